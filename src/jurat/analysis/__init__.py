@@ -1,0 +1,1 @@
+"""Pure functions from score tables to frozen results."""

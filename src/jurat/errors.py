@@ -1,0 +1,47 @@
+"""Errors that a user can act on, and the failures that become missing scores."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class JuratError(Exception):
+    """Shown as one message with no traceback. The message gives the cause and the remedy."""
+
+    exit_code = 4
+
+
+class InputError(JuratError):
+    """Bad usage, config or input. Where there is a file, the message starts with `file:line:`."""
+
+    exit_code = 2
+
+
+class RunStopped(JuratError):
+    """Going on would be useless or cost too much (key, quota, budget, disk). The run can resume."""
+
+
+class CallFailed(JuratError):
+    """A provider gave no reply after every retry. The score is missing, and the run goes on."""
+
+
+class UserCodeFailed(CallFailed):
+    """The user's own function, endpoint or command raised or timed out. For a system, it fails `answered`."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is not a known `what`, with the nearest name or the names on offer."""
+    names = list(known)
+    close = difflib.get_close_matches(name, names, n=1)
+    if close:
+        return f"There is no {what} {name!r}. Did you mean {close[0]!r}?"
+    offer = ", ".join(repr(n) for n in names[:20]) + (", ..." if len(names) > 20 else "")
+    return f"There is no {what} {name!r}. " + (f"Choose from {offer}." if names else "There are none.")
+
+
+def missing_extra(feature: str, extra: str) -> InputError:
+    """The error for a feature whose optional packages are not installed."""
+    return InputError(
+        f'{feature} needs the [{extra}] extra. In a clone of Jurat, run: pip install ".[{extra}]"'
+    )

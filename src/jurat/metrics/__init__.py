@@ -1,0 +1,1 @@
+"""Checks, reference metrics and judges."""

@@ -1,0 +1,1 @@
+"""The ways of getting a reply, with retries and rate limits."""

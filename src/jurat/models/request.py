@@ -1,0 +1,52 @@
+"""One request for a reply, and the shape of whatever answers it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from jurat.models.config import ModelConfig
+from jurat.records import Case, Message, Reply, digest
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """All that decides a reply. It can be pickled."""
+
+    model: ModelConfig
+    messages: tuple[Message, ...] = ()
+    case: Case | None = None
+    """For the user's own systems, which get the whole case."""
+    schema: Mapping[str, Any] | None = None
+    """A JSON Schema for the reply, enforced where the endpoint can."""
+    choices: tuple[str, ...] = ()
+    """Ask for the first token's probability of each of these words."""
+    defaults: Mapping[str, Any] | None = None
+    """`temperature` and `max_tokens` as Jurat wants them: the user's `params` win, and a refusal drops them."""
+    repeat: int = 0
+    attempt: int = 0
+
+    def content(self) -> dict[str, Any]:
+        """The request as it is stored, with no secret in it."""
+        content = {
+            "model": self.model.signature,
+            "messages": self.messages,
+            "case": self.case and (self.case.id, self.case.digest, self.case.slices, self.case.group),
+            "schema": self.schema,
+            "choices": self.choices,
+            "defaults": self.defaults,
+            "repeat": self.repeat,
+            "attempt": self.attempt,
+        }
+        return {name: value for name, value in content.items() if value}
+
+    @property
+    def key(self) -> str:
+        return digest(self.content())
+
+
+class Model(Protocol):
+    """Answers a request, or raises `CallFailed`, `UserCodeFailed`, `RunStopped` or `InputError`."""
+
+    async def __call__(self, request: Request, /) -> Reply: ...

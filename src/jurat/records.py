@@ -1,0 +1,196 @@
+"""The records that every layer shares."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+Kind: TypeAlias = Literal["pass_fail", "graded", "pairwise"]
+Message: TypeAlias = Mapping[str, Any]
+"""One chat turn in OpenAI's shape: `role`, `content` and, for tools, their keys."""
+
+ANSWERED = "answered"
+"""The built-in metric that fails when the user's own code raises or times out."""
+
+HARD_FAIL = "hard_fail"
+"""The dimension under which a rubric counts its hard fails: 1 for a hard fail, else 0."""
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str).encode
+
+
+def digest(*parts: object) -> str:
+    """A hash of JSON-like content. Stored labels and cache keys depend on it, so it must never change."""
+    return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A figure with its 95% interval. Where a figure is undefined, there is `None` in its place."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    """What a result was made from. Equal content gives an equal digest."""
+
+    digest: str
+    parts: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, **parts: Any) -> Signature:
+        return cls(digest(parts)[:16], parts)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One thing to ask a system. For a chat, `messages` holds every turn and `input` the last user turn."""
+
+    id: str
+    input: str
+    messages: tuple[Message, ...] = ()
+    context: str = ""
+    references: tuple[str, ...] = ()
+    slices: tuple[str, ...] = ()
+    group: str | None = None
+    columns: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def digest(self) -> str:
+        """The content's hash. Renaming a case or moving it to another slice or group leaves it alone."""
+        return digest(self.input, self.messages, self.context, self.references, dict(self.columns))
+
+    def variables(self) -> dict[str, Any]:
+        """The names that templates and the user's functions can ask for."""
+        return {
+            **self.columns,
+            "id": self.id,
+            "input": self.input,
+            "messages": list(self.messages or ({"role": "user", "content": self.input},)),
+            "context": self.context,
+            "reference": self.references[0] if self.references else "",
+            "references": list(self.references),
+            "slice": self.slices[0] if self.slices else "",
+            "slices": list(self.slices),
+            "group": self.group,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A tool that a model asked for. `arguments` is the text as sent, which may not be valid JSON."""
+
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What came back from one call. A figure that was not reported is `None`, never 0."""
+
+    text: str
+    finish_reason: str | None = None
+    """In OpenAI's words, whatever the provider: stop, length, tool_calls, content_filter; or refusal."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    latency_ms: float | None = None
+    cost: float | None = None
+    """US dollars."""
+    model_version: str | None = None
+    reasoning: str | None = None
+    probabilities: Mapping[str, float] | None = None
+    """The first token's probability of each choice that the request named, not rescaled."""
+    sent: Mapping[str, Any] | None = None
+    """The parameters really sent, such as the token cap, after any refused default was dropped."""
+
+    @property
+    def digest(self) -> str:
+        """The hash of what a rater sees."""
+        return digest(self.text, [(call.name, call.arguments) for call in self.tool_calls])
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """One system's reply to one case, or the reason there is none."""
+
+    case_id: str
+    system: str
+    repeat: int = 0
+    reply: Reply | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class MetricInfo:
+    """What an analysis needs to know about a metric."""
+
+    name: str
+    kind: Kind = "pass_fail"
+    scale: tuple[float, float] = (0.0, 1.0)
+    """Declared, never observed. Pass is 1. A pairwise metric runs from -1 (a loss) to 1 (a win)."""
+    lower_is_better: bool = False
+    signature: str = ""
+    """Changes whenever the same output could score differently."""
+    judged: bool = False
+    """A model gives the scores, so they can be calibrated, audited and corrected."""
+    property: str = ""
+    """What labels are bound to. Empty means the name."""
+    criterion: str = ""
+    """What the judge is asked, in the words that a person labelling should read."""
+    dimensions: tuple[MetricInfo, ...] = ()
+    """Parts that are scored too, by their own short names. A score table names them `metric.part`."""
+    parent: str | None = None
+    """In a score table, the metric of which this is a dimension. Dimensions do not gate by default."""
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """One rater's value for one output, or the reason there is none.
+
+    The metric's own score has no `dimension`, `rater` or `order`. Rubric dimensions, the votes of a panel
+    and the single calls of a pair are further scores beside it.
+    """
+
+    case_id: str
+    system: str
+    metric: str
+    value: float | None
+    reason: str = ""
+    """Why this value; for a missing score, the details."""
+    missing: str | None = None
+    """With no value, the cause in a word or two: unreadable, truncated, no reply, no output, error."""
+    repeat: int = 0
+    judge_repeat: int = 0
+    dimension: str = ""
+    rater: str = ""
+    opponent: str = ""
+    order: str = ""
+    """For one call of a pair: `ab` when `system` was shown first, else `ba`."""
+    details: Mapping[str, Any] | None = None
+    """JSON. Analyses read `inconsistent`, `split`, `changed` and `reasked` (flags) and `statistics`."""
+    calls: tuple[int, ...] = ()
+    """The stored calls behind this score."""
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """A reference rater's value for one output or pair, bound to their content."""
+
+    property: str
+    case_digest: str
+    output_digest: str
+    rater: str
+    value: float | None
+    """`None` is a skip. For a pair: 1 when the output beats the opponent, 0 for a tie, -1 for a loss."""
+    opponent_digest: str = ""
+    by_model: bool = False
+    note: str = ""
+    created: str = ""
+    """UTC, in ISO 8601."""

@@ -1,0 +1,1 @@
+"""Cases by systems by metrics: concurrency, cache and resume."""

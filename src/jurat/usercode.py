@@ -1,0 +1,141 @@
+"""Loading and calling the user's own functions."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import importlib
+import inspect
+import queue
+import sys
+import threading
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import Any
+
+from jurat.errors import InputError, UserCodeFailed
+from jurat.records import digest
+
+
+class UserFunction:
+    """A function, sync or async, whose parameters are filled by name."""
+
+    def __init__(self, function: Callable[..., Any], path: str | None = None) -> None:
+        self.function = function
+        self.path = path
+        """The `module:name` that it was loaded by, if any."""
+        self.name = path or getattr(function, "__qualname__", type(function).__qualname__)
+        self._parameters = _parameters(function)
+        self._is_async = inspect.iscoroutinefunction(function)
+
+    @classmethod
+    def load(cls, path: str, root: Path) -> UserFunction:
+        """Import `package.module:name`, looking in `root` first."""
+        module_name, _, attribute = path.partition(":")
+        if not module_name or not attribute:
+            raise ValueError(f"write {path!r} as module:function, such as app.bot:answer")
+        module_name = module_name.removesuffix(".py").replace("/", ".")
+        _prefer(root, module_name.partition(".")[0])
+        try:
+            function: Any = reduce(getattr, attribute.split("."), importlib.import_module(module_name))
+        except (Exception, SystemExit) as error:
+            raise ValueError(f"cannot load {path}: {type(error).__name__}: {error}") from error
+        if not callable(function):
+            raise ValueError(f"{path} is not a function")
+        return cls(function, path)
+
+    @cached_property
+    def source_digest(self) -> str:
+        """A hash of the function's own text. It cannot see what the function calls."""
+        try:
+            return digest(inspect.getsource(self.function))
+        except (OSError, TypeError):
+            return digest(self.name)
+
+    def check(self, offered: Collection[str]) -> None:
+        """Refuse a function that asks for a name which is not on offer."""
+        for parameter in self._parameters[1:]:
+            if parameter.default is parameter.empty and parameter.name not in offered:
+                raise InputError(
+                    f"{self.name} has a parameter {parameter.name!r} that Jurat cannot fill. "
+                    f"Give it a default, or use one of: {', '.join(sorted(offered))}."
+                )
+
+    async def call(self, first: Any, named: Mapping[str, Any], timeout: float) -> Any:
+        """Call with those of `named` that it asks for. A first parameter of another name gets `first`."""
+        args, kwargs = [], {}
+        for i, parameter in enumerate(self._parameters):
+            if parameter.name in named or i == 0:
+                value = named.get(parameter.name, first)
+                if parameter.kind is parameter.POSITIONAL_ONLY:
+                    args.append(value)
+                else:
+                    kwargs[parameter.name] = value
+        deadline = asyncio.timeout(timeout)
+        try:
+            async with deadline:
+                if self._is_async:
+                    return await self.function(*args, **kwargs)
+                result = await in_thread(lambda: self.function(*args, **kwargs))
+                return await result if inspect.isawaitable(result) else result
+        except (Exception, SystemExit) as error:
+            if deadline.expired():
+                raise UserCodeFailed(f"{self.name} did not return within {timeout:g} s") from error
+            raise UserCodeFailed(f"{self.name} raised {type(error).__name__}: {error}") from error
+
+
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    only_first = [inspect.Parameter("_", inspect.Parameter.POSITIONAL_ONLY)]
+    try:
+        found = list(inspect.signature(function).parameters.values())
+    except ValueError:
+        return only_first
+    if found and found[0].kind is found[0].VAR_POSITIONAL:
+        return only_first
+    return [p for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+
+
+_roots: dict[str, Path] = {}
+
+
+def _prefer(root: Path, package: str) -> None:
+    """Put `root` first on the path. Two projects in one process may each have their own `app`."""
+    root = root.resolve()
+    if _roots.setdefault(package, root) != root and any(root.glob(f"{package}*")):
+        for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+            del sys.modules[name]
+        _roots[package] = root
+    with contextlib.suppress(ValueError):
+        sys.path.remove(str(root))
+    sys.path.insert(0, str(root))
+    importlib.invalidate_caches()
+
+
+_jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+_idle = threading.Semaphore(0)
+
+
+def in_thread(job: Callable[[], Any]) -> asyncio.Future[Any]:
+    """Run blocking work on a daemon thread: one that hangs in an executor would stop Python from exiting."""
+    future: Future[Any] = Future()
+    _jobs.put((job, future))
+    if not _idle.acquire(blocking=False):
+        threading.Thread(target=_work, daemon=True).start()
+    return asyncio.wrap_future(future)
+
+
+def _work() -> None:
+    while True:
+        job, future = _jobs.get()
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(job())
+            except StopIteration as error:
+                # An asyncio future refuses this one exception, and would never wake.
+                future.set_exception(RuntimeError(f"StopIteration: {error}"))
+            except BaseException as error:
+                future.set_exception(error)
+        del job, future
+        _idle.release()

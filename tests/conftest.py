@@ -1,0 +1,42 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from jurat.cli.main import main
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of public data with human labels."""
+    folder = os.environ.get("JURAT_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("JURAT_REFERENCE_DATA is not set")
+    return Path(folder).resolve()
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def jurat(capsys, tmp_path, monkeypatch):
+    """Runs the command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("JURAT_DEBUG", "1")
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Finished(stop.value.code, *capsys.readouterr())
+
+    return run
