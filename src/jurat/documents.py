@@ -13,7 +13,7 @@ SCHEMA_VERSION = 1
 
 
 def document(result: object) -> dict[str, Any]:
-    """A result's fields under a `schema_version`. Its signature is a digest, with `signature_parts` beside it."""
+    """A result's fields under a `schema_version`. `signature` is a digest, made of `signature_parts`."""
     fields = {"schema_version": SCHEMA_VERSION, **plain(result)}
     signature = getattr(result, "signature", None)
     if isinstance(signature, Signature):

@@ -23,7 +23,7 @@ class Request:
     choices: tuple[str, ...] = ()
     """Ask for the first token's probability of each of these words."""
     defaults: Mapping[str, Any] | None = None
-    """`temperature` and `max_tokens` as Jurat wants them: the user's `params` win, and a refusal drops them."""
+    """Jurat's own `temperature` and `max_tokens`: the user's `params` win, and a refusal drops them."""
     repeat: int = 0
     attempt: int = 0
 
