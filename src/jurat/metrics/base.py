@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from jurat.models.config import ModelConfig
 from jurat.models.request import Model
@@ -67,6 +67,8 @@ class Metric:
     models: tuple[ModelConfig, ...] = ()
     """The models that it asks."""
     warnings: tuple[str, ...] = ()
+    heavy: bool = False
+    """Scoring may take real CPU time, so it is worth sending to another machine."""
 
 
 class MetricConfig(Settings):
@@ -74,6 +76,10 @@ class MetricConfig(Settings):
 
     type: str
     """Which metric this is."""
+
+    def for_cases(self, cases: Sequence[Case]) -> Self:
+        """The config to build from, with whatever it must learn from all the cases, such as IDF weights."""
+        return self
 
     def build(self, name: str) -> Metric:
         raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Deterministic checks: each passes or fails one output, and says why."""

@@ -1,0 +1,116 @@
+"""Expected values: written in the config, filled in from the case, and compared with what was found."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
+
+import jinja2
+import orjson
+from pydantic import AfterValidator
+
+from jurat.errors import InputError
+from jurat.metrics.fields import as_text
+from jurat.metrics.normalise import folded
+from jurat.records import Case
+from jurat.templates import checked_template, render
+
+_ONE_NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+
+
+def is_template(value: Any) -> bool:
+    return isinstance(value, str) and "{{" in value
+
+
+def _checked(value: Any) -> Any:
+    if is_template(value):
+        checked_template(value)
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            _checked(item)
+    return value
+
+
+Templated = Annotated[Any, AfterValidator(_checked)]
+TemplatedText = Annotated[str, AfterValidator(_checked)]
+
+
+def is_blank(value: Any) -> bool:
+    return not folded(value).strip() if isinstance(value, str) else value in (None, [], (), {})
+
+
+def filled(value: Any, case: Case, escape: Callable[[str], str] | None = None) -> Any:
+    """`value` with its templates filled, or `None` where the case lacks a column that one of them names.
+
+    A template that is one bare name gives the column as it is, so a list stays a list.
+    """
+    if isinstance(value, Mapping):
+        items = {key: filled(item, case) for key, item in value.items()}
+        return None if any(items[key] is None and is_template(value[key]) for key in items) else items
+    if isinstance(value, list | tuple):
+        parts = filled(dict(enumerate(value)), case)
+        return None if parts is None else list(parts.values())
+    if not is_template(value):
+        return value
+    variables = case.variables()
+    if name := _ONE_NAME.fullmatch(value.strip()):
+        column = variables.get(name[1])
+        return None if is_blank(column) else column
+    given = {key: item for key, item in variables.items() if not is_blank(item)}
+    if escape:
+        given |= {key: escape(str(item)) for key, item in given.items() if isinstance(item, str | float)}
+    try:
+        text = render(value, given)
+    except InputError as error:
+        if isinstance(error.__cause__, jinja2.UndefinedError):
+            return None
+        raise
+    return text if text.strip() else None
+
+
+def filled_list(
+    values: tuple[Any, ...], case: Case, escape: Callable[[str], str] | None = None
+) -> list[Any] | None:
+    """Those of `values` that the case can fill. A column that holds a list gives each of its items."""
+    found: list[Any] = []
+    for value in values:
+        item = filled(value, case, escape)
+        if is_template(value) and isinstance(item, str) and item.startswith('["'):
+            item = decoded(item)
+        if is_template(value) and isinstance(item, list | tuple):
+            found += [part for part in item if not is_blank(part)]
+        elif item is not None:
+            found.append(item)
+    return found or None
+
+
+def decoded(text: str) -> Any:
+    """The JSON value that a text spells, or else the text. A table's cells are all text."""
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return text
+
+
+def comparable(value: Any, ignore_case: bool = False) -> str:
+    text = folded(as_text(value)).replace("\r\n", "\n").strip()
+    return text.casefold() if ignore_case else text
+
+
+def same(found: Any, expected: Any, ignore_case: bool = False) -> bool:
+    """Equality of JSON values, in which `true` is not 1 and an expected `"5"` may stand for the number."""
+    if isinstance(expected, str):
+        if isinstance(found, str):
+            return comparable(found, ignore_case) == comparable(expected, ignore_case)
+        expected = decoded(expected.lower() if isinstance(found, bool) else expected)
+    if isinstance(found, dict) and isinstance(expected, Mapping):
+        wanted = {str(key): item for key, item in expected.items()}
+        return found.keys() == wanted.keys() and all(same(found[k], wanted[k], ignore_case) for k in found)
+    if isinstance(found, list) and isinstance(expected, list | tuple):
+        pairs = zip(found, expected, strict=False)
+        return len(found) == len(expected) and all(same(a, b, ignore_case) for a, b in pairs)
+    if hasattr(expected, "isoformat"):
+        # YAML reads an unquoted 2026-03-01 as a date.
+        expected = expected.isoformat()
+    return isinstance(found, bool) == isinstance(expected, bool) and bool(found == expected)

@@ -1,0 +1,76 @@
+"""The check that a system called the right tool with the right arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from jurat.errors import InputError
+from jurat.metrics.checks.check import Check
+from jurat.metrics.checks.expected import Templated, TemplatedText, decoded, filled, is_template, same
+from jurat.metrics.fields import quoted
+from jurat.records import Case, Reply
+
+
+class ExpectedToolCall(Check):
+    """One of the reply's tool calls is the expected one. A `field` holds calls as `{name, arguments}`."""
+
+    name: TemplatedText = "{{ reference }}"
+    """The tool's name."""
+    arguments: dict[str, Templated] | TemplatedText = {}
+    """Arguments that it must have, or a column that holds them as a JSON object. One whose column is
+    empty in a case is not checked there."""
+    extra_arguments: bool = True
+    """Allow arguments beyond those expected."""
+    extra_calls: bool = True
+    """Allow other tool calls beside the expected one."""
+
+    def expected(self, case: Case) -> tuple[str, Mapping[str, Any]] | None:
+        name = filled(self.name, case)
+        return None if name is None else (str(name).strip(), self._arguments(case))
+
+    def _arguments(self, case: Case) -> Mapping[str, Any]:
+        if isinstance(self.arguments, dict):
+            values = {key: filled(value, case) for key, value in self.arguments.items()}
+            return {k: v for k, v in values.items() if v is not None or not is_template(self.arguments[k])}
+        column = filled(self.arguments, case) or {}
+        arguments = decoded(column) if isinstance(column, str) else column
+        if not isinstance(arguments, Mapping):
+            raise InputError(
+                f"In case {case.id!r}, the expected arguments {quoted(column)} are not a JSON object. "
+                'Write them like {"order_id": "A-17"}.'
+            )
+        return arguments
+
+    def failure(self, reply: Reply, expected: tuple[str, Mapping[str, Any]]) -> str | None:
+        name, arguments = expected
+        calls = self._calls(reply)
+        called = ", ".join(quoted(tool) for tool, _ in calls) or "no tool"
+        faults = [self._fault(given, arguments) for tool, given in calls if tool == name]
+        if not faults:
+            return f"Expected a call of {name!r}, but it called {called}."
+        if all(faults):
+            return f"It called {name!r}, but {faults[0]}."
+        if calls[1:] and not self.extra_calls:
+            return f"Expected one call of {name!r}, but it called {called}."
+        return None
+
+    def _calls(self, reply: Reply) -> list[tuple[Any, Any]]:
+        if self.field is None:
+            return [(call.name, call.arguments) for call in reply.tool_calls]
+        found = self.value_of(reply)
+        listed = found if isinstance(found, list) else [found]
+        bare = [call.get("function", call) for call in listed if isinstance(call, dict)]
+        return [(c.get("name"), c.get("arguments", c.get("input", {}))) for c in bare if isinstance(c, dict)]
+
+    def _fault(self, sent: Any, expected: Mapping[str, Any]) -> str | None:
+        given = decoded(sent.strip() or "{}") if isinstance(sent, str) else sent
+        if not isinstance(given, dict):
+            return f"its arguments are not a JSON object: {quoted(sent)}"
+        for key, value in expected.items():
+            if key not in given:
+                return f"without the argument {key!r}"
+            if not same(given[key], value):
+                return f"{key!r} is {quoted(given[key])} and not {quoted(value)}"
+        extra = [key for key in given if key not in expected]
+        return f"with the extra argument {quoted(extra[0])}" if extra and not self.extra_arguments else None

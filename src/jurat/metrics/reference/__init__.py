@@ -1,0 +1,1 @@
+"""Metrics that set an output against the references of its case."""

@@ -1,0 +1,81 @@
+"""Every `type` that a metric can have. A type's module is imported only when a project uses it."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, GetJsonSchemaHandler, SerializeAsAny, ValidationInfo
+
+from jurat.errors import unknown
+from jurat.metrics.base import MetricConfig
+
+TYPES = {
+    "not_empty": "checks.text:NotEmpty",
+    "equals": "checks.text:Equals",
+    "one_of": "checks.text:OneOf",
+    "contains": "checks.text:Contains",
+    "not_contains": "checks.text:NotContains",
+    "regex": "checks.patterns:Regex",
+    "forbidden_pattern": "checks.patterns:ForbiddenPattern",
+    "numeric_match": "checks.numeric:NumericMatch",
+    "number_in_range": "checks.numeric:NumberInRange",
+    "valid_json": "checks.structure:ValidJson",
+    "required_fields": "checks.structure:RequiredFields",
+    "json_schema": "checks.schema:JsonSchema",
+    "tool_call": "checks.tools:ExpectedToolCall",
+    "urls_in_context": "checks.urls:UrlsInContext",
+    "citations_in_context": "checks.citations:CitationsInContext",
+    "refusal": "checks.refusal:Refusal",
+    "not_truncated": "checks.limits:NotTruncated",
+    "max_chars": "checks.limits:MaxChars",
+    "max_tokens": "checks.limits:MaxTokens",
+    "max_latency_ms": "checks.limits:MaxLatency",
+    "python": "checks.function:FunctionConfig",
+    "judge": "judges.pass_fail:JudgeConfig",
+    "rubric": "judges.rubric:RubricConfig",
+    "pairwise": "judges.pairwise:PairwiseConfig",
+}
+"""Each type's class, as `module:name` under `jurat.metrics`."""
+
+
+def config_class(type_name: str) -> type[MetricConfig]:
+    if type_name not in TYPES:
+        raise ValueError(unknown("metric type", type_name, TYPES))
+    module, _, name = TYPES[type_name].partition(":")
+    found: type[MetricConfig] = getattr(importlib.import_module(f"jurat.metrics.{module}"), name)
+    return found
+
+
+def _config(entry: Any, info: ValidationInfo) -> MetricConfig:
+    if isinstance(entry, MetricConfig):
+        return entry
+    if isinstance(entry, str):
+        entry = {"type": entry}
+    elif callable(entry):
+        entry = {"type": "python", "function": entry}
+    if not isinstance(entry, Mapping) or "type" not in entry:
+        raise ValueError("a metric needs a type, as in {type: max_chars, limit: 2000}")
+    return config_class(str(entry["type"])).model_validate(entry, context=info.context)
+
+
+class _EveryType:
+    """Describes an entry to editors: the keys of each type, or the bare name of one that needs none."""
+
+    def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        sections, bare = [], []
+        for name in TYPES:
+            config = config_class(name)
+            config.model_rebuild()
+            section = handler(config.__pydantic_core_schema__)
+            keys = handler.resolve_ref_schema(section)
+            keys["properties"]["type"]["const"] = name
+            sections.append(section)
+            if keys["required"] == ["type"]:
+                bare.append(name)
+        return {"anyOf": [{"enum": bare}, *sections]}
+
+
+MetricEntry = Annotated[SerializeAsAny[MetricConfig], BeforeValidator(_config), _EveryType()]
+"""One value under `metrics`: a section with a `type`, a type's bare name, or a Python function."""
