@@ -1,0 +1,148 @@
+"""A row of a table, and how a file's own column names become the ones that we ask for."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+from jurat.errors import InputError, unknown
+
+
+@dataclass(slots=True)
+class Row:
+    """One record. Cells of CSV and XLSX files are text; those of JSON, YAML and Parquet keep their type."""
+
+    line: int
+    cells: dict[str, Any]
+    origin: str = ""
+    """What stands before `line` in a message: `cases.csv:`, or `cases.json: item `."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.origin}{self.line}"
+
+    def text(self, name: str) -> str:
+        """A cell as text, unstripped. An absent or null cell is empty."""
+        return cell_text(self.cells.get(name))
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.place}: {message}")
+
+
+def cell_text(value: Any) -> str:
+    """Any cell as text. A whole number has no `.0`, so that id 7 is the same id in every format."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def is_blank(value: Any) -> bool:
+    return not value.strip() if isinstance(value, str) else value is None or value == []
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """A column name without what people vary: letter case, and spaces, hyphens or underscores."""
+    return re.sub(r"[\s_\-\u200b\ufeff]+", "", name).casefold()
+
+
+def pick(value: Any, path: str) -> Any:
+    """The value at a dotted path such as `request.messages.-1.content`, or `None`. Keys may hold dots."""
+    if isinstance(value, Mapping):
+        if path in value:
+            return value[path]
+        for dot in re.finditer(r"\.", path):
+            if path[: dot.start()] in value:
+                return pick(value[path[: dot.start()]], path[dot.end() :])
+    elif isinstance(value, list):
+        head, _, rest = path.partition(".")
+        if re.fullmatch(r"-?[0-9]{1,9}", head) and -len(value) <= int(head) < len(value):
+            return pick(value[int(head)], rest) if rest else value[int(head)]
+    return None
+
+
+@dataclass(frozen=True)
+class Naming:
+    """The columns that a reader asks for."""
+
+    names: Sequence[str] = ()
+    """A header that differs from one of these only as `fold` allows is renamed to it."""
+    required: Sequence[str] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Our name, to the user's column or dotted path. The user's column stays in the row too."""
+
+    @cached_property
+    def _asked(self) -> list[str]:
+        return [*self.columns.values(), *self.required, *self.names]
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        return {fold(name): name for name in reversed(self._asked)}
+
+    def matches(self, cells: Iterable[str]) -> int:
+        """How many of the columns asked for are among `cells`."""
+        return len(self._folded.keys() & {fold(cell) for cell in cells if len(cell) < 200})
+
+    def rename(self, header: Collection[str]) -> list[str]:
+        stripped = [name.strip() for name in header]
+        proposed = [n if n in self._asked else self._folded.get(fold(n), n) for n in stripped]
+        return [old if new in stripped else new for old, new in zip(stripped, proposed, strict=True)]
+
+    def positions(self, header: Sequence[str], place: str) -> dict[str, int]:
+        """Where each column stands in a header row. Columns with no name are left out."""
+        found: dict[str, int] = {}
+        for i, name in enumerate(self.rename(header)):
+            if name in found and name in self._asked:
+                raise InputError(f"{place}: two columns are named {name!r}. Rename or remove one.")
+            if name:
+                found[f"{name} ({i + 1})" if name in found else name] = i
+        for column in self.columns.values():
+            if column not in found:
+                raise InputError(f"{place}: {unknown('column', column, found)}")
+        found |= {name: found[column] for name, column in self.columns.items()}
+        self._require(found, place)
+        return found
+
+    def apply(self, rows: Iterable[Row], place: object) -> Iterator[Row]:
+        """Rename the keys of records that each carry their own."""
+        keys: tuple[str, ...] = ()
+        renamed: tuple[str, ...] = ()
+        unseen = set(self.columns.values())
+        for row in rows:
+            if (own := tuple(row.cells)) != keys:
+                keys, renamed = own, tuple(self.rename(own))
+            if renamed != keys:
+                row.cells = dict(zip(renamed, row.cells.values(), strict=True))
+            if self.columns:
+                mapped = {name: pick(row.cells, column) for name, column in self.columns.items()}
+                if unseen:
+                    unseen -= {c for n, c in self.columns.items() if mapped[n] is not None or c in row.cells}
+                for name, value in mapped.items():
+                    if value is None and name in self.required and self.columns[name] in unseen:
+                        raise row.error(unknown("column", self.columns[name], renamed))
+                row.cells.update(mapped)
+            if self.required:
+                self._require(row.cells, row)
+            yield row
+        if unseen and keys:
+            raise InputError(f"{place}: {unknown('column', min(unseen), renamed)}")
+
+    def _require(self, present: Collection[str], where: str | Row) -> None:
+        for name in self.required:
+            if name not in present:
+                raise no_column(where.place if isinstance(where, Row) else where, name, present)
+
+
+def no_column(place: object, name: str, present: Iterable[str]) -> InputError:
+    return InputError(
+        f"{place}: {unknown('column', name, present)} If yours has another name, map it with "
+        f"--column {name}=YOURS (`columns: {{{name}: YOURS}}` in a project file)."
+    )
