@@ -7,7 +7,6 @@ marks it.
 from __future__ import annotations
 
 import sqlite3
-import statistics
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, fields
@@ -15,6 +14,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple, TypeAlias
 
 from jurat.records import Kind, Label, MetricInfo
+from jurat.stats.consensus import consensus
 
 SCHEMA = """
 CREATE TABLE draws (
@@ -142,16 +142,11 @@ class Ratings:
         return [label for label in given if not label.by_model] or given
 
     def value(self) -> float | None:
-        """The settled value, else the majority or the median grade. `None` for a skip or an even split."""
+        """The settled value, else the majority or the mean grade. `None` for a skip or an even split."""
         if self.settled:
             return self.settled.value
         values = [label.value for label in self.votes() if label.value is not None]
-        if not values:
-            return None
-        if self.kind == "graded":
-            return statistics.median(values)
-        value, count = Counter(values).most_common(1)[0]
-        return value if 2 * count > len(values) else None
+        return consensus(values, graded=self.kind == "graded")
 
     def by_model(self) -> bool:
         return any(label.by_model for label in ([self.settled] if self.settled else self.votes()))
