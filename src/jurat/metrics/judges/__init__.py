@@ -1,0 +1,1 @@
+"""Metrics whose scores come from a model."""

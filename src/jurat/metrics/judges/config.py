@@ -1,0 +1,82 @@
+"""The keys that every judged metric takes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from jurat.metrics.base import Applies, Metric, MetricConfig
+from jurat.metrics.judges.judging import Form, Judging
+from jurat.metrics.judges.panel import panel_warnings, rater_names
+from jurat.metrics.judges.prompting import prompt
+from jurat.metrics.judges.replies import READING_VERSION
+from jurat.models.config import ModelConfig
+from jurat.records import MetricInfo, digest
+
+
+def _member(value: Any) -> Any:
+    if isinstance(value, str):
+        return {"model": value}
+    return {"python": value} if callable(value) else value
+
+
+class JudgedConfig(MetricConfig, ModelConfig):
+    """A metric that asks a model, or a panel of them."""
+
+    panel: tuple[Annotated[ModelConfig, BeforeValidator(_member)], ...] = ()
+    """Several judges in place of `model`, each a model's name or a section. The median vote counts."""
+    rounds: Annotated[int, Field(ge=1, le=5)] = 1
+    """With 2 or more, the judge reviews its own verdict. The last round counts, and all are kept."""
+    review: Literal["all", "disputed"] = "all"
+    """Which cases get more `rounds`. Disputed: a panel splits, the orders disagree or the judge is unsure."""
+    property: str = ""  # type: ignore[assignment]
+    """What labels are bound to. By default, the metric's name."""
+
+    @model_validator(mode="after")
+    def _check_judges(self) -> Self:
+        own = sorted(self.model_fields_set & set(ModelConfig.model_fields))
+        if self.panel and own:
+            raise ValueError(f"with a panel, give {own[0]} under each of its judges")
+        if len(self.panel) == 1:
+            raise ValueError("a panel needs at least two judges; for one, use model")
+        if len({member.signature for member in self.panel}) < len(self.panel):
+            raise ValueError("the panel has the same judge twice, which would only repeat its vote")
+        if not self.panel and (self.model is None) == (self.python is None):
+            raise ValueError("a judge needs one of model, python and panel")
+        if self.review == "disputed" and self.rounds == 1:
+            raise ValueError("review needs rounds: 2 or more")
+        return self
+
+    def _judges(self) -> tuple[ModelConfig, ...]:
+        # A plain ModelConfig keeps the criterion out of requests and of their cache keys.
+        fields = self.model_fields_set & set(ModelConfig.model_fields)
+        return self.panel or (ModelConfig.model_construct(**{name: getattr(self, name) for name in fields}),)
+
+    def _close_call(self) -> tuple[str, dict[str, Any]]:
+        """What a built-in prompt and its schema gain, so that the judge can say when it is unsure."""
+        if self.review == "all":
+            return "", {}
+        return prompt("close_call"), {"close_call": {"type": "boolean"}}
+
+    def _metric(
+        self, name: str, form: Form, applies: Applies, asked: Mapping[str, Any], **described: Any
+    ) -> Metric:
+        """`asked` is all that decides the questions and how their replies are read."""
+        judges = self._judges()
+        review = (self.rounds, self.review, prompt("review")) if self.rounds > 1 else None
+        signature = digest(
+            [judge.signature for judge in judges], asked, review, prompt("ask_again"), READING_VERSION
+        )[:16]
+        labelled_as = self.property or name
+        dimensions = tuple(
+            MetricInfo(**part, signature=signature, judged=True, property=f"{labelled_as}.{part['name']}")
+            for part in described.pop("dimensions", ())
+        )
+        info = MetricInfo(
+            name, signature=signature, judged=True, property=self.property, dimensions=dimensions, **described
+        )
+        raters = dict(zip(rater_names(judges), judges, strict=True))
+        scorer = Judging(info, form, raters, applies, self.rounds, self.review == "disputed")
+        return Metric(info, scorer, applies, judges, panel_warnings(info, judges))

@@ -1,0 +1,71 @@
+"""The shipped prompts, and the tagged sections in which a judge is shown its material."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from string import Template
+
+from jurat.records import Case, Message, Reply
+
+Section = tuple[str, str]
+"""A tag and its text."""
+
+
+@cache
+def shipped(path: str) -> str:
+    """The text of a file in this package."""
+    return files(__package__).joinpath(path).read_text(encoding="utf-8")
+
+
+def prompt(name: str) -> str:
+    return shipped(f"prompts/{name}.txt")
+
+
+def fill(template: str, **values: object) -> str:
+    """Fill in one pass, so that a `$name` inside a value stays as it is."""
+    return Template(template).substitute(values)
+
+
+def tagged(sections: Sequence[Section]) -> str:
+    """Wrap each text, unaltered, in tags that none of the texts can close or forge."""
+    texts = "".join(text for _, text in sections)
+    mark = ""
+    if "<" in texts:
+        # A text cannot contain its own hash.
+        mark = "-" + hashlib.sha256(texts.encode(errors="surrogatepass")).hexdigest()[:16]
+    return "".join(f"<{tag}{mark}>\n{text}\n</{tag}{mark}>\n" for tag, text in sections)
+
+
+def case_sections(case: Case) -> list[Section]:
+    """The context, the input or conversation, and the references."""
+    sections = [("context", case.context)] if case.context else []
+    if case.messages:
+        sections += [_turn(message) for message in case.messages]
+    else:
+        sections.append(("input", case.input))
+    return sections + [("reference", reference) for reference in case.references]
+
+
+def reply_sections(reply: Reply, tag: str = "output") -> list[Section]:
+    calls = [(f"{tag}_tool_call", f"{call.name} {call.arguments}") for call in reply.tool_calls]
+    return [(tag, reply.text), *calls]
+
+
+def _turn(message: Message) -> Section:
+    content = message.get("content") or ""
+    parts = content if isinstance(content, list | tuple) else [content]
+    lines = [part if isinstance(part, str) else _part(part) for part in parts]
+    lines += [json.dumps(call, ensure_ascii=False) for call in message.get("tool_calls") or ()]
+    role = re.sub(r"\W", "", str(message.get("role", "user")))
+    return f"{role}_turn", "\n".join(filter(None, lines))
+
+
+def _part(part: object) -> str:
+    if isinstance(part, dict):
+        return str(part.get("text", f"[{part.get('type', 'attachment')}, not shown]"))
+    return str(part)

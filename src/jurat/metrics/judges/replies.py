@@ -1,0 +1,190 @@
+"""Reading a judge's reply strictly: nothing is repaired, and two verdicts that conflict are none."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+READING_VERSION = 1
+"""Part of every judge's signature. Raise it whenever the same reply could be read differently."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a judge said, or the reason that nothing can be taken from it."""
+
+    value: float | None
+    reason: str = ""
+    missing: str | None = None
+    parts: Mapping[str, Reading] = field(default_factory=dict)
+    """A rubric's dimensions, or the two orders of a pair."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Unreadable(Exception):
+    """A reply that gives no verdict. The message is shown to the judge, so it quotes nothing."""
+
+    cause = "unreadable"
+
+
+class OffScale(Unreadable):
+    cause = "off scale"
+
+
+def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        kept = fields.setdefault(key.lower(), value)
+        if kept is not value and kept != value:
+            raise Unreadable("it gave one key two different values")
+    return fields
+
+
+# `strict=False` only admits a line break typed inside a string, which is kept as it is.
+_decode = json.JSONDecoder(object_pairs_hook=_without_conflicts, strict=False).raw_decode
+_OBJECT = re.compile(r'\{\s*"')
+_FENCE = re.compile(r"```[a-zA-Z]*\s")
+_THOUGHT = re.compile(r"\s*<(?:think|thinking|reasoning)>")
+_THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning)>")
+_DECORATION = " \t\r\n*_`#\"'[].!。"
+
+
+def without_thoughts(text: str, material: str) -> str:
+    """What follows a model's thinking. An end tag that may be a quotation of the material ends nothing."""
+    end = _THOUGHT_END.search(text)
+    if end is None:
+        if _THOUGHT.match(text):
+            raise Unreadable("its thinking never ended")
+        return text
+    return text if end[0] in material else text[end.end() :]
+
+
+def squeezed(text: str) -> str:
+    """Text without what a quotation may change: spaces, quotation marks and letter case."""
+    return re.sub(r"""[\s"'\\]+""", "", text).lower()
+
+
+def _unfenced(text: str) -> str:
+    text = text.strip().removeprefix("\ufeff")
+    opening = _FENCE.match(text) if text.endswith("```") else None
+    return text[opening.end() : -3].strip() if opening else text
+
+
+def _sole_object(text: str) -> dict[str, Any] | None:
+    if not text.startswith("{"):
+        return None
+    try:
+        found, end = _decode(text)
+    except (ValueError, RecursionError):
+        return None
+    return found if end == len(text) else None
+
+
+def _objects(text: str) -> tuple[list[dict[str, Any]], str]:
+    """The JSON objects in a text, and the prose around them."""
+    found, prose, position = [], [], 0
+    while start := _OBJECT.search(text, position):
+        prose.append(text[position : start.start()])
+        try:
+            fields, position = _decode(text, start.start())
+        except (ValueError, RecursionError):
+            # An object inside a broken one may be a quotation, so nothing in such a reply counts.
+            raise Unreadable("its JSON was incomplete or invalid") from None
+        found.append(fields)
+    return found, "\n".join([*prose, text[position:]])
+
+
+def read_json(
+    text: str,
+    material: str,
+    key: str,
+    read: Callable[[Mapping[str, Any]], Reading],
+    read_prose: Callable[[str], tuple[Reading | None, set[float]]] = lambda _: (None, set()),
+) -> Reading:
+    """Read the object that has `key`, alone or wrapped in a code fence, thinking or prose.
+
+    `read_prose` gives the verdict that the prose around the objects states, if any, and all that it mentions.
+    """
+    sole = _sole_object(_unfenced(text))
+    if sole is None:
+        text = _unfenced(without_thoughts(text, material))
+        sole = _sole_object(text)
+    if sole is not None:
+        if key not in sole:
+            raise Unreadable(f'it had no "{key}"')
+        return read(sole)
+
+    objects, prose = _objects(text)
+    stated, mentioned = read_prose(prose if not text.startswith("{") else f"-\n{prose}")
+    found = [(fields[key], read(fields)) for fields in objects if key in fields]
+    decisions = {(r.value, tuple(part.value for part in r.parts.values())) for _, r in found}
+    if len(decisions | {(value, ()) for value in mentioned}) > 1:
+        raise Unreadable("it gave verdicts that conflict")
+    if stated is not None:
+        return Reading(stated.value, found[-1][1].reason) if found and not stated.reason else stated
+    if not found:
+        raise Unreadable("it gave no verdict in the form asked for" if text else "it was empty")
+    decision, reading = found[-1]
+    if squeezed(f"{key}:{json.dumps(decision, ensure_ascii=False)}") in squeezed(material):
+        raise Unreadable("its verdict may be a quotation of the material")
+    return reading
+
+
+def reason_in(fields: Mapping[str, Any]) -> str:
+    reason = fields.get("reason") or fields.get("reasoning") or fields.get("explanation") or ""
+    return reason if isinstance(reason, str) else json.dumps(reason, ensure_ascii=False)
+
+
+def close_call(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {"close_call": True} if fields.get("close_call") is True else {}
+
+
+def strict_object(**properties: Any) -> dict[str, Any]:
+    """A schema in the one shape that providers enforce: every key required, and no other."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+class LabelReader:
+    """Reads one of the offered labels, from JSON or from the start of the first line."""
+
+    def __init__(self, key: str, labels: Mapping[str, float]) -> None:
+        self._key = key
+        self._labels = labels
+        words = "|".join(labels)
+        lead = rf"[ \t*_`#\[\"']*+(?:(?i:(?:final )?{key})[*_\"']*+[ \t]*+[:：][ \t*_`\[\"']*+)?"
+        # Only a label in capitals may share its line: "Pass. The ..." could be the start of any sentence.
+        alone = rf"{lead}((?i:{words}))[ \t\r*_`\]\"'.!。]*+$"
+        leading = rf"{lead}({words})[*_`\]]*+(?:[.:：。]| [-–—]|—)[*_`]*+\s"
+        self._line = re.compile(rf"^(?:{alone}|{leading})", re.MULTILINE)
+        self._keyed = re.compile(rf"(?i:{key})[*_\"']*+\s*+(?:[:：=]|is)[\s*_`\[\"']*+((?i:{words}))\b")
+
+    def schema(self, **more: Any) -> dict[str, Any]:
+        label = {"type": "string", "enum": list(self._labels)}
+        return strict_object(reason={"type": "string"}, **{self._key: label}, **more)
+
+    def __call__(self, text: str, material: str) -> Reading:
+        return read_json(text, material, self._key, self._from_object, self._from_prose)
+
+    def _from_object(self, fields: Mapping[str, Any]) -> Reading:
+        label = fields[self._key]
+        value = self._labels.get(label.strip(_DECORATION).upper()) if isinstance(label, str) else None
+        if value is None:
+            raise Unreadable(f'its "{self._key}" was not one of {", ".join(self._labels)}')
+        return Reading(value, reason_in(fields), details=close_call(fields))
+
+    def _from_prose(self, prose: str) -> tuple[Reading | None, set[float]]:
+        words = [m[1] or m[2] for m in self._line.finditer(prose)] + self._keyed.findall(prose)
+        mentioned = {self._labels[word.upper()] for word in words if word.upper() in self._labels}
+        first = self._line.match(prose)
+        value = self._labels.get((first[1] or first[2]).upper()) if first else None
+        if first is None or value is None:
+            return None, mentioned
+        return Reading(value, prose[first.end() :].strip()), mentioned
