@@ -1,0 +1,140 @@
+"""A transformer that turns texts into token vectors: loaded once, and run in batches on its own thread."""
+
+from __future__ import annotations
+
+import asyncio
+import queue
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jurat.errors import InputError
+
+TEXTS_PER_BATCH = 32
+TOKENS_PER_PASS = 4096
+_NEEDS_PREFIX_SPACE = ("roberta", "gpt2")
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    """A text's tokens with a vector each. A text longer than the model takes is read in several windows."""
+
+    ids: NDArray[np.int64]
+    vectors: NDArray[np.float32]
+    is_text: NDArray[np.bool_]
+    """False for the markers that the tokeniser puts around each window."""
+
+
+class Encoder:
+    def __init__(self, name: str, prefix_space: bool) -> None:
+        self._name = name
+        self._prefix_space = prefix_space
+        self._waiting: queue.SimpleQueue[tuple[str, int, Future[Encoded]]] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        threading.Thread(target=self._work, daemon=True).start()
+
+    async def encode(self, text: str, layer: int = -1) -> Encoded:
+        """Texts that wait at the same time share a batch."""
+        future: Future[Encoded] = Future()
+        self._waiting.put((text, layer, future))
+        return await asyncio.wrap_future(future)
+
+    def windows(self, text: str) -> list[tuple[list[int], list[int]]]:
+        """The token ids of each window, and which of them are markers. It blocks while the model loads."""
+        with self._lock:
+            tokenizer, model = self._loaded
+            text = text.strip()
+            if text and self._prefix_space and model.config.model_type in _NEEDS_PREFIX_SPACE:
+                text = f" {text}"
+            # RoBERTa's first two positions are reserved, so a tokenizer that states no limit gets room for that.
+            positions = getattr(model.config, "max_position_embeddings", 512)
+            stated = tokenizer.model_max_length
+            found = tokenizer(
+                [text],
+                truncation=True,
+                max_length=stated if stated <= positions else positions - 2,
+                return_overflowing_tokens=True,
+                return_special_tokens_mask=True,
+            )
+        return list(zip(found["input_ids"], found["special_tokens_mask"], strict=True))
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        import torch
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        try:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self._name)
+            model = transformers.AutoModel.from_pretrained(self._name, dtype=torch.float32)
+        except (OSError, ValueError) as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(
+                f"Cannot load {self._name!r}. Name a model of the hub, or a folder. {cause}"
+            ) from error
+        if model.config.is_encoder_decoder:
+            model = model.get_encoder()
+        return tokenizer, model.to(torch.device("cuda" if torch.cuda.is_available() else "cpu")).eval()
+
+    def _work(self) -> None:
+        while True:
+            jobs = [self._waiting.get()]
+            while len(jobs) < TEXTS_PER_BATCH and not self._waiting.empty():
+                jobs.append(self._waiting.get())
+            jobs = [job for job in jobs if job[2].set_running_or_notify_cancel()]
+            try:
+                results = self._batch(list(dict.fromkeys(job[:2] for job in jobs)))
+            except Exception as error:
+                for _, _, future in jobs:
+                    future.set_exception(error)
+            else:
+                for text, layer, future in jobs:
+                    future.set_result(results[text, layer])
+
+    def _batch(self, jobs: list[tuple[str, int]]) -> dict[tuple[str, int], Encoded]:
+        windows = {job: self.windows(job[0]) for job in jobs}
+        rows = {(tuple(ids), job[1]) for job in jobs for ids, _ in windows[job]}
+        waiting = sorted(rows, key=lambda row: (-len(row[0]), row))
+        vectors = {}
+        while waiting:
+            longest = len(waiting[0][0])
+            # Rows of like length go together, so that little of a pass is padding.
+            room = max(1, TOKENS_PER_PASS // max(1, longest))
+            alike = [row for row in waiting[:room] if 2 * len(row[0]) >= longest]
+            vectors |= dict(zip(alike, self._forward(alike), strict=True))
+            del waiting[: len(alike)]
+        return {
+            job: Encoded(
+                np.concatenate([ids for ids, _ in parts]),
+                np.concatenate([vectors[tuple(ids), job[1]] for ids, _ in parts]),
+                np.concatenate([markers for _, markers in parts]) == 0,
+            )
+            for job, parts in windows.items()
+        }
+
+    def _forward(self, rows: list[tuple[tuple[int, ...], int]]) -> list[NDArray[np.float32]]:
+        import torch
+
+        tokenizer, model = self._loaded
+        lengths = torch.tensor([len(ids) for ids, _ in rows])
+        mask = torch.arange(max(1, int(lengths.max()))) < lengths[:, None]
+        padded = torch.full(mask.shape, tokenizer.pad_token_id or 0)
+        padded[mask] = torch.tensor([token for ids, _ in rows for token in ids], dtype=torch.long)
+        with torch.inference_mode():
+            inputs = {"input_ids": padded.to(model.device), "attention_mask": mask.long().to(model.device)}
+            layers = model(**inputs, output_hidden_states=True).hidden_states
+        if max(layer for _, layer in rows) >= len(layers):
+            raise InputError(f"{self._name} has only {len(layers) - 1} layers. Choose a lower `layer`.")
+        return [layers[layer][i, : len(ids)].cpu().numpy().copy() for i, (ids, layer) in enumerate(rows)]
+
+
+@cache
+def encoder(name: str, prefix_space: bool) -> Encoder:
+    """The process's one encoder for a model. BERTScore gives a byte-level tokenizer a space to start with."""
+    return Encoder(name, prefix_space)

@@ -1,0 +1,147 @@
+"""BERTScore (Zhang et al., 2020) and embedding similarity, on a model in this process."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib.util
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import NonNegativeInt, PrivateAttr, ValidationInfo, model_validator
+
+from jurat.errors import missing_extra
+from jurat.metrics.base import Metric
+from jurat.metrics.normalise import composed
+from jurat.metrics.reference.config import PRECISION_AND_RECALL, Measure, ReferenceConfig, f_measure
+from jurat.metrics.reference.encoder import Encoded, encoder
+from jurat.records import Case
+from jurat.score_table import Floats
+from jurat.settings import project_root
+from jurat.usercode import in_thread
+
+BEST_LAYERS = {
+    "bert-base-multilingual-cased": 9,
+    "bert-base-uncased": 9,
+    "bert-base-chinese": 8,
+    "distilbert-base-uncased": 5,
+    "distilbert-base-multilingual-cased": 5,
+    "roberta-base": 10,
+    "roberta-large": 17,
+    "xlm-roberta-base": 9,
+    "xlm-roberta-large": 17,
+    "deberta-xlarge-mnli": 40,
+}
+"""The layers that the bert-score package uses, which agreed best with people on WMT16."""
+
+
+class _Encoding(ReferenceConfig):
+    heavy = True
+
+    model: str
+    _location: str = PrivateAttr("")
+
+    @model_validator(mode="after")
+    def _locate(self, info: ValidationInfo) -> Self:
+        name = self.model.removeprefix("local/")
+        folder = project_root(info) / name
+        self._location = self._location or (str(folder.resolve()) if folder.is_dir() else name)
+        return self
+
+    def build(self, name: str) -> Metric:
+        if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
+            raise missing_extra(f"The metric {name!r}", "local")
+        return super().build(name)
+
+
+class BertScore(_Encoding):
+    """How well each token finds its like in a reference. The score is F1; precision and recall are parts."""
+
+    dimensions = PRECISION_AND_RECALL
+
+    model: str = "google-bert/bert-base-multilingual-cased"
+    """A model of the Hugging Face hub, or a folder. Its tokeniser is the one used."""
+    layer: NonNegativeInt | None = None
+    """The layer to read: by default the one known to be best for the model, or else the last."""
+    idf: bool = False
+    """Weigh rare tokens more, by their frequency in the references of all the cases."""
+    _corpus: tuple[str, ...] = PrivateAttr(())
+
+    def for_cases(self, cases: Sequence[Case]) -> Self:
+        fitted = self.model_copy()
+        if self.idf:
+            fitted._corpus = tuple(sorted(composed(text) for case in cases for text in case.references))
+        return fitted
+
+    def method(self) -> object:
+        return self.model, self._layer(), self._corpus
+
+    def _layer(self) -> int:
+        return BEST_LAYERS.get(self.model.rpartition("/")[2], -1) if self.layer is None else self.layer
+
+    async def measure(self, text: str, references: Sequence[str]) -> Measure:
+        model, layer = encoder(self._location, True), self._layer()
+        written, *wanted = await asyncio.gather(
+            *(model.encode(composed(t), layer) for t in (text, *references))
+        )
+        found = await in_thread(lambda: [self._matched(written, reference) for reference in wanted])
+        # As in bert-score, each figure takes its own best reference.
+        best = f_measure(*(max(each.dimensions[part] for each in found) for part in PRECISION_AND_RECALL))
+        return Measure(max(each.value for each in found), best.reason, best.dimensions)
+
+    def _matched(self, written: Encoded, wanted: Encoded) -> Measure:
+        if not written.is_text.any() or not wanted.is_text.any():
+            return f_measure(0.0, 0.0)
+        cosines = _unit(written.vectors.astype(np.float64)) @ _unit(wanted.vectors.astype(np.float64)).T
+        precision = np.average(cosines.max(axis=1), weights=self._weights(written))
+        recall = np.average(cosines.max(axis=0), weights=self._weights(wanted))
+        return f_measure(float(precision), float(recall))
+
+    def _weights(self, text: Encoded) -> Floats:
+        if self.idf:
+            documents = _document_counts(self._location, self._corpus)
+            rarity = [
+                math.log((len(self._corpus) + 1) / (documents[token] + 1)) for token in text.ids.tolist()
+            ]
+            weights: Floats = text.is_text * np.array(rarity)
+            # A text whose every token is in every reference would weigh nothing.
+            if weights.any():
+                return weights
+        return text.is_text.astype(np.float64)
+
+
+class Similarity(_Encoding):
+    """The cosine between the embeddings of the output and of its nearest reference."""
+
+    model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    """A sentence-embedding model of the Hugging Face hub, or a folder."""
+    pooling: Literal["mean", "first", "last"] = "mean"
+    """Which token vectors make the embedding. The model's card says: BGE takes the first."""
+
+    def method(self) -> object:
+        return self.model
+
+    async def measure(self, text: str, references: Sequence[str]) -> Measure:
+        model = encoder(self._location, False)
+        written, *wanted = await asyncio.gather(*(model.encode(composed(t)) for t in (text, *references)))
+        if not written.is_text.any():
+            return Measure(0.0, "The output is empty.")
+        return Measure(max(float(self._embedding(written) @ self._embedding(each)) for each in wanted))
+
+    def _embedding(self, text: Encoded) -> Floats:
+        rows = {"mean": slice(None), "first": slice(1), "last": slice(-1, None)}[self.pooling]
+        return _unit(text.vectors[rows].mean(axis=0, dtype=np.float64))
+
+
+def _unit(vectors: Floats) -> Floats:
+    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / lengths
+
+
+@lru_cache(maxsize=8)
+def _document_counts(model: str, corpus: tuple[str, ...]) -> Counter[int]:
+    windows = encoder(model, True).windows
+    return Counter(token for text in corpus for token in {t for ids, _ in windows(text) for t in ids})

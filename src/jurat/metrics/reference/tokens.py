@@ -1,0 +1,43 @@
+"""Words in any script. A script written without spaces is read a character at a time.
+
+So is Korean, whose particles are joined to their words: 녹차를 and 녹차는 share 녹차.
+"""
+
+from __future__ import annotations
+
+import regex
+
+from jurat.metrics.normalise import folded
+
+TOKENISER = "words-and-cjk-characters-1"
+"""In every signature that depends on this module. A change to the tokens needs a new name."""
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+
+_CHARACTER = rf"[{UNSPACED}]\p{{M}}*"
+_WORD = regex.compile(
+    rf"{_CHARACTER}|[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\w\p{{N}}]--[_{UNSPACED}]]*", regex.V1
+)
+_SPACED = regex.compile(rf"{_CHARACTER}|[^\s{UNSPACED}]+")
+_MEANINGFUL = r"(?<![0-9a-z])[-.](?=\d)|(?<=\d)(?:[-./:]|,(?!\d{3}(?!\d)))(?=\d)|(?<=[a-z])#"
+_PUNCTUATION = regex.compile(rf"({_MEANINGFUL})|[\p{{P}}$^`|~]")
+_ARTICLES = frozenset({"a", "an", "the"})
+
+
+def words(text: str) -> list[str]:
+    """Runs of letters and digits, in lower case. On English these are rouge-score's tokens."""
+    return _WORD.findall(folded(text).casefold()) or _symbols(text)
+
+
+def answer_words(text: str) -> list[str]:
+    """SQuAD's tokens, without case, punctuation or articles, except where that would change the answer.
+
+    -5 is not 5, 3.14 is not 314, C# is not C, and vitamin A is not vitamin.
+    """
+    tokens = _SPACED.findall(_PUNCTUATION.sub(r"\1", folded(text).casefold()))
+    return [token for token in tokens[:-1] if token not in _ARTICLES] + tokens[-1:] or _symbols(text)
+
+
+def _symbols(text: str) -> list[str]:
+    """A text with no word in it, such as an emoji, still equals itself."""
+    return list("".join(folded(text).split()))
