@@ -7,6 +7,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from jurat.errors import InputError
+from jurat.records import MetricInfo
 from jurat.settings import Fraction, Settings
 
 
@@ -28,4 +30,17 @@ class CalibrationConfig(Settings):
     expiry_days: Annotated[int, Field(ge=1)] = 90
     """A calibration goes stale this long after the judge was last asked afresh."""
     file: Path = Path("calibration.jsonl")
-    """Where `jurat calibrate --freeze` writes the calibrations and their labels, and `jurat run` reads them."""
+    """Where `jurat calibrate --freeze` writes calibrations and their labels, and `jurat run` reads them."""
+
+    def pass_mark(self, info: MetricInfo) -> float:
+        """A worse score is a failure: by default a fail, a lost pair, or 1 and 2 out of 5."""
+        low, high = info.scale
+        mark = self.pass_marks.get(info.name, (low + high) / 2)
+        if info.name in self.pass_marks and info.kind != "graded":
+            raise InputError(f"A pass mark is for graded scores, and {info.name!r} is not graded. Remove it.")
+        if not (low <= mark < high if info.lower_is_better else low < mark <= high):
+            raise InputError(
+                f"The pass mark {mark:g} does not split the scale of {info.name!r}, {low:g} to {high:g}, into "
+                "passes and failures. Give the worst score that is acceptable."
+            )
+        return mark
