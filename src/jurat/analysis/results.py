@@ -47,6 +47,10 @@ class Summary:
     shares: Mapping[str, float] = field(default_factory=dict)
     """The share of scores with each flag: `reasked`, `changed` on review, `split` a panel, `inconsistent`."""
     repeats: Repeats | None = None
+    judge_repeats: Repeats | None = None
+    """The same figures for the judge's repeated scores of one output."""
+    corrected: Estimate | None = None
+    """The mean, corrected by labels."""
     corpus: Estimate | None = None
     """Corpus BLEU or chrF: reported, never gated."""
     slices: Mapping[str, Summary] = field(default_factory=dict)

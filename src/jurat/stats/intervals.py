@@ -38,9 +38,17 @@ class Tally:
         values, counts = ordered[starts[:-1]], (starts[1:] - starts[:-1]).astype(np.float64)
         return cls(values, counts, ordered.size, float(values @ counts) / ordered.size)
 
-    def count(self, low: float, high: float) -> float:
-        """How many values lie strictly between the two."""
-        return float(self.counts @ ((low < self.values) & (self.values < high)))
+    @classmethod
+    def weighted(cls, numbers: Floats, weights: Floats) -> Tally:
+        if weights.size != numbers.size or weights.min() < 0 or not weights.any():
+            raise ValueError("weights must hold one count for each value: none negative, and not all 0")
+        values, position = np.unique(numbers[weights > 0], return_inverse=True)
+        counts = np.bincount(position, weights[weights > 0]).astype(np.float64)
+        return cls(values, counts, float(counts.sum()), float(values @ counts / counts.sum()))
+
+    @property
+    def mean_square(self) -> float:
+        return float(self.values**2 @ self.counts) / self.n
 
 
 def wilson(successes: float, n: float, *, z: float = Z) -> Estimate:
@@ -70,13 +78,17 @@ def tango(broken: float, fixed: float, n: float, *, z: float = Z) -> Estimate:
     return _solve(tally, -1.0, 1.0, z)
 
 
-def bounded_mean(values: ArrayLike, low: float, high: float, *, z: float = Z) -> Estimate:
+def bounded_mean(
+    values: ArrayLike, low: float, high: float, *, weights: ArrayLike | None = None, z: float = Z
+) -> Estimate:
     """The mean of values that can lie anywhere from `low` to `high`, with its score interval.
 
     Give the declared range, never the observed one: for differences on a 1 to 5 scale, -4 and 4. The
     interval allows for extreme values that the sample happens to lack, which t and the bootstrap do not.
+    `weights` says how often each value occurs, and may be fractional.
     """
-    tally = Tally.of(sample("values", values))
+    numbers = sample("values", values)
+    tally = Tally.of(numbers) if weights is None else Tally.weighted(numbers, sample("weights", weights))
     between("high - low", high - low, 0)
     within("every value", tally.values[0], low, high)
     within("every value", tally.values[-1], low, high)
