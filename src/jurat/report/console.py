@@ -18,8 +18,8 @@ Cell: TypeAlias = str | tuple[str, str]
 """Text, or text and a rich style."""
 
 STYLES = {
-    **dict.fromkeys(["pass", "trusted", "acceptable", "fixed"], "green"),
-    **dict.fromkeys(["block", "untrusted", "biased", "broken"], "red"),
+    **dict.fromkeys(["pass", "win", "trusted", "acceptable", "fixed"], "green"),
+    **dict.fromkeys(["block", "fail", "loss", "untrusted", "biased", "broken"], "red"),
     **dict.fromkeys(["inconclusive", "unproven", "warn", "failed"], "yellow"),
     **dict.fromkeys(["invalid", "missing"], "magenta"),
 }
@@ -67,10 +67,10 @@ class Screen:
         for i, line in enumerate(lines):
             self._hang(_label("" if i else label, width), _text(line))
 
-    def next_steps(self, *commands: str) -> None:
+    def next_steps(self, *commands: str, width: int = 7) -> None:
         """Commands from `wording.command`, never wrapped, so that they can be pasted."""
         for i, line in enumerate(commands):
-            self.console.print(_label("" if i else "Next", 7) + _text((line, "cyan")), soft_wrap=True)
+            self.console.print(_label("" if i else "Next", width) + _text((line, "cyan")), soft_wrap=True)
 
     def quote(self, text: str, indent: int = 2) -> None:
         """A user's text of many lines, behind a bar that sets it apart from ours."""

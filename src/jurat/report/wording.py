@@ -127,3 +127,8 @@ def duration(milliseconds: float | None) -> str:
     if milliseconds is None:
         return UNDEFINED
     return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"
+
+
+def moment(created: str) -> str:
+    """A time in ISO 8601, to the minute: `2026-03-01 14:05`."""
+    return created[:16].replace("T", " ")

@@ -1,0 +1,99 @@
+"""One case's outputs and scores in words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from jurat.analysis.results import Evaluation
+from jurat.records import HARD_FAIL, Case, Kind, Output, Score
+from jurat.report.rows import summaries
+from jurat.report.wording import count, dollars, duration
+from jurat.workflows.findings import CaseDetail
+
+
+class Side(NamedTuple):
+    """One repeat of one system on a case. A table of scores may have no outputs."""
+
+    name: str
+    output: Output | None
+    scores: list[Score]
+
+
+def sides(detail: CaseDetail, evaluation: Evaluation) -> list[Side]:
+    """A repeat at a time, the baseline before the candidate."""
+    outputs = {(output.repeat, output.system): output for output in detail.outputs}
+    scores: dict[tuple[int, str], list[Score]] = {key: [] for key in outputs}
+    for score in detail.scores:
+        scores.setdefault((score.repeat, score.system), []).append(score)
+    place = {evaluation.baseline: 0, evaluation.candidate: 1}
+    repeated = len({repeat for repeat, _ in scores}) > 1
+    return [
+        Side(f"{system}, repeat {repeat + 1}" if repeated else system, outputs.get(key), scores[key])
+        for key in sorted(scores, key=lambda key: (key[0], place.get(key[1], 2)))
+        for repeat, system in [key]
+    ]
+
+
+def metric_kinds(evaluation: Evaluation) -> dict[str, Kind]:
+    compared = {name: found.kind for name, found in evaluation.metrics.items()}
+    return {metric: summary.kind for metric, _, summary in summaries(evaluation)} | compared
+
+
+def is_part(score: Score) -> bool:
+    """A dimension, a vote or a single call, beside the metric's own score."""
+    return bool(score.dimension or score.rater or score.order)
+
+
+def score_name(score: Score) -> str:
+    name = f"{score.metric}.{score.dimension}" if score.dimension else score.metric
+    order = {"ab": "shown first", "ba": "shown second"}.get(score.order)
+    again = f"judge repeat {score.judge_repeat + 1}" if score.judge_repeat else None
+    about = ", ".join(filter(None, [score.rater, order, again]))
+    return f"{name} ({about})" if about else name
+
+
+def score_value(score: Score, kinds: Mapping[str, Kind]) -> str:
+    """`pass`, `fail`, `win`, `tie`, `loss`, a grade, or `missing`."""
+    if score.value is None:
+        return "missing"
+    if score.dimension == HARD_FAIL:
+        return "fail" if score.value else "pass"
+    kind = kinds.get(f"{score.metric}.{score.dimension}" if score.dimension else score.metric)
+    words = {"pass_fail": {0.0: "fail", 1.0: "pass"}, "pairwise": {-1.0: "loss", 0.0: "tie", 1.0: "win"}}
+    return words.get(kind or "", {}).get(score.value, f"{score.value:.4g}")
+
+
+def score_reason(score: Score) -> str:
+    return ": ".join(filter(None, [score.missing, score.reason]))
+
+
+def prompt_text(case: Case) -> str:
+    """The input, or every turn of a chat."""
+    if len(case.messages) < 2:
+        return case.input
+    return "\n".join(
+        f"{turn.get('role')}: {turn.get('content') or turn.get('tool_calls')}" for turn in case.messages
+    )
+
+
+def output_text(output: Output) -> str:
+    """The reply's text, and then its tool calls."""
+    if output.reply is None:
+        return ""
+    calls = [f"tool call: {call.name}({call.arguments})" for call in output.reply.tool_calls]
+    return "\n".join(filter(None, [output.reply.text, *calls]))
+
+
+def output_facts(output: Output) -> list[str]:
+    """Why there is no reply or why it ended early, and what it took."""
+    reply = output.reply
+    if reply is None:
+        return [f"no output: {output.error}" if output.error else "no output"]
+    facts = [
+        reply.finish_reason not in (None, "stop") and f"finish reason {reply.finish_reason}",
+        reply.output_tokens is not None and count(reply.output_tokens, "token"),
+        reply.latency_ms is not None and duration(reply.latency_ms),
+        reply.cost is not None and dollars(reply.cost),
+    ]
+    return [fact for fact in facts if fact]

@@ -1,0 +1,151 @@
+"use strict";
+// Users' text reaches the page only as text nodes. Cases are drawn a page at a time, and filled when opened.
+
+const PAGE = 50;
+const OPEN_AT_FIRST = 3;
+const CHANGES = ["broken", "missing", "failed", "fixed", "same"];
+const TONES = { pass: "good", win: "good", fixed: "good", fail: "bad", loss: "bad", broken: "bad", failed: "bad", missing: "void" };
+const byId = (id) => document.getElementById(id);
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+const badge = (word) => element("span", `badge ${TONES[word] ?? "plain"}`, word);
+
+function folded(title, ...children) {
+  return element("details", "folded", element("summary", "", title), ...children);
+}
+
+// `marks` holds the start and end of each change, counted in code points.
+function textBlock(text, marks = [], tag = "") {
+  const block = element("div", "text", !text && element("em", "muted", "empty"));
+  block.dir = "auto";
+  const characters = Array.from(text);
+  const edges = [0, ...marks, characters.length];
+  for (let i = 0; i + 1 < edges.length; i++) {
+    const piece = characters.slice(edges[i], edges[i + 1]).join("");
+    block.append(i % 2 ? element(tag, "", piece) : piece);
+  }
+  return block;
+}
+
+function drawSide(side, texts) {
+  const score = ([name, value, reason]) =>
+    element("p", "score", badge(value), " ", element("strong", "", name), texts[reason] && element("span", "why", texts[reason]));
+  return element(
+    "div", "",
+    element("h3", "", side.name, element("span", "muted", side.facts)),
+    side.text !== null && textBlock(texts[side.text], side.marks, side.tag),
+    ...side.scores.map(score),
+    side.others.length > 0 && folded(`${side.others.length} more ${side.others.length > 1 ? "scores" : "score"}`, ...side.others.map(score)),
+  );
+}
+
+function drawBody(item, texts) {
+  const fields = item.fields.map(([label, text, note]) => {
+    const [title, block] = [note ? `${label} (${note})` : label, textBlock(texts[text])];
+    return label === "Context" ? folded(title, block) : element("div", "", element("h3", "", title), block);
+  });
+  const repeats = item.repeats.map((sides) => element("div", "sides", ...sides.map((side) => drawSide(side, texts))));
+  return element("div", "body", ...fields, ...repeats, item.note && element("p", "muted", item.note));
+}
+
+function drawCase(item, texts, open) {
+  const about = [...item.slices, ...Object.entries(item.metrics).map(([metric, change]) => `${metric} ${change}`)];
+  const asked = item.fields.find(([label]) => label === "Input");
+  const node = element("details", "case", element(
+    "summary", "",
+    badge(item.change), element("strong", "", item.id), element("span", "muted", about.join(" · ")),
+    asked && element("span", "asked", texts[asked[1]].slice(0, 300)),
+  ));
+  const fill = () => node.children.length === 1 && node.append(drawBody(item, texts));
+  node.addEventListener("toggle", fill);
+  node.open = open;
+  if (open) fill();
+  return node;
+}
+
+function textsOf(item) {
+  const sides = item.repeats.flat();
+  const reasons = sides.flatMap((side) => [...side.scores, ...side.others]).map((score) => score[2]);
+  return [...item.fields.map((field) => field[1]), ...sides.map((side) => side.text), ...reasons];
+}
+
+function showCases({ texts, cases }) {
+  const [search, change, metric, slice, list, more] = ["search", "change", "metric", "slice", "case-list", "more-cases"].map(byId);
+  const fold = (text) => text.normalize("NFKC").toLowerCase();
+  let searchable, matches;
+
+  function offer(select, values) {
+    for (const value of values) select.add(new Option(value, value));
+    select.parentElement.hidden = values.length === 0;
+  }
+
+  function wordTest(word) {
+    searchable ??= { texts: texts.map(fold), names: cases.map((item) => fold([item.id, ...item.slices].join(" "))), of: cases.map(textsOf) };
+    const found = searchable.texts.map((text) => text.includes(word));
+    return (i) => searchable.names[i].includes(word) || searchable.of[i].some((text) => found[text]);
+  }
+
+  function changesOf(item) {
+    if (!metric.value) return [item.change, ...Object.values(item.metrics)];
+    if (Object.hasOwn(item.metrics, metric.value)) return [item.metrics[metric.value]];
+    return change.value ? ["same"] : [];
+  }
+
+  function filter() {
+    const words = fold(search.value).split(/\s+/).filter(Boolean).map(wordTest);
+    matches = cases.filter((item, i) =>
+      (!slice.value || item.slices.includes(slice.value)) &&
+      changesOf(item).some((found) => !change.value || found === change.value) &&
+      words.every((test) => test(i)));
+    list.replaceChildren();
+    addPage();
+  }
+
+  function addPage() {
+    const start = list.children.length;
+    list.append(...matches.slice(start, start + PAGE).map((item, i) => drawCase(item, texts, start + i < OPEN_AT_FIRST)));
+    more.hidden = list.children.length === matches.length;
+    const [shown, found, all] = [list.children.length, matches.length, cases.length].map((n) => n.toLocaleString("en"));
+    byId("matches").textContent = `${found} of ${all} cases${more.hidden ? "" : `; the first ${shown} are shown`}.`;
+    return list.children[start];
+  }
+
+  offer(change, CHANGES);
+  offer(metric, [...new Set(cases.flatMap((item) => Object.keys(item.metrics)))].sort());
+  offer(slice, [...new Set(cases.flatMap((item) => item.slices))].sort());
+  for (const control of [search, change, metric, slice]) control.addEventListener("input", filter);
+  more.addEventListener("click", () => addPage().firstChild.focus());
+  for (const link of document.querySelectorAll("a[data-change]")) {
+    link.addEventListener("click", () => {
+      search.value = "";
+      for (const select of [change, metric, slice]) {
+        const value = link.dataset[select.id];
+        if (![...select.options].some((option) => option.value === value)) offer(select, [value]);
+        select.value = value;
+      }
+      filter();
+    });
+  }
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "/" && event.target !== search && !event.ctrlKey && !event.metaKey) {
+      event.preventDefault();
+      search.focus();
+    }
+  });
+  filter();
+}
+
+for (const button of document.querySelectorAll("button[aria-controls]")) {
+  button.addEventListener("click", () => {
+    const rows = byId(button.getAttribute("aria-controls"));
+    rows.hidden = !rows.hidden;
+    button.setAttribute("aria-expanded", !rows.hidden);
+  });
+}
+if (byId("case-data")) showCases(JSON.parse(byId("case-data").textContent));

@@ -1,0 +1,53 @@
+"""Where things go on a plot. Places are percentages, so that a plot fits any width."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from jurat.records import Estimate
+from jurat.report.rows import Row
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+
+    def place(self, value: float) -> float:
+        """From 0 to 100. What is off the axis sits at its end."""
+        share = (value - self.low) / (self.high - self.low) if self.high > self.low else 0.5
+        return round(100 * min(max(share, 0.0), 1.0), 2)
+
+    @property
+    def ticks(self) -> list[float]:
+        """Up to five round values."""
+        if self.high <= self.low:
+            return [self.low]
+        rough = (self.high - self.low) / 4
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(power * size for size in (1, 2, 2.5, 5, 10) if power * size >= rough * 0.999)
+        first, last = math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9)
+        return [round(i * step, 10) for i in range(first, last + 1)]
+
+
+def gain(row: Row) -> Estimate | None:
+    """A row's change as a fraction of its scale, turned so that less is always worse."""
+    found, (low, high) = row.estimates[2], row.comparison.scale
+    if found is None:
+        return None
+    unit = (low - high) if row.comparison.lower_is_better else (high - low)
+    return Estimate(found.estimate / unit, *sorted([found.low / unit, found.high / unit]))
+
+
+def gain_axis(rows: Iterable[Row]) -> Axis:
+    """One axis for every row. The wide interval of a small slice may run off it, and not squeeze the rest."""
+    reach = 0.0
+    for row in rows:
+        if found := gain(row):
+            whole = row.slice is None or row.outcome == "block"
+            ends = (found.low, found.high) if whole else (found.estimate,)
+            reach = max(reach, 1.5 * row.comparison.margin, *map(abs, ends))
+    end = next((end for end in (0.1, 0.2, 0.4, 0.5, 0.6, 0.8) if end >= reach), 1.0)
+    return Axis(-end, end)

@@ -1,0 +1,66 @@
+"""What to do about a verdict, as commands that can be pasted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from jurat.analysis.results import Evaluation
+from jurat.report.rows import comparison_rows, summaries
+from jurat.report.wording import command
+
+
+@dataclass(frozen=True)
+class Step:
+    purpose: str
+    command: str
+
+
+def next_steps(evaluation: Evaluation, config: Path | None = None) -> list[Step]:
+    """`config` is the project file, which is named unless commands would find it anyway."""
+    if evaluation.run is None:
+        return list(_table_steps(evaluation))
+    project = ["--config", config] if config and config.resolve() != Path("jurat.yaml").resolve() else []
+    return [Step(purpose, command(*words, *project)) for purpose, words in _project_steps(evaluation)]
+
+
+def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]:
+    run = ["--run", evaluation.run]
+    rows = [row for group in comparison_rows(evaluation) for row in group.rows if row.comparison.broken]
+    ruled = [(rule.metric, rule.slice) for rule in evaluation.rules if rule.verdict == "block"]
+    blocked = [row for row in rows if row.outcome == "block" or (row.metric, row.slice) in ruled]
+    if blocked:
+        where = [] if blocked[0].slice is None else ["--slice", blocked[0].slice]
+        yield "Read the cases that broke", ["show", *run, "--broken", "--metric", blocked[0].metric, *where]
+    elif ruled:
+        metric, name = ruled[0]
+        where = [] if name is None else ["--slice", name]
+        yield "Read the cases that failed", ["show", *run, "--metric", metric, *where]
+    elif rows:
+        yield "Read the cases that broke", ["show", *run, "--broken"]
+    if any(summary.missing for _, _, summary in summaries(evaluation)):
+        yield "See why scores are missing", ["show", *run, "--missing"]
+    doubted = [row.metric for row in blocked] + list(evaluation.judges)
+    for metric in filter(evaluation.judges.__contains__, doubted):
+        status, comparison = evaluation.judges[metric], evaluation.metrics.get(metric)
+        corrected = comparison and comparison.corrected
+        if corrected and corrected.labels_needed:
+            yield "Label more outputs, to settle it", ["label", "--metric", metric]
+        elif status.stale or status.trust == "untrusted" or (corrected and status.trust is None):
+            yield "Measure the judge against the labels", ["calibrate", "--metric", metric]
+        elif status.trust != "trusted":
+            yield "Check the judge with labels of your own", ["label", "--metric", metric]
+        else:
+            continue
+        break
+    yield "Write the full report", ["report", *run, "--html", "report.html"]
+
+
+def _table_steps(evaluation: Evaluation) -> Iterator[Step]:
+    """With no project there is no stored run to look into, only flags to add to the same command."""
+    yield Step("Read the cases side by side", "add --html report.html")
+    if any(
+        found.basis in ("scores", "judge") and not found.corrected for found in evaluation.metrics.values()
+    ):
+        yield Step("Correct a judge with a column of people's labels", "add --human COLUMN")

@@ -1,0 +1,206 @@
+"""An evaluation's figures as rows of text, which every format lays out in its own way."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from jurat.analysis.results import Comparison, Evaluation, Summary
+from jurat.records import Estimate, Kind
+from jurat.report.wording import Format, count, interval, number, percent, point, points, signed
+
+
+@dataclass(frozen=True)
+class Units:
+    """How a metric's levels, and the changes in them, are written."""
+
+    level: Format
+    change: Format
+    name: str
+
+    @classmethod
+    def of(cls, kind: Kind, scale: Sequence[float]) -> Units:
+        if kind != "graded":
+            return cls(percent if kind == "pass_fail" else points, points, "percentage points")
+        low, high = scale
+        digits = 3 if high - low <= 1 else 2 if high - low <= 10 else 1
+        return cls(
+            partial(number, digits=digits), partial(signed, digits=digits), f"{low:g} to {high:g} scale"
+        )
+
+
+def scored(result: Comparison | Summary) -> str:
+    return f"{result.n:,} of {result.n + result.missing:,} scored"
+
+
+def parent(metric: str, metrics: Collection[str]) -> str | None:
+    """The rubric of which `metric` is a dimension."""
+    return next((name for name in metrics if metric.startswith(f"{name}.")), None)
+
+
+def outcome(comparison: Comparison, *, in_slice: bool = False) -> str:
+    """A verdict as the reader should take it: what cannot block is never called `block`."""
+    if comparison.gated:
+        return comparison.verdict
+    return "warn" if comparison.verdict == "block" else "" if in_slice else "not gated"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One comparison: a metric overall or in a slice, by its scores or as labels correct them."""
+
+    metric: str
+    slice: str | None
+    comparison: Comparison
+    corrected: bool = False
+
+    @property
+    def units(self) -> Units:
+        return Units.of(self.comparison.kind, self.comparison.scale)
+
+    @property
+    def depth(self) -> int:
+        return (self.slice is not None) + self.corrected
+
+    @property
+    def name(self) -> str:
+        if self.corrected:
+            return "by model labels" if self.comparison.basis == "model_labels" else "by labels"
+        return self.metric if self.slice is None else self.slice
+
+    @property
+    def estimates(self) -> tuple[Estimate | None, Estimate | None, Estimate | None]:
+        """The baseline, the candidate and their difference."""
+        source = (
+            self.comparison.corrected if self.corrected and self.comparison.corrected else self.comparison
+        )
+        return source.baseline, source.candidate, source.difference
+
+    @property
+    def figures(self) -> list[str]:
+        """The baseline, the candidate, the change and its interval."""
+        baseline, candidate, difference = self.estimates
+        level, change = self.units.level, self.units.change
+        levels = [point(found, level) if found else "" for found in (baseline, candidate)]
+        return [*levels, point(difference, change), interval(difference, change)]
+
+    @property
+    def counts(self) -> list[str]:
+        """The broken and the fixed cases."""
+        return ["", ""] if self.corrected else [f"{self.comparison.broken:,}", f"{self.comparison.fixed:,}"]
+
+    @property
+    def outcome(self) -> str:
+        """Where labels had a say, it stands beside their figures and not the judge's."""
+        labels = self.comparison.corrected
+        labels_spoke = bool(labels and labels.verdict and self.comparison.basis.endswith("_labels"))
+        return (
+            outcome(self.comparison, in_slice=self.slice is not None)
+            if self.corrected == labels_spoke
+            else ""
+        )
+
+    @property
+    def scored(self) -> str:
+        if self.corrected and self.comparison.corrected:
+            return count(self.comparison.corrected.labels, "labelled pair")
+        return scored(self.comparison)
+
+    @property
+    def notes(self) -> list[str]:
+        if self.corrected:
+            return []
+        lower = self.comparison.lower_is_better and self.slice is None
+        return ["lower is better"] * lower + list(self.comparison.notes)
+
+
+@dataclass(frozen=True)
+class MetricRows:
+    """A metric's rows, and the slices that were left out of them."""
+
+    rows: list[Row]
+    hidden: list[Comparison]
+
+    @property
+    def more(self) -> str:
+        blocking = sum(outcome(found) == "block" for found in self.hidden)
+        worse = sum(_gain(found) < 0 for found in self.hidden)
+        state = f"{blocking:,} blocking" if blocking else f"{worse:,} lower" if worse else "none lower"
+        return f"{count(len(self.hidden), 'more slice')}, {state}" if self.hidden else ""
+
+
+def comparison_rows(evaluation: Evaluation, limit: int | None = None) -> list[MetricRows]:
+    """Each metric with its slices, the worst first.
+
+    With a `limit`, a metric keeps that many slices, and only those that need a look. A small table is whole.
+    """
+    if sum(len(found.slices) for found in evaluation.metrics.values()) <= (limit or 0):
+        limit = None
+    ruled = {(rule.metric, rule.slice) for rule in evaluation.rules if rule.verdict == "block"}
+    groups = []
+    for metric, overall in evaluation.metrics.items():
+        urgency = {name: _urgency(found, (metric, name) in ruled) for name, found in overall.slices.items()}
+        ranked = sorted(urgency, key=lambda name: (urgency[name], _gain(overall.slices[name])))
+        shown = ranked if limit is None else [name for name in ranked if urgency[name] < _QUIET][:limit]
+        rows = list(_rows(metric, None, overall))
+        for name in shown:
+            rows += _rows(metric, name, overall.slices[name])
+        groups.append(MetricRows(rows, [overall.slices[name] for name in ranked[len(shown) :]]))
+    return groups
+
+
+_QUIET = 4
+
+
+def _urgency(found: Comparison, ruled: bool) -> int:
+    if ruled or outcome(found) == "block":
+        return 0
+    if found.critical and found.gated and (found.verdict != "pass" or found.broken or found.fixed):
+        return 1
+    if found.verdict == "block":
+        return 2
+    return 3 if _gain(found) < -found.margin * (found.scale[1] - found.scale[0]) else _QUIET
+
+
+def _gain(found: Comparison) -> float:
+    change = found.difference.estimate if found.difference else 0.0
+    return -change if found.lower_is_better else change
+
+
+def _rows(metric: str, name: str | None, found: Comparison) -> Iterator[Row]:
+    yield Row(metric, name, found)
+    if found.corrected and (name is None or found.corrected.verdict):
+        yield Row(metric, name, found, corrected=True)
+
+
+SUMMARY_COLUMNS = ("mean", "95% interval", "median", "spread", "range")
+
+
+def summary_figures(summary: Summary) -> list[str]:
+    """One cell for each of `SUMMARY_COLUMNS`. A rate needs only the first two."""
+    level = Units.of(summary.kind, summary.scale).level
+    cells = [point(summary.mean, level), interval(summary.mean, level)]
+    if summary.kind != "graded" or summary.mean is None:
+        return [*cells, "", "", ""]
+    span = f"{level(summary.minimum)} to {level(summary.maximum)}"
+    return [*cells, level(summary.median), level(summary.spread), span]
+
+
+def uncompared(evaluation: Evaluation) -> list[str]:
+    """The systems that the comparison does not show."""
+    compared = (evaluation.baseline, evaluation.candidate) if evaluation.metrics else ()
+    return [name for name in evaluation.systems if name not in compared]
+
+
+def summaries(evaluation: Evaluation) -> Iterator[tuple[str, str, Summary]]:
+    """Every metric, system and summary, a metric at a time."""
+    for metric in metric_names(evaluation):
+        for system, found in evaluation.systems.items():
+            if metric in found.metrics:
+                yield metric, system, found.metrics[metric]
+
+
+def metric_names(evaluation: Evaluation) -> list[str]:
+    summarised = (name for system in evaluation.systems.values() for name in system.metrics)
+    return list(dict.fromkeys([*evaluation.metrics, *summarised]))

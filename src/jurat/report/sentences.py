@@ -1,0 +1,170 @@
+"""An evaluation in words: the same sentences for every format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from jurat.analysis.results import Evaluation, Usage
+from jurat.report.basis import basis
+from jurat.report.rows import Units, metric_names, parent, scored, summaries
+from jurat.report.wording import count, dollars, duration, figure, listing, number, percent, signed
+
+SHARES = {
+    "reasked": "were asked for twice",
+    "changed": "changed on review",
+    "split": "split the panel",
+    "inconsistent": "were inconsistent",
+}
+
+
+def verdict_word(evaluation: Evaluation) -> str:
+    return evaluation.verdict or "no verdict"
+
+
+def reasons(evaluation: Evaluation) -> list[str]:
+    """At least one sentence, the deciding one first."""
+    return list(evaluation.reasons) or ["There is no gate, so these are scores only."]
+
+
+def subject(evaluation: Evaluation) -> str:
+    """`new against old`, or the systems that were scored."""
+    if evaluation.baseline and evaluation.candidate:
+        return f"{evaluation.candidate} against {evaluation.baseline}"
+    return evaluation.candidate or listing(evaluation.systems)
+
+
+def caution(evaluation: Evaluation, strict: bool) -> str | None:
+    """An inconclusive run exits 0, and must not be taken for a pass."""
+    if evaluation.verdict != "inconclusive":
+        return None
+    code = "Under --strict it fails." if strict else "It fails a build only under --strict."
+    return f"This is NOT a pass: the change has not been shown to be safe. {code}"
+
+
+def footnotes(evaluation: Evaluation) -> dict[str, list[str]]:
+    """What the table of figures leaves unsaid, by label."""
+    found = {
+        "Rules": rules(evaluation),
+        "Missing": missing(evaluation),
+        **details(evaluation),
+        "Basis": basis(evaluation),
+        "Cost": _costs(evaluation),
+        "Stopped": early_stop(evaluation),
+    }
+    return {label: lines for label, lines in found.items() if lines}
+
+
+def details(evaluation: Evaluation) -> dict[str, list[str]]:
+    found = {"Pairs": _pairs, "Repeats": _repeats, "Corpus": _corpus, "Judge": _shares}
+    return {label: lines for label, write in found.items() if (lines := list(write(evaluation)))}
+
+
+def rules(evaluation: Evaluation) -> list[str]:
+    """Each hard rule that is not met, unless the reasons have said so, and the names of those that are."""
+    unmet = [rule for rule in evaluation.rules if rule.verdict != "pass"]
+    said = " ".join([*evaluation.reasons, *evaluation.warnings])
+    lines = [rule.message for rule in unmet if rule.message not in said]
+    failed = list(dict.fromkeys(rule.rule for rule in unmet))
+    met = list(dict.fromkeys(rule.rule for rule in evaluation.rules if rule.rule not in failed))
+    states = [f"{word}: {listing(names, 9)}." for word, names in (("Not met", failed), ("Met", met)) if names]
+    return [" ".join(states), *lines] if states else []
+
+
+def missing(evaluation: Evaluation) -> list[str]:
+    """`grounded, new: 2 of 20 scored (18 unreadable).`"""
+    names = metric_names(evaluation)
+    groups: dict[tuple[str, str], list[str]] = {}
+    for metric, system, summary in summaries(evaluation):
+        if summary.missing or summary.missing_causes:
+            causes = ", ".join(f"{n:,} {cause}" for cause, n in summary.missing_causes.items())
+            alike = groups.setdefault((system, scored(summary) + (f" ({causes})" if causes else "")), [])
+            if parent(metric, names) not in alike:
+                alike.append(metric)
+    return [f"{listing(metrics)} for {system}: {state}." for (system, state), metrics in groups.items()]
+
+
+def early_stop(evaluation: Evaluation) -> list[str]:
+    saved = (
+        f"The verdict was settled before the last case, which saved {count(evaluation.calls_saved, 'call')}."
+    )
+    return [saved] if evaluation.stopped_early else []
+
+
+def _pairs(evaluation: Evaluation) -> Iterator[str]:
+    for metric, comparison in evaluation.metrics.items():
+        if battles := comparison.battles:
+            rates = {
+                "win rate": battles.win_rate,
+                "adjusted for length": battles.length_adjusted_win_rate,
+                "the winner changed with the order in": battles.flip_rate,
+            }
+            tally = f"won {battles.wins:,}, tied {battles.ties:,}, lost {battles.losses:,}"
+            shown = [f"{name} {figure(rate)}" for name, rate in rates.items() if rate]
+            yield f"{metric}: {evaluation.candidate} {'; '.join([tally, *shown])}."
+
+
+def _repeats(evaluation: Evaluation) -> Iterator[str]:
+    steady: dict[str, bool] = {}
+    for metric, system, summary in summaries(evaluation):
+        if not (repeats := summary.repeats):
+            continue
+        steady[metric] = steady.get(metric, True) and not repeats.flaky
+        if not repeats.flaky:
+            continue
+        gap = Units.of(summary.kind, summary.scale).change(repeats.run_difference).lstrip("+")
+        parts = [
+            f"{count(len(repeats.flaky), 'case')} varied over {repeats.k} repeats ({listing(repeats.flaky, 4)})",
+            f"two runs typically differ by {gap}{'' if summary.kind == 'graded' else ' points'}",
+        ]
+        if repeats.pass_at_k and repeats.pass_all_k:
+            some, every = percent(repeats.pass_at_k.estimate), percent(repeats.pass_all_k.estimate)
+            parts.append(f"{some} pass at least once and {every} every time")
+        yield f"{metric} for {system}: {'; '.join(parts)}."
+    if agreeing := [metric for metric, agrees in steady.items() if agrees]:
+        yield f"{listing(agreeing)}: every repeat agreed."
+
+
+def _corpus(evaluation: Evaluation) -> Iterator[str]:
+    levels: dict[str, list[str]] = {}
+    digits = {}
+    for metric, system, summary in summaries(evaluation):
+        if summary.corpus:
+            digits[metric] = 3 if summary.scale[1] <= 1 else 1
+            shown = figure(summary.corpus, partial(number, digits=digits[metric]))
+            levels.setdefault(metric, []).append(f"{system} {shown}")
+    for metric, parts in levels.items():
+        if (comparison := evaluation.metrics.get(metric)) and comparison.corpus_difference:
+            parts.append(
+                f"change {figure(comparison.corpus_difference, partial(signed, digits=digits[metric]))}"
+            )
+        yield f"{metric} over the whole corpus, not gated: {', '.join(parts)}."
+
+
+def _shares(evaluation: Evaluation) -> Iterator[str]:
+    for metric, system, summary in summaries(evaluation):
+        parts = [
+            f"{percent(share)} {SHARES.get(flag, flag)}" for flag, share in summary.shares.items() if share
+        ]
+        if parts:
+            yield f"{metric} for {system}: of the scores, {listing(parts)}."
+
+
+def usages(evaluation: Evaluation) -> Iterator[tuple[str, Usage]]:
+    """What each system took, and what judging it took."""
+    for name, system in evaluation.systems.items():
+        if system.usage and system.usage.calls:
+            yield name, system.usage
+    for name, system in evaluation.systems.items():
+        if system.judge_usage and system.judge_usage.calls:
+            yield f"judging {name}", system.judge_usage
+
+
+def _costs(evaluation: Evaluation) -> list[str]:
+    parts = []
+    for name, usage in usages(evaluation):
+        took = [count(usage.calls, "call"), "price unknown" if usage.cost is None else dollars(usage.cost)]
+        if usage.latency_median_ms is not None:
+            took.append(f"median {duration(usage.latency_median_ms)}")
+        parts.append(f"{name}: {', '.join(took)}.")
+    return parts
