@@ -1,4 +1,4 @@
-"""Results as the JSON documents that are printed and stored."""
+"""Results and records as the JSON documents that are printed and stored, and records back from them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from jurat.records import Signature
+from jurat.records import Case, MetricInfo, Reply, Signature, ToolCall
 
 SCHEMA_VERSION = 1
 
@@ -33,3 +33,28 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     return plain(value.tolist()) if hasattr(value, "tolist") else value
+
+
+def sparse(record: Case | Reply) -> dict[str, Any]:
+    """A record's fields, less those that are empty. `case_from` and `reply_from` read them back."""
+    fields = {name: getattr(record, name) for name in record.__dataclass_fields__}
+    if isinstance(record, Reply):
+        fields = plain(fields)
+    return {name: value for name, value in fields.items() if value or value == 0}
+
+
+def case_from(fields: Mapping[str, Any]) -> Case:
+    lists: dict[str, Any] = {
+        name: tuple(fields.get(name, ())) for name in ("messages", "references", "slices")
+    }
+    return Case(**{"input": "", **fields, **lists})
+
+
+def reply_from(fields: Mapping[str, Any]) -> Reply:
+    tool_calls = tuple(ToolCall(**call) for call in fields.get("tool_calls", ()))
+    return Reply(**{"text": "", **fields, "tool_calls": tool_calls})
+
+
+def metric_from(fields: Mapping[str, Any]) -> MetricInfo:
+    dimensions = tuple(metric_from(part) for part in fields.get("dimensions", ()))
+    return MetricInfo(**{**fields, "scale": tuple(fields["scale"]), "dimensions": dimensions})

@@ -125,6 +125,8 @@ class Output:
     repeat: int = 0
     reply: Reply | None = None
     error: str | None = None
+    call: int | None = None
+    """The stored call that holds the reply."""
 
 
 @dataclass(frozen=True, slots=True)

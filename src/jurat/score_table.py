@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-FLAGS = ("inconsistent", "split", "changed", "reasked")
+FLAGS = ("inconsistent", "split", "changed", "reasked", "unstable")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class ScoreColumn:
     """One metric's scores for one system, a row for each case and repeat, in any order.
 
     A case that the metric does not apply to has no row. A missing score has a row that is not `scored`.
+    A judge's repeats on one output are one row with their mean, flagged `unstable` where they differ.
     """
 
     case: Ints
@@ -88,6 +90,7 @@ class ScoreTable:
         metrics: Iterable[MetricInfo],
         scores: Iterable[Score],
         outputs: Iterable[tuple[str, str, str, int]] = (),
+        systems: Iterable[str] = (),
     ) -> ScoreTable:
         """Build from records. Each of `outputs` is a system, a case id, a digest and a length."""
         ordered = sorted(cases, key=lambda case: case.id)
@@ -107,7 +110,7 @@ class ScoreTable:
                 slices.setdefault(name, []).append(i)
         return cls(
             case_ids=list(position),
-            systems=list(dict.fromkeys([*(system for system, _ in rows), *shown])),
+            systems=list(dict.fromkeys([*systems, *(system for system, _ in rows), *shown])),
             metrics=infos,
             scores={key: _column(found, position) for key, found in rows.items()},
             slices={name: _ints(slices[name]) for name in sorted(slices)},
@@ -140,7 +143,21 @@ def _groups(cases: Sequence[Case]) -> Ints | None:
     return _ints(numbers.setdefault((bool(c.group), c.group or c.id), len(numbers)) for c in cases)
 
 
+def _over_judge_repeats(scores: Sequence[Score]) -> list[Score]:
+    by_output: dict[tuple[str, int], list[Score]] = {}
+    for score in sorted(scores, key=lambda score: score.judge_repeat):
+        by_output.setdefault((score.case_id, score.repeat), []).append(score)
+    merged = []
+    for repeats in by_output.values():
+        values = [score.value for score in repeats if score.value is not None]
+        details = {**(repeats[0].details or {}), "unstable": len(set(values)) > 1}
+        merged.append(replace(repeats[0], value=fmean(values) if values else None, details=details))
+    return merged
+
+
 def _column(scores: Sequence[Score], position: Mapping[str, int]) -> ScoreColumn:
+    if any(score.judge_repeat for score in scores):
+        scores = _over_judge_repeats(scores)
     details = [score.details or {} for score in scores]
     present = set().union(*details)
     statistics = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import io
 import os
 import sys
 import traceback
@@ -43,6 +44,9 @@ def _jurat(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exit code 1 means `block` and nothing else, so no error may end in it."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows a pipe has the local code page, in which most of the world's text cannot be printed.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(arguments, prog_name="jurat")
     except JuratError as error:

@@ -1,0 +1,53 @@
+"""Waiting for async work from code that is not async, in a notebook too."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    """Inside a running event loop, the work gets a loop of its own on another thread."""
+    if not _in_loop():
+        return asyncio.run(work)
+    started: Future[asyncio.Task[T]] = Future()
+
+    async def main() -> T:
+        task = asyncio.create_task(work)
+        started.set_result(task)
+        return await task
+
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(asyncio.run, main())
+        try:
+            return result.result()
+        finally:
+            if not result.done():
+                task = started.result()
+                task.get_loop().call_soon_threadsafe(task.cancel)
+
+
+async def all_or_none(*jobs: Coroutine[Any, Any, T]) -> list[T]:
+    """Like `gather`, but the first error ends the other jobs, and is raised once they have ended."""
+    if len(jobs) == 1:
+        return [await jobs[0]]
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        return await asyncio.gather(*tasks)
+    except BaseException:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        raise
+
+
+def _in_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

@@ -1,0 +1,67 @@
+"""Keeping a run within `--max-cost`."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from jurat.errors import RunStopped
+from jurat.models.request import Model, Request
+from jurat.records import Reply
+
+
+class Budget:
+    """A model that starts a paid call only if it fits, and lets the calls in flight finish before it stops.
+
+    A call's cost is known only afterwards. So each is expected to cost as much as the dearest so far from
+    its model, and a model's first call goes alone.
+    """
+
+    def __init__(self, model: Model, limit: float) -> None:
+        self._model = model
+        self._limit = limit
+        self._spent = 0.0
+        self._dearest: dict[str, float] = {}
+        self._in_flight: list[float] = []
+        self._settled = asyncio.Condition()
+        self._unpriced: str | None = None
+
+    async def __call__(self, request: Request, /) -> Reply:
+        config = request.model
+        if config.model is None:
+            return await self._model(request)
+        async with self._reserved(config.signature):
+            reply = await self._model(request)
+            if reply.cost is None:
+                self._unpriced = config.name
+            self._spent += reply.cost or 0
+            self._dearest[config.signature] = max(self._dearest.get(config.signature, 0), reply.cost or 0)
+            return reply
+
+    @asynccontextmanager
+    async def _reserved(self, model: str) -> AsyncIterator[None]:
+        def fits() -> bool:
+            expected = self._dearest.get(model, self._limit - self._spent)
+            return not self._unpriced and self._spent + sum(self._in_flight) + expected <= self._limit
+
+        async with self._settled:
+            await self._settled.wait_for(lambda: fits() or not self._in_flight)
+            if self._unpriced:
+                raise RunStopped(
+                    f"--max-cost cannot be kept, because the price of {self._unpriced} is unknown. "
+                    "Set its `price` in the project file, or leave --max-cost out."
+                )
+            if self._spent + self._dearest.get(model, 0) > self._limit:
+                raise RunStopped(
+                    f"Stopped at the budget: ${self._spent:.4g} of ${self._limit:g} is spent. "
+                    "Every reply is saved. Run the same command to spend as much again and go on."
+                )
+            expected = self._dearest.get(model, self._limit - self._spent)
+            self._in_flight.append(expected)
+        try:
+            yield
+        finally:
+            self._in_flight.remove(expected)
+            async with self._settled:
+                self._settled.notify_all()

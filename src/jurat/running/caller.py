@@ -1,0 +1,134 @@
+"""The cache in front of every model: a request is sent once, and its reply is saved as it arrives."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from jurat.errors import CallFailed
+from jurat.models.request import Model, Request
+from jurat.records import Reply
+from jurat.store.journal import Journal
+
+Call = tuple[int, Reply]
+"""A reply with its id in the store."""
+
+
+class Caller:
+    """Failures are never kept. Replies from the user's code outlive the run only under a `version`."""
+
+    def __init__(self, model: Model, journal: Journal, *, fresh: bool = False) -> None:
+        self.journal = journal
+        self.sent = 0
+        self.cost: float | None = 0.0
+        """Of the calls sent. `None` once a model's price is unknown."""
+        self._model = model
+        self._fresh = fresh
+        self._in_flight: dict[str, list[asyncio.Future[Call]]] = {}
+        self._flush_due = False
+        self._write_error: Exception | None = None
+        self._live_versions: dict[str, set[str]] = defaultdict(set)
+        self._reused_versions: dict[str, set[str]] = defaultdict(set)
+
+    async def ask(self, request: Request, system: str | None = None) -> Call:
+        """Ask for a system's output or, with no `system`, on behalf of a metric."""
+        key = self._key(request, system)
+        if key in self._in_flight:
+            waiting = asyncio.get_running_loop().create_future()
+            self._in_flight[key].append(waiting)
+            return await waiting
+        found = self.journal.find_call(key, any_run=not self._fresh)
+        if found and (system is not None or self._still_served(request, found[1])):
+            return found
+        waiters = self._in_flight[key] = []
+        try:
+            call = await self._send(request, key)
+            for waiter in waiters:
+                if not waiter.done():
+                    waiter.set_result(call)
+            return call
+        except CallFailed as error:
+            for waiter in waiters:
+                if not waiter.done():
+                    waiter.set_exception(error)
+            raise
+        finally:
+            # Any other error ends the run, which cancels those still waiting.
+            del self._in_flight[key]
+
+    def outdated(self) -> bool:
+        """Whether, since this was last asked, a judge's cached reply came from a model now replaced."""
+        reused, self._reused_versions = self._reused_versions, defaultdict(set)
+        return any(
+            self._live_versions[model] and found - self._live_versions[model]
+            for model, found in reused.items()
+        )
+
+    def save_soon(self) -> None:
+        """Write when this turn of the event loop ends: all that arrived in it shares one commit."""
+        if self._write_error:
+            raise self._write_error
+        if not self._flush_due:
+            self._flush_due = True
+            asyncio.get_running_loop().call_soon(self._flush)
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        """However the block ends, nothing is left unwritten."""
+        try:
+            yield
+        finally:
+            self.journal.flush()
+
+    def _flush(self) -> None:
+        self._flush_due = False
+        try:
+            self.journal.flush()
+        except Exception as error:
+            self._write_error = error
+
+    def _key(self, request: Request, system: str | None) -> str:
+        config = request.model
+        if config.model is not None:
+            return request.key
+        # Two closures can share a name and a source text, and still answer differently.
+        key = f"{request.key} {system or ''}"
+        if config.cacheable:
+            return key
+        in_memory = config.python is not None and config.python.path is None
+        return f"{key} {self.journal.run} {id(config.python) if in_memory else ''}"
+
+    def _still_served(self, request: Request, cached: Reply) -> bool:
+        """A provider can move a judge's name to a new model. Verdicts of the two must not be compared."""
+        if cached.model_version is None:
+            return True
+        live = self._live_versions[request.model.signature]
+        if live and cached.model_version not in live:
+            return False
+        self._reused_versions[request.model.signature].add(cached.model_version)
+        return True
+
+    async def _send(self, request: Request, key: str) -> Call:
+        if self._write_error:
+            raise self._write_error
+        reply = _encodable(await self._model(request))
+        self.sent += 1
+        if request.model.model is not None or reply.cost is not None:
+            self.cost = None if None in (self.cost, reply.cost) else (self.cost or 0) + (reply.cost or 0)
+        if reply.model_version:
+            self._live_versions[request.model.signature].add(reply.model_version)
+        call = self.journal.add_call(key, reply, request.content(), shared=request.model.cacheable)
+        self.save_soon()
+        return call, reply
+
+
+def _encodable(reply: Reply) -> Reply:
+    """A reply cut inside an emoji can end in half a surrogate pair, which no file or request can hold."""
+    try:
+        reply.text.encode()
+    except UnicodeEncodeError:
+        return replace(reply, text=reply.text.encode(errors="replace").decode())
+    return reply

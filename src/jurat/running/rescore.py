@@ -1,0 +1,71 @@
+"""Scoring outputs outside a run: for audits, calibrations and tournaments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from jurat.metrics.base import Metric, Subject
+from jurat.records import Reply, Score
+from jurat.running.blocking import all_or_none, wait_for
+from jurat.running.caller import Caller
+from jurat.running.on_demand import models_on_demand
+from jurat.running.scoring import Asker
+from jurat.store.database import Store
+from jurat.store.journal import Journal
+
+Progress = Callable[[int, int, int, float | None], None]
+"""Told how many are done, the total, the errors and the cost so far."""
+
+
+@dataclass(frozen=True)
+class Rescored:
+    scores: Sequence[Score]
+    """The metric's own score first. Empty where the metric does not apply."""
+    replies: Sequence[Reply]
+    """The calls behind them, cached or not, with their cost and model version."""
+
+
+def score_subjects(
+    store: Store,
+    jobs: Iterable[tuple[Metric, Subject]],
+    *,
+    concurrency: int,
+    fresh: bool = False,
+    repeat: int = 0,
+    progress: Progress | None = None,
+) -> list[Rescored]:
+    """One result for each job, in order.
+
+    With `fresh` no cached reply is read, and the new replies take the old ones' place. Each `repeat` is
+    cached apart.
+    """
+    todo = list(jobs)
+    configs = {config.signature: config for metric, _ in todo for config in metric.models}
+    done: dict[int, Rescored] = {}
+
+    async def work(caller: Caller, queue: Iterable[tuple[int, tuple[Metric, Subject]]]) -> None:
+        for i, (metric, subject) in queue:
+            asker = Asker(caller, repeat)
+            scores = await asker.score(metric, subject) if metric.applies(subject.case) else ()
+            done[i] = Rescored(scores, list(asker.replies.values()))
+            if scores and scores[0].value is None:
+                missing.add(i)
+            if progress:
+                progress(len(done), len(todo), len(missing), caller.cost)
+
+    async def main() -> None:
+        async with models_on_demand(configs.values(), concurrency) as model:
+            caller = Caller(model, Journal(store), fresh=fresh)
+            with caller.saving():
+                while True:
+                    queue = enumerate(todo)
+                    await all_or_none(
+                        *(work(caller, queue) for _ in range(concurrency * max(len(configs), 1)))
+                    )
+                    if not caller.outdated():
+                        break
+
+    missing: set[int] = set()
+    wait_for(main())
+    return [done[i] for i in range(len(todo))]

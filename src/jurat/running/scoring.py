@@ -1,0 +1,42 @@
+"""Applying one metric to one output, through the cache."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from jurat.errors import CallFailed, UserCodeFailed
+from jurat.metrics.base import Metric, Subject
+from jurat.models.request import Request
+from jurat.records import Reply, Score
+from jurat.running.caller import Caller
+
+NO_REPLY = "no reply"
+"""Why a score is missing when a provider failed. A resumed run tries these again."""
+
+
+class Asker:
+    """The `ask` that a metric is handed. It notes the calls behind the scores."""
+
+    def __init__(self, caller: Caller, judge_repeat: int = 0) -> None:
+        self.replies: dict[int, Reply] = {}
+        self._caller = caller
+        self._judge_repeat = judge_repeat
+
+    async def __call__(self, request: Request, /) -> Reply:
+        if self._judge_repeat:
+            request = replace(request, repeat=request.repeat + self._judge_repeat)
+        call, reply = await self._caller.ask(request)
+        self.replies[call] = reply
+        return reply
+
+    async def score(self, metric: Metric, subject: Subject) -> Sequence[Score]:
+        try:
+            scores = await metric.score(subject, self)
+        except CallFailed as error:
+            cause = "error" if isinstance(error, UserCodeFailed) else NO_REPLY
+            scores = [subject.score(metric.info.name, None, str(error), missing=cause)]
+        if not (self.replies or self._judge_repeat):
+            return scores
+        calls = tuple(self.replies)
+        return [replace(score, calls=calls, judge_repeat=self._judge_repeat) for score in scores]

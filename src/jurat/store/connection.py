@@ -1,0 +1,97 @@
+"""Opening the store's file, and what to say when it cannot be used."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from jurat.errors import InputError, JuratError, RunStopped
+from jurat.store.migrations import MIGRATIONS
+
+_WAIT_FOR_WRITER = 60.0
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Open or create the store, and bring it to today's format. A newer format is left untouched."""
+    if not path.parent.is_dir():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (path.parent / ".gitignore").write_text("*\n")
+        except OSError as error:
+            raise InputError(
+                f"{path.parent}: cannot create the store: {error.strerror}. Work in a folder that you can write to."
+            ) from error
+    db = sqlite3.connect(path, timeout=_WAIT_FOR_WRITER, isolation_level=None, check_same_thread=False)
+    try:
+        if _format(db, path) < len(MIGRATIONS):
+            # Changing the journal mode does not wait for other processes as a write does.
+            with lock(path.with_suffix(".lock"), wait=_WAIT_FOR_WRITER):
+                db.execute("PRAGMA journal_mode = WAL")
+                with transaction(db):
+                    for migrate in MIGRATIONS[_format(db, path) :]:
+                        migrate(db)
+                    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        # With WAL this survives any crash of ours. A power cut may lose the last replies, never the file.
+        db.execute("PRAGMA synchronous = NORMAL")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _format(db: sqlite3.Connection, path: Path) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise InputError(
+            f"{path}: this store has format {version}, from a newer Jurat, and this one reads up to format "
+            f"{len(MIGRATIONS)}. It was not changed. Upgrade Jurat."
+        )
+    return version
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """All or nothing. One inside another joins it."""
+    if db.in_transaction:
+        yield
+        return
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+@contextmanager
+def lock(path: Path, wait: float = 0) -> Iterator[bool]:
+    """Try to hold a lock, and say whether it is held. It ends with the process, however that ends."""
+    db = sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=False)
+    try:
+        try:
+            db.execute("PRAGMA journal_mode = OFF")
+            db.execute("BEGIN EXCLUSIVE")
+            held = True
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            held = False
+        yield held
+    finally:
+        db.close()
+
+
+def explain(error: sqlite3.Error, path: Path) -> JuratError | None:
+    """The error for a user, where the cause is the machine or the file and not our SQL."""
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+            return RunStopped(
+                f"{path}: cannot write to the store ({error}). Is the disk full? What was saved is safe: "
+                "make room and run the same command to go on."
+            )
+        case sqlite3.SQLITE_BUSY:
+            return RunStopped(f"{path}: another program keeps the store locked. Close it and run this again.")
+        case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+            return InputError(f"{path}: the store or its folder is read-only ({error}). Make both writable.")
+        case sqlite3.SQLITE_NOTADB | sqlite3.SQLITE_CORRUPT:
+            return InputError(f"{path}: not a store, or damaged ({error}). Move it away to start a new one.")
+    return None

@@ -1,0 +1,166 @@
+"""Reading the store, and keeping results in it."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from jurat.documents import case_from, metric_from
+from jurat.errors import InputError
+from jurat.records import Case, Output, Reply, Score
+from jurat.score_table import ScoreTable
+from jurat.store import connection, rows
+from jurat.store.rows import RunRecord
+
+RunRef = RunRecord | int
+
+
+def store_beside(config: Path) -> Path:
+    """Where the store of the project with this file is."""
+    return config.parent / ".jurat" / "jurat.db"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@dataclass(frozen=True)
+class StoredResult:
+    kind: str
+    key: str
+    created: str
+    document: Mapping[str, Any]
+
+
+class Store:
+    """One project's calls, runs, labels and results."""
+
+    def __init__(self, db: sqlite3.Connection, path: Path) -> None:
+        self.db = db
+        self.path = path
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path, *, create: bool = True) -> Iterator[Store]:
+        """Inside the block, a full disk or a damaged file becomes an error that names the cause."""
+        if not create and not path.exists():
+            raise InputError(f"There are no runs yet: {path} does not exist. Start one with `jurat run`.")
+        try:
+            with closing(connection.connect(path)) as db:
+                yield cls(db, path)
+        except sqlite3.Error as error:
+            if explained := connection.explain(error, path):
+                raise explained from error
+            raise
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return connection.transaction(self.db)
+
+    def runs(self, *, unfinished: bool = False, limit: int = -1, until: int | None = None) -> list[RunRecord]:
+        """The last `limit` finished runs up to number `until`, oldest first."""
+        where = "(? OR finished IS NOT NULL) AND number <= coalesce(?, number) ORDER BY number DESC LIMIT ?"
+        return self._runs(where, unfinished, until, limit)[::-1]
+
+    def run(self, number: int | None = None, *, unfinished: bool = False) -> RunRecord:
+        """A finished run, by default the latest."""
+        found = self.runs(limit=1) if number is None else self._runs("number = ?", min(number, 2**62))
+        if not found:
+            what = "no finished run yet. Start one with `jurat run`" if number is None else f"no run {number}"
+            raise InputError(f"There is {what}. `jurat runs` lists the runs.")
+        if not (found[0].finished or unfinished):
+            raise InputError(f"Run {number} has not finished. `jurat run` resumes it.")
+        return found[0]
+
+    def _runs(self, where: str, *values: Any) -> list[RunRecord]:
+        query = f"SELECT number, case_set, created, finished, setup, document FROM runs WHERE {where}"
+        found = []
+        for number, case_set, created, finished, setup, document in self.db.execute(query, values):
+            fields = json.loads(setup)
+            fields["metrics"] = [metric_from(metric) for metric in fields["metrics"]]
+            fields["document"] = document and json.loads(document)
+            found.append(
+                RunRecord(number=number, case_set=case_set, created=created, finished=finished, **fields)
+            )
+        return found
+
+    def cases(self, run: RunRef, *, planned: bool = False) -> list[Case]:
+        """In the order in which they went out. After an early stop, those taken, or all that were `planned`."""
+        run = self._record(run)
+        query = "SELECT content FROM cases WHERE case_set = ? ORDER BY position LIMIT ?"
+        found = self.db.execute(query, (run.case_set, run.stop["cases"] if run.stop and not planned else -1))
+        return [case_from(json.loads(content)) for (content,) in found]
+
+    def outputs(
+        self, run: RunRef, *, system: str | None = None, case_id: str | None = None
+    ) -> Iterator[Output]:
+        """Streamed, case by case."""
+        where, values = self._where(run, "outputs", case_id, system=system)
+        query = (
+            f"SELECT case_id, system, repeat, error, call, {rows.REPLY} "
+            f"FROM outputs LEFT JOIN calls ON calls.id = call WHERE {where} ORDER BY position"
+        )
+        for case, name, repeat, error, call, *reply in self.db.execute(query, values):
+            yield Output(case, name, repeat, rows.reply_from(reply) if call else None, error, call)
+
+    def scores(
+        self,
+        run: RunRef,
+        *,
+        system: str | None = None,
+        metric: str | None = None,
+        case_id: str | None = None,
+        reasons: bool = True,
+    ) -> Iterator[Score]:
+        """Streamed, case by case. Without `reasons`, the reasons and the links to calls are left out."""
+        where, values = self._where(run, "scores", case_id, system=system, metric=metric)
+        columns = rows.SCORE if reasons else rows.SCORE.replace("calls, details, reason", "NULL, details, ''")
+        query = f"SELECT {columns} FROM scores WHERE {where} ORDER BY position"
+        return map(rows.score_from, self.db.execute(query, values))
+
+    def output_digests(self, run: RunRef) -> Iterable[tuple[str, str, str, int]]:
+        """Each output's system, case id, digest and length, by case and then by repeat."""
+        query = "SELECT system, case_id, digest, chars FROM outputs WHERE run = ? AND call ORDER BY position"
+        return self.db.execute(query, (self._record(run).number,))
+
+    def table(self, run: RunRef, cases: Sequence[Case] | None = None) -> ScoreTable:
+        """The run's scores, without labels. Pass its `cases` if they are already in memory."""
+        run = self._record(run)
+        scores = self.scores(run, reasons=False)
+        cases = cases or self.cases(run, planned=True)
+        return ScoreTable.of(cases, run.metrics, scores, self.output_digests(run), run.systems)
+
+    def replies(self, calls: Iterable[int]) -> dict[int, Reply]:
+        query = f"SELECT {rows.REPLY} FROM calls WHERE id = ?"
+        return {call: rows.reply_from(self.db.execute(query, (call,)).fetchone()) for call in calls}
+
+    def save_result(self, kind: str, key: str, document: Mapping[str, Any]) -> None:
+        query = "INSERT INTO results (kind, key, created, document) VALUES (?, ?, ?, ?)"
+        self.db.execute(query, (kind, key, now(), json.dumps(document)))
+
+    def results(self, kind: str, key: str | None = None) -> list[StoredResult]:
+        """Oldest first."""
+        query = (
+            "SELECT key, created, document FROM results WHERE kind = ? AND key = coalesce(?, key) ORDER BY id"
+        )
+        found = self.db.execute(query, (kind, key))
+        return [StoredResult(kind, key, created, json.loads(document)) for key, created, document in found]
+
+    def _record(self, run: RunRef) -> RunRecord:
+        return run if isinstance(run, RunRecord) else self.run(run, unfinished=True)
+
+    def _where(
+        self, run: RunRef, table: str, case_id: str | None, **equal: str | None
+    ) -> tuple[str, list[Any]]:
+        run = self._record(run)
+        given = {f"{table}.run": run.number, **{name: v for name, v in equal.items() if v is not None}}
+        where, values = " AND ".join(f"{name} = ?" for name in given), list(given.values())
+        if case_id is not None:
+            where += " AND position = (SELECT position FROM cases WHERE case_set = ? AND id = ?)"
+            values += [run.case_set, case_id]
+        return where, values

@@ -1,0 +1,95 @@
+"""Writing calls, outputs and scores as they arrive, and finding a call again."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from jurat.records import Output, Reply, Score
+from jurat.store import rows
+from jurat.store.database import Store
+
+_ID_BLOCK = 10_000
+_FIND = f"SELECT id, {rows.REPLY} FROM calls WHERE key = ? AND (run = ? OR (shared AND ?)) ORDER BY id DESC"
+_INSERTS = {
+    "calls": f"INSERT INTO calls (id, key, run, shared, {rows.REPLY}, request) VALUES ({'?, ' * 12}?)",
+    "outputs": f"INSERT INTO outputs VALUES ({'?, ' * 8}?)",
+    "scores": f"INSERT INTO scores (run, position, {rows.SCORE}) VALUES ({'?, ' * 15}?)",
+}
+
+
+class Journal:
+    """Gathers rows until `flush`, which writes them in one short transaction.
+
+    The store is never locked while a run waits or computes, so other processes get their turn. For that, a
+    call has its id before it is written, from a block of ids set aside for this process.
+    """
+
+    def __init__(self, store: Store, run: int | None = None) -> None:
+        self._store = store
+        self._rows: dict[str, list[rows.Row]] = {table: [] for table in _INSERTS}
+        self._unwritten: dict[str, tuple[int, Reply]] = {}
+        self._ids: Iterator[int] = iter(())
+        self.run = run or -self._next_id()
+        """Work outside a run, such as an audit, gets a negative number of its own."""
+
+    def find_call(self, key: str, *, any_run: bool = True) -> tuple[int, Reply] | None:
+        """The latest reply under this key: from this run or, if allowed, one that another run shared."""
+        if key in self._unwritten:
+            return self._unwritten[key]
+        row = self._store.db.execute(f"{_FIND} LIMIT 1", (key, self.run, any_run)).fetchone()
+        return (row[0], rows.reply_from(row[1:])) if row else None
+
+    def add_call(
+        self, key: str, reply: Reply, request: Mapping[str, Any] | None = None, *, shared: bool = False
+    ) -> int:
+        call = self._next_id()
+        row = (call, key, self.run, shared, *rows.reply_row(reply), request and rows.encode(request))
+        self._rows["calls"].append(row)
+        self._unwritten[key] = (call, reply)
+        return call
+
+    def add_case(self, position: int, outputs: Iterable[Output], scores: Iterable[Score]) -> None:
+        for o in outputs:
+            seen = (o.reply.digest, len(o.reply.text)) if o.reply else (None, None)
+            self._rows["outputs"].append(
+                (self.run, position, o.case_id, o.system, o.repeat, o.call, *seen, o.error)
+            )
+        self._rows["scores"] += [(self.run, position, *rows.score_row(score)) for score in scores]
+
+    def flush(self) -> None:
+        if not any(self._rows.values()):
+            return
+        try:
+            self._write()
+        except UnicodeEncodeError:
+            # Half a surrogate pair, in an error or a reason from the user's code, has no UTF-8 form.
+            self._rows = {table: [_encodable(row) for row in found] for table, found in self._rows.items()}
+            self._write()
+        self._rows = {table: [] for table in _INSERTS}
+        self._unwritten.clear()
+
+    def _write(self) -> None:
+        with self._store.transaction():
+            for table, found in self._rows.items():
+                if found:
+                    self._store.db.executemany(_INSERTS[table], found)
+
+    def _next_id(self) -> int:
+        call = next(self._ids, None)
+        if call is None:
+            ((end,),) = self._store.db.execute(
+                "UPDATE call_ids SET next = next + ? RETURNING next", (_ID_BLOCK,)
+            )
+            call = int(end) - _ID_BLOCK
+            self._ids = iter(range(call + 1, end))
+        return call
+
+
+def _encodable(row: rows.Row) -> rows.Row:
+    return [cell.encode(errors="replace").decode() if isinstance(cell, str) else cell for cell in row]
+
+
+def call_keys(db: sqlite3.Connection, calls: Iterable[int]) -> dict[int, str]:
+    return {call: db.execute("SELECT key FROM calls WHERE id = ?", (call,)).fetchone()[0] for call in calls}

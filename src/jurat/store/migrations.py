@@ -1,0 +1,109 @@
+"""The store's formats. `PRAGMA user_version` counts the migrations that a file has been through.
+
+A released migration never changes: add another at the end, and a fixture of the format that it leaves behind.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable
+
+from jurat.store import labels
+
+# Long texts come last in a row, so that SQLite reads the figures without walking through them.
+_FIRST = """
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL,
+    run INTEGER NOT NULL,
+    shared INTEGER NOT NULL,
+    finish_reason TEXT,
+    input_tokens INTEGER,
+    output_tokens INTEGER,
+    latency_ms REAL,
+    cost REAL,
+    model_version TEXT,
+    details TEXT,
+    text TEXT NOT NULL,
+    request TEXT
+);
+CREATE INDEX calls_by_key ON calls (key);
+CREATE TABLE call_ids (next INTEGER NOT NULL);
+INSERT INTO call_ids VALUES (1);
+
+CREATE TABLE case_sets (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE);
+CREATE TABLE cases (
+    case_set INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    content TEXT NOT NULL,
+    PRIMARY KEY (case_set, position)
+);
+CREATE UNIQUE INDEX cases_by_id ON cases (case_set, id);
+
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    resume_key TEXT,
+    case_set INTEGER NOT NULL,
+    created TEXT NOT NULL,
+    finished TEXT,
+    setup TEXT NOT NULL,
+    document TEXT
+);
+CREATE TABLE outputs (
+    run INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    case_id TEXT NOT NULL,
+    system TEXT NOT NULL,
+    repeat INTEGER NOT NULL,
+    call INTEGER,
+    digest TEXT,
+    chars INTEGER,
+    error TEXT
+);
+CREATE INDEX outputs_by_case ON outputs (run, position);
+CREATE TABLE scores (
+    run INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    case_id TEXT NOT NULL,
+    system TEXT NOT NULL,
+    metric TEXT NOT NULL,
+    value REAL,
+    missing TEXT,
+    repeat INTEGER NOT NULL,
+    judge_repeat INTEGER NOT NULL,
+    dimension TEXT NOT NULL,
+    rater TEXT NOT NULL,
+    opponent TEXT NOT NULL,
+    shown_order TEXT NOT NULL,
+    calls TEXT,
+    details TEXT,
+    reason TEXT NOT NULL
+);
+CREATE INDEX scores_by_case ON scores (run, position);
+
+CREATE TABLE results (
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,
+    key TEXT NOT NULL,
+    created TEXT NOT NULL,
+    document TEXT NOT NULL
+);
+"""
+
+
+def _execute_all(db: sqlite3.Connection, script: str) -> None:
+    """`executescript` would commit first, and a migration must be all or nothing."""
+    statement = ""
+    for piece in script.split(";"):
+        statement += piece + ";"
+        if sqlite3.complete_statement(statement):
+            db.execute(statement)
+            statement = ""
+
+
+def _first(db: sqlite3.Connection) -> None:
+    _execute_all(db, _FIRST + labels.SCHEMA)
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_first]

@@ -1,0 +1,85 @@
+"""Records as the store's rows, and back."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from jurat.records import MetricInfo, Reply, Score, ToolCall
+
+Row = Sequence[Any]
+
+REPLY = "finish_reason, input_tokens, output_tokens, latency_ms, cost, model_version, details, text"
+SCORE = (
+    "case_id, system, metric, value, missing, repeat, judge_repeat, dimension, rater, opponent, shown_order, "
+    "calls, details, reason"
+)
+
+encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """What a run was set to do and, once it has finished, what it found."""
+
+    systems: Mapping[str, Mapping[str, Any]]
+    """Each system's identity."""
+    metrics: Sequence[MetricInfo]
+    gate: Mapping[str, Any] | None = None
+    """The gate's settings. Its baseline and candidate are among `systems`."""
+    seed: int = 0
+    signature: Mapping[str, Any] = field(default_factory=dict)
+    """The parts of the run's signature that are known before the first call."""
+    warnings: Sequence[str] = ()
+    stop: Mapping[str, Any] | None = None
+    """After an early stop: the number of `cases` taken, and what settled the verdict."""
+    number: int = 0
+    case_set: int = 0
+    created: str = ""
+    finished: str | None = None
+    document: Mapping[str, Any] | None = None
+    """What `--json` printed."""
+
+
+def reply_row(reply: Reply) -> Row:
+    details = {
+        "tool_calls": [(call.name, call.arguments) for call in reply.tool_calls],
+        "reasoning": reply.reasoning,
+        "probabilities": reply.probabilities and dict(reply.probabilities),
+        "sent": reply.sent and dict(reply.sent),
+    }
+    details = {name: value for name, value in details.items() if value}
+    return (
+        *(reply.finish_reason, reply.input_tokens, reply.output_tokens, reply.latency_ms, reply.cost),
+        *(reply.model_version, encode(details) if details else None, reply.text),
+    )
+
+
+def reply_from(row: Row) -> Reply:
+    finish_reason, input_tokens, output_tokens, latency_ms, cost, model_version, details, text = row
+    more = json.loads(details) if details else {}
+    tool_calls = tuple(ToolCall(*call) for call in more.pop("tool_calls", ()))
+    return Reply(
+        text, finish_reason, tool_calls, input_tokens, output_tokens, latency_ms, cost, model_version, **more
+    )
+
+
+def score_row(s: Score) -> Row:
+    return (
+        *(s.case_id, s.system, s.metric, s.value, s.missing, s.repeat, s.judge_repeat),
+        *(s.dimension, s.rater, s.opponent, s.order, str(list(s.calls)) if s.calls else None),
+        *(encode(dict(s.details)) if s.details else None, s.reason),
+    )
+
+
+def score_from(row: Row) -> Score:
+    case_id, system, metric, value, missing, repeat, judge_repeat, dimension, rater, opponent, *rest = row
+    order, calls, details, reason = rest
+    return Score(
+        *(case_id, system, metric, value, reason, missing, repeat, judge_repeat, dimension, rater, opponent),
+        order=order,
+        details=json.loads(details) if details else None,
+        calls=tuple(json.loads(calls)) if calls else (),
+    )

@@ -1,0 +1,89 @@
+"""Starting, resuming and finishing a run."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from jurat.documents import plain, sparse
+from jurat.records import Case, digest
+from jurat.store import connection, rows
+from jurat.store.database import Store, now
+from jurat.store.rows import RunRecord
+
+
+def cases_digest(cases: Sequence[Case]) -> str:
+    return digest([(case.id, case.digest, case.slices, case.group) for case in cases])
+
+
+@contextmanager
+def start_run(
+    store: Store, run: RunRecord, cases: Sequence[Case], resume_key: str | None = None
+) -> Iterator[RunRecord]:
+    """Hold a run for this process: an unfinished one with the same key that nobody holds, or a new one."""
+    with ExitStack() as held:
+        with store.transaction():
+            query = "SELECT number FROM runs WHERE resume_key = ? AND finished IS NULL ORDER BY number DESC"
+            for (number,) in store.db.execute(query, (resume_key,)).fetchall():
+                if held.enter_context(connection.lock(_lock_file(store, number))):
+                    break
+            else:
+                query = "INSERT INTO runs (resume_key, case_set, created, setup) VALUES (?, ?, ?, ?)"
+                values = (resume_key, _save_cases(store, cases), now(), _setup(run))
+                number = store.db.execute(query, values).lastrowid
+                held.enter_context(connection.lock(_lock_file(store, number)))
+        found = store.run(number, unfinished=True)
+        yield replace(run, number=found.number, case_set=found.case_set, created=found.created)
+    if store.run(number, unfinished=True).finished:
+        _lock_file(store, number).unlink(missing_ok=True)
+
+
+def finish_run(store: Store, run: RunRecord, document: Mapping[str, Any]) -> None:
+    query = "UPDATE runs SET finished = ?, setup = ?, document = ? WHERE number = ?"
+    store.db.execute(query, (now(), _setup(run), json.dumps(document), run.number))
+
+
+def saved_positions(store: Store, run: RunRecord) -> set[int]:
+    """The cases that are done, by their place in the run. A case is saved whole or not at all."""
+    query = "SELECT DISTINCT position FROM outputs WHERE run = ?"
+    return {position for (position,) in store.db.execute(query, (run.number,))}
+
+
+def positions_missing(store: Store, run: RunRecord, causes: Collection[str]) -> set[int]:
+    """The cases with a score that is missing for one of these causes."""
+    query = "SELECT position FROM scores WHERE run = ? AND missing IN (SELECT value FROM json_each(?))"
+    return {position for (position,) in store.db.execute(query, (run.number, json.dumps(list(causes))))}
+
+
+def forget_cases(store: Store, run: RunRecord, positions: Collection[int]) -> None:
+    """Drop the outputs and scores of these cases. The replies behind them stay cached."""
+    with store.transaction():
+        for table in ("outputs", "scores"):
+            query = f"DELETE FROM {table} WHERE run = ? AND position = ?"
+            store.db.executemany(query, [(run.number, position) for position in positions])
+
+
+def _lock_file(store: Store, number: int) -> Path:
+    return store.path.with_name(f"{store.path.stem}-run-{number}.lock")
+
+
+def _setup(run: RunRecord) -> str:
+    names = ("systems", "metrics", "gate", "seed", "signature", "warnings", "stop")
+    return json.dumps({name: plain(getattr(run, name)) for name in names}, default=str)
+
+
+def _save_cases(store: Store, cases: Sequence[Case]) -> int:
+    key = cases_digest(cases)
+    found = store.db.execute("SELECT id FROM case_sets WHERE digest = ?", (key,)).fetchone()
+    if found:
+        return int(found[0])
+    (case_set,) = store.db.execute(
+        "INSERT INTO case_sets (digest) VALUES (?) RETURNING id", (key,)
+    ).fetchone()
+    contents = ((case_set, i, case.id, rows.encode(sparse(case))) for i, case in enumerate(cases))
+    store.db.executemany("INSERT INTO cases VALUES (?, ?, ?, ?)", contents)
+    return int(case_set)
