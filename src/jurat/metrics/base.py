@@ -36,6 +36,14 @@ class Subject:
         )
 
 
+class Unmeasured(Exception):
+    """The metric could not tell, so its score is missing."""
+
+    def __init__(self, cause: str, reason: str) -> None:
+        super().__init__(reason)
+        self.cause = cause
+
+
 class Scorer(Protocol):
     """Scores one output, with `ask` for cached model calls.
 

@@ -79,7 +79,8 @@ class _EveryType:
             config.model_rebuild()
             section = handler(config.__pydantic_core_schema__)
             keys = handler.resolve_ref_schema(section)
-            keys["properties"]["type"]["const"] = name
+            keys["properties"]["type"] = {"const": name, "description": "Which metric this is."}
+            keys["required"] = list(dict.fromkeys(["type", *keys.get("required", ())]))
             sections.append(section)
             if keys["required"] == ["type"]:
                 bare.append(name)

@@ -5,18 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from jurat.metrics.base import Metric, Subject
+from jurat.metrics.base import Metric, Subject, Unmeasured
 from jurat.metrics.fields import FieldConfig, NotFound
 from jurat.models.request import Model
 from jurat.records import Case, MetricInfo, Reply, Score
-
-
-class Unmeasured(Exception):
-    """The check could tell neither way, so its score is missing."""
-
-    def __init__(self, cause: str, reason: str) -> None:
-        super().__init__(reason)
-        self.cause = cause
 
 
 class Check(FieldConfig):

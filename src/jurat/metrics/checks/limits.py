@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt
 
-from jurat.metrics.checks.check import Check, Unmeasured
+from jurat.metrics.base import Unmeasured
+from jurat.metrics.checks.check import Check
 from jurat.metrics.fields import NotFound
 from jurat.metrics.normalise import composed
 from jurat.records import Reply

@@ -12,7 +12,8 @@ import referencing.exceptions
 import referencing.jsonschema
 from pydantic import Field, model_validator
 
-from jurat.metrics.checks.check import Check, Unmeasured
+from jurat.metrics.base import Unmeasured
+from jurat.metrics.checks.check import Check
 from jurat.metrics.checks.timed_pattern import timed_pattern
 from jurat.metrics.fields import quoted
 from jurat.records import Reply

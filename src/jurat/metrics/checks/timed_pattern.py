@@ -7,7 +7,7 @@ from typing import Any
 
 import regex
 
-from jurat.metrics.checks.check import Unmeasured
+from jurat.metrics.base import Unmeasured
 from jurat.metrics.normalise import composed
 
 TIMEOUT = 1.0

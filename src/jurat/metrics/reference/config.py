@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from jurat.metrics.base import Metric, Subject
+from jurat.metrics.base import Metric, Subject, Unmeasured
 from jurat.metrics.fields import FieldConfig, NotFound
 from jurat.models.request import Model
 from jurat.records import Kind, MetricInfo, Score
@@ -44,7 +44,13 @@ class ReferenceConfig(FieldConfig):
                 text, absence = self.text_of(subject.reply), ""
             except NotFound as error:
                 text, absence = "", str(error)
-            found = await self.measure(text, subject.case.references)
+            try:
+                found = await self.measure(text, subject.case.references)
+            except Unmeasured as error:
+                parts = ("", *self.dimensions)
+                return [
+                    subject.score(name, None, str(error), missing=error.cause, dimension=p) for p in parts
+                ]
             return (
                 subject.score(name, _bounded(found.value), absence or found.reason, details=found.details),
                 *(subject.score(name, _bounded(v), dimension=part) for part, v in found.dimensions.items()),

@@ -28,6 +28,8 @@ class Encoded:
     vectors: NDArray[np.float32]
     is_text: NDArray[np.bool_]
     """False for the markers that the tokeniser puts around each window."""
+    unknown: int
+    """How many tokens stand for text that the model has no token for."""
 
 
 class Encoder:
@@ -51,7 +53,7 @@ class Encoder:
             text = text.strip()
             if text and self._prefix_space and model.config.model_type in _NEEDS_PREFIX_SPACE:
                 text = f" {text}"
-            # RoBERTa's first two positions are reserved, so a tokenizer that states no limit gets room for that.
+            # Where the tokenizer states no limit, leave room for the two positions that RoBERTa reserves.
             positions = getattr(model.config, "max_position_embeddings", 512)
             stated = tokenizer.model_max_length
             found = tokenizer(
@@ -88,6 +90,8 @@ class Encoder:
             while len(jobs) < TEXTS_PER_BATCH and not self._waiting.empty():
                 jobs.append(self._waiting.get())
             jobs = [job for job in jobs if job[2].set_running_or_notify_cancel()]
+            if not jobs:
+                continue
             try:
                 results = self._batch(list(dict.fromkeys(job[:2] for job in jobs)))
             except Exception as error:
@@ -109,11 +113,13 @@ class Encoder:
             alike = [row for row in waiting[:room] if 2 * len(row[0]) >= longest]
             vectors |= dict(zip(alike, self._forward(alike), strict=True))
             del waiting[: len(alike)]
+        unknown = self._loaded[0].unk_token_id
         return {
             job: Encoded(
                 np.concatenate([ids for ids, _ in parts]),
                 np.concatenate([vectors[tuple(ids), job[1]] for ids, _ in parts]),
                 np.concatenate([markers for _, markers in parts]) == 0,
+                sum(ids.count(unknown) for ids, _ in parts),
             )
             for job, parts in windows.items()
         }

@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import NonNegativeInt, PrivateAttr, ValidationInfo, model_validator
 
 from jurat.errors import missing_extra
-from jurat.metrics.base import Metric
+from jurat.metrics.base import Metric, Unmeasured
 from jurat.metrics.normalise import composed
 from jurat.metrics.reference.config import PRECISION_AND_RECALL, Measure, ReferenceConfig, f_measure
 from jurat.metrics.reference.encoder import Encoded, encoder
@@ -22,6 +22,8 @@ from jurat.records import Case
 from jurat.score_table import Floats
 from jurat.settings import project_root
 from jurat.usercode import in_thread
+
+MAX_UNKNOWN = 1 / 3
 
 BEST_LAYERS = {
     "bert-base-multilingual-cased": 9,
@@ -56,6 +58,16 @@ class _Encoding(ReferenceConfig):
             raise missing_extra(f"The metric {name!r}", "local")
         return super().build(name)
 
+    async def _encoded(self, texts: Sequence[str], layer: int, prefix_space: bool) -> list[Encoded]:
+        """The output and then its references."""
+        model = encoder(self._location, prefix_space)
+        encoded = await asyncio.gather(*(model.encode(composed(text), layer) for text in texts))
+        # Unknown tokens all match each other, so any two texts in an unknown script would score near 1.
+        if any(each.unknown > MAX_UNKNOWN * each.is_text.sum() for each in encoded[1:]):
+            reason = f"{self.model} has no tokens for much of the reference. Choose a multilingual model."
+            raise Unmeasured("unknown script", reason)
+        return encoded
+
 
 class BertScore(_Encoding):
     """How well each token finds its like in a reference. The score is F1; precision and recall are parts."""
@@ -83,10 +95,7 @@ class BertScore(_Encoding):
         return BEST_LAYERS.get(self.model.rpartition("/")[2], -1) if self.layer is None else self.layer
 
     async def measure(self, text: str, references: Sequence[str]) -> Measure:
-        model, layer = encoder(self._location, True), self._layer()
-        written, *wanted = await asyncio.gather(
-            *(model.encode(composed(t), layer) for t in (text, *references))
-        )
+        written, *wanted = await self._encoded([text, *references], self._layer(), prefix_space=True)
         found = await in_thread(lambda: [self._matched(written, reference) for reference in wanted])
         # As in bert-score, each figure takes its own best reference.
         best = f_measure(*(max(each.dimensions[part] for each in found) for part in PRECISION_AND_RECALL))
@@ -125,8 +134,7 @@ class Similarity(_Encoding):
         return self.model
 
     async def measure(self, text: str, references: Sequence[str]) -> Measure:
-        model = encoder(self._location, False)
-        written, *wanted = await asyncio.gather(*(model.encode(composed(t)) for t in (text, *references)))
+        written, *wanted = await self._encoded([text, *references], -1, prefix_space=False)
         if not written.is_text.any():
             return Measure(0.0, "The output is empty.")
         return Measure(max(float(self._embedding(written) @ self._embedding(each)) for each in wanted))
