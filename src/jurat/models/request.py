@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -45,8 +45,25 @@ class Request:
     def key(self) -> str:
         return digest(self.content())
 
+    def variables(self) -> dict[str, Any]:
+        """The names on offer to the user's own code. With a prompt, `input` and `messages` hold it filled."""
+        parameters = self.model.parameters
+        variables = {"repeat": self.repeat, "params": parameters}
+        variables |= {**(self.case.variables() if self.case else {}), **parameters}
+        if self.messages:
+            variables["messages"] = list(self.messages)
+            if self.case:
+                asked = [message["content"] for message in self.messages if message["role"] == "user"]
+                variables["input"] = asked[-1] if asked else self.case.input
+        return variables
+
 
 class Model(Protocol):
     """Answers a request, or raises `CallFailed`, `UserCodeFailed`, `RunStopped` or `InputError`."""
 
     async def __call__(self, request: Request, /) -> Reply: ...
+
+
+def as_prompt(messages: Sequence[Message]) -> str:
+    """A chat as one text, for what takes no turns."""
+    return "\n\n".join(str(message.get("content") or "") for message in messages)

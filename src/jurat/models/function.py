@@ -1,0 +1,51 @@
+"""Replies from a Python function."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from time import perf_counter
+
+from jurat.errors import UserCodeFailed
+from jurat.models.config import ModelConfig
+from jurat.models.prices import own_cost
+from jurat.models.replies import as_text
+from jurat.models.request import Request, as_prompt
+from jurat.models.secrets import Scrubber
+from jurat.models.throttle import Lane
+from jurat.records import Reply
+from jurat.usercode import UserFunction
+
+
+class FunctionModel:
+    """As a system, the function gets the case's variables by name. As a judge's model, it gets the prompt."""
+
+    def __init__(self, config: ModelConfig, function: UserFunction, lane: Lane) -> None:
+        self._config = config
+        self._function = function
+        self._lane = lane
+        self._scrubber = Scrubber()
+
+    async def __call__(self, request: Request) -> Reply:
+        config = self._config
+        # Chat code often appends to its `messages`, which must not change the case for the next system.
+        variables = copy.deepcopy(request.variables())
+        first = variables["input"] if request.case else as_prompt(request.messages)
+        async with self._lane.slots:
+            await self._lane.admit(len(str(first)))
+            started = perf_counter()
+            try:
+                value = await self._function.call(first, variables, config.timeout)
+            except UserCodeFailed as error:
+                raise UserCodeFailed(self._scrubber.message(str(error))) from None
+            latency = (perf_counter() - started) * 1000
+        if value is None:
+            raise UserCodeFailed(f"{config.name} returned None. Return text, a JSON value or a Reply.")
+        reply = value if isinstance(value, Reply) else Reply(value)
+        self._lane.settle(len(str(first)), reply)
+        return replace(
+            reply,
+            text=self._scrubber.reply(as_text(reply.text, config.name)),
+            latency_ms=latency if reply.latency_ms is None else reply.latency_ms,
+            cost=own_cost(config.price, reply) if reply.cost is None else reply.cost,
+        )
