@@ -62,7 +62,7 @@ class Corrector:
         strata = self._within(cases)
         absent = len(strata.pop(ABSENT, ()))
         changed = [ids for name, ids in strata.items() if not is_identical(name)]
-        gains = {i: gain for ids in changed for i in ids if (gain := self._gain(i)) is not None}
+        gains = {i: value for ids in changed for i in ids if (value := self._gain(i)) is not None}
         identical = self._labelled_identical(strata)
         total, size = sum(map(len, strata.values())), sum(map(len, changed))
         if not (gains or identical or (total and not size)):

@@ -7,7 +7,7 @@ import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -41,10 +41,10 @@ def is_identical(stratum: str) -> bool:
 
 @dataclass(frozen=True)
 class Frame:
-    """The cases that can be drawn, each with its stratum, and those drawn so far in the order of labelling."""
+    """The cases that can be drawn, each with its stratum, and those drawn, in the order of labelling."""
 
     strata: Mapping[str, str]
-    drawn: Sequence[str] = field(default_factory=tuple)
+    drawn: Sequence[str]
 
     def probabilities(self) -> dict[str, float]:
         """By stratum, a case's chance of being in the draw."""

@@ -130,7 +130,7 @@ class Draw:
 class Ratings:
     """The labels now in force on one output or pair."""
 
-    kind: Kind
+    info: MetricInfo
     labels: dict[str, Label] = field(default_factory=dict)
     """By rater, skips included."""
     rechecks: dict[str, Label] = field(default_factory=dict)
@@ -146,13 +146,13 @@ class Ratings:
         if self.settled:
             return self.settled.value
         values = [label.value for label in self.votes() if label.value is not None]
-        return consensus(values, graded=self.kind == "graded")
+        return consensus(values, graded=self.info.kind == "graded")
 
     def by_model(self) -> bool:
         return any(label.by_model for label in ([self.settled] if self.settled else self.votes()))
 
     def disputed(self) -> bool:
-        return not self.settled and len({label.value for label in self.votes()}) > 1
+        return not (self.settled or agree(self.info, [label.value for label in self.votes()]))
 
 
 @dataclass(frozen=True)
@@ -183,6 +183,13 @@ def bound_to(info: MetricInfo) -> str:
     return info.property or info.name
 
 
+def agree(info: MetricInfo, values: Iterable[float | None]) -> bool:
+    """Grades agree within a quarter of the scale, one point in five. Other labels must be equal."""
+    given = [value for value in values if value is not None]
+    allowed = (info.scale[1] - info.scale[0]) / 4 if info.kind == "graded" else 0
+    return not given or max(given) - min(given) <= allowed
+
+
 def save_label(db: sqlite3.Connection, info: MetricInfo, label: Label, role: Role = "label") -> int:
     """Add a label, and return the number by which it can be undone."""
     about = (label.property, *info.scale, label.case_digest, label.output_digest, label.opponent_digest)
@@ -193,6 +200,16 @@ def save_label(db: sqlite3.Connection, info: MetricInfo, label: Label, role: Rol
 
 def undo_label(db: sqlite3.Connection, number: int) -> None:
     db.execute("UPDATE labels SET undone = ? WHERE id = ?", (_now(), number))
+
+
+def label_history(db: sqlite3.Connection, info: MetricInfo, rater: str) -> list[tuple[int, Key, str]]:
+    """The number, subject and note of each label that a rater could undo, oldest first."""
+    rows = db.execute(
+        "SELECT id, note, case_digest, output_digest, opponent_digest FROM labels"
+        " WHERE property = ? AND low = ? AND high = ? AND rater = ? AND undone IS NULL ORDER BY id",
+        (bound_to(info), *info.scale, rater),
+    )
+    return [(number, Key(*key), note) for number, note, *key in rows]
 
 
 def read_ratings(db: sqlite3.Connection, info: MetricInfo) -> dict[Key, Ratings]:
@@ -209,7 +226,7 @@ def read_ratings(db: sqlite3.Connection, info: MetricInfo) -> dict[Key, Ratings]
             sides.append((opponent, output, value and -value))
         for own, other, seen in sides:
             label = Label(name, case, own, rater, seen, other, bool(by_model), note, created)
-            ratings = found.setdefault(Key(case, own, other), Ratings(info.kind))
+            ratings = found.setdefault(Key(case, own, other), Ratings(info))
             if role == "settled":
                 ratings.settled = label
             else:

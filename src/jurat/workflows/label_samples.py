@@ -80,14 +80,15 @@ class Population:
         case = self.cases[case_id].digest
         shown = {system: found[case_id] for system, found in self.outputs.items()}
         if info.kind == "pairwise":
-            return {self.candidate: Key(case, shown[self.candidate], shown[self.baseline or ""])}
+            pair = Key(case, shown[self.candidate], shown[self.baseline or ""])
+            return {self.candidate: pair} if pair.output_digest != pair.opponent_digest else {}
         return {system: Key(case, output) for system, output in shown.items()}
 
 
 def label_samples(
     store: Store, run: RunRecord, table: ScoreTable, baseline: str | None, candidate: str | None
 ) -> dict[str, LabelSample]:
-    """By metric, the labels drawn at random from these very outputs. Stale and hand-picked ones are left out."""
+    """By metric, the labels drawn at random from these very outputs: none that is stale or hand-picked."""
     if candidate is None:
         return {}
     population = Population(store, run, table, baseline, candidate)

@@ -1,0 +1,180 @@
+"""`jurat label`"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from jurat.cli import options
+
+if TYPE_CHECKING:
+    from jurat.labelling.sitting import Sitting
+    from jurat.workflows.label_batch import Batch, Rater
+
+_MOST = 1_000_000
+
+
+def command(
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="The judged metric. Needed where there are several.")
+    ] = None,
+    system: Annotated[
+        str | None, Option(metavar="NAME", help="Label one system by itself, and not the gate's pair.")
+    ] = None,
+    count: Annotated[
+        int | None,
+        Option(
+            min=1,
+            max=_MOST,
+            metavar="N",
+            help="Cases to draw; in a comparison, changed ones. 100 by default.",
+        ),
+    ] = None,
+    identical: Annotated[
+        int | None,
+        Option(
+            min=0,
+            max=_MOST,
+            metavar="N",
+            help="Unchanged cases to draw as well. 20, the default, give each system's own rate.",
+        ),
+    ] = None,
+    more: Annotated[
+        int, Option(min=0, max=_MOST, metavar="N", help="Add cases to a draw that is fully labelled.")
+    ] = 0,
+    rater: Annotated[
+        str | None, Option(metavar="NAME", help="Who is labelling. Your login name by default.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The rater is this model. Reports will say model-labelled.")
+    ] = None,
+    settle: Annotated[bool, Option("--settle", help="Show only what the raters disagree on.")] = False,
+    split: Annotated[bool, Option("--split", help="Label the outputs that split a panel of judges.")] = False,
+    show: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Show the rater this column of the cases too. Repeatable."),
+    ] = None,
+    sheet: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the draw to a .csv, .tsv, .xlsx or .jsonl sheet.")
+    ] = None,
+    from_: Annotated[Path | None, Option("--from", metavar="FILE", help="Read a filled sheet back.")] = None,
+    encoding: options.Encoding = "utf-8",
+    port: Annotated[
+        int, Option(min=0, max=65535, metavar="N", help="The page's port. Any free one by default.")
+    ] = 0,
+    no_open: Annotated[
+        bool, Option("--no-open", help="Print the page's address, and open no browser.")
+    ] = False,
+    run: options.Run = None,
+    config: options.Config = options.DEFAULT_CONFIG,
+    json: options.Json = False,
+) -> None:
+    """Label a random draw of outputs blind, to check the judge and correct the verdict."""
+    from jurat.errors import InputError
+    from jurat.formats.tables import check_writable
+    from jurat.labelling import blind
+    from jurat.labelling import sheet as sheets
+    from jurat.labelling.sitting import Sitting
+    from jurat.report.console import print_json, warn
+    from jurat.report.terminal.label import print_sheet
+    from jurat.store.database import Store, store_beside
+    from jurat.workflows.label import draw_batch, split_batch
+
+    sized = count is not None or identical is not None or more
+    for clash, message in (
+        (
+            rater is not None and model is not None,
+            "Give --rater for a person or --model for a model, not both.",
+        ),
+        (sheet and from_, "--sheet writes a sheet and --from reads one. Give one of them."),
+        (settle and (sheet or from_), "--settle works on the page. Leave out --sheet and --from."),
+        (sized and (split or from_), "--count, --identical and --more do not go with --split or --from."),
+    ):
+        if clash:
+            raise InputError(message)
+    if sheet:
+        check_writable(sheet)
+    who, named_rater, columns = _rater(rater, model), rater or model, show or ()
+    named = {
+        "--rater": rater,
+        "--model": model,
+        "--config": config if config != options.DEFAULT_CONFIG else None,
+    }
+    flags = [word for pair in named.items() if pair[1] for word in pair]
+
+    with Store.open(store_beside(config), create=False) as store:
+        record, stopped = store.run(run), False
+        who.check(store)
+        if from_:
+            batch, warnings = sheets.read_sheet(store, record, from_, who, metric=metric, encoding=encoding)
+            warn(*warnings)
+        else:
+            if split:
+                batch = split_batch(store, record, metric=metric, system=system)
+            else:
+                batch = draw_batch(
+                    store, record, metric=metric, system=system, count=count, identical=identical, more=more
+                )
+            blind.check_columns(batch, columns)
+            if sheet:
+                rows = sheets.write_sheet(
+                    batch, sheet, rater=who.name if named_rater else None, columns=columns
+                )
+            else:
+                stopped = _serve(Sitting(batch, who, settle=settle, columns=columns), port, not no_open)
+        if json:
+            print_json(batch.progress())
+        elif sheet:
+            print_sheet(batch.progress(), sheet, rows, flags)
+        else:
+            _print_outcome(batch, flags, config)
+    if stopped:
+        raise Exit(130)
+
+
+def _rater(person: str | None, model: str | None) -> Rater:
+    import getpass
+
+    from jurat.workflows.label_batch import Rater
+
+    if model is not None:
+        return Rater(model.strip(), by_model=True)
+    try:
+        return Rater(getpass.getuser() if person is None else person.strip())
+    except (KeyError, OSError):
+        # A container's user often has no name.
+        return Rater("rater")
+
+
+def _serve(sitting: Sitting, port: int, browse: bool) -> bool:
+    """Whether Ctrl-C ended the sitting."""
+    import asyncio
+
+    from jurat.labelling.server import open_browser, serve
+    from jurat.report.terminal.label import print_page
+
+    def ready(address: str) -> None:
+        print_page(sitting.batch.progress(), address)
+        if browse:
+            open_browser(address)
+
+    try:
+        asyncio.run(serve(sitting, port, ready))
+    except KeyboardInterrupt:
+        return True
+    return False
+
+
+def _print_outcome(batch: Batch, flags: Sequence[object], config: Path) -> None:
+    from jurat.report.terminal.label import print_progress
+    from jurat.report.terminal.verdict import print_evaluation
+    from jurat.workflows.evaluate import evaluate_run
+
+    progress = batch.progress()
+    print_progress(progress, flags)
+    # A verdict shown part-way would sway the labels still to come.
+    if not progress.left:
+        print_evaluation(evaluate_run(batch.store, batch.run), config=config)

@@ -1,0 +1,64 @@
+"""What `jurat label` says before and after the labelling."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from jurat.report.console import Screen, err, out
+from jurat.report.wording import command, count
+from jurat.workflows.label_batch import Progress, RaterProgress
+
+
+def print_page(progress: Progress, address: str) -> None:
+    """On standard error, so that `--json` stays one document."""
+    _print_draw(err, progress)
+    err.line()
+    err.console.print(f"  Open {address}", soft_wrap=True)
+    err.line("Each label is saved at once. Ctrl-C stops, and the same command resumes.")
+    err.line()
+
+
+def print_sheet(progress: Progress, path: Path, rows: int, flags: Sequence[object]) -> None:
+    _print_draw(out, progress)
+    out.line(f"Wrote {count(rows, 'row')} to {path}. Fill in the label column from the top down.")
+    out.next_steps(command("label", "--from", path, *flags))
+
+
+def print_progress(progress: Progress, flags: Sequence[object]) -> None:
+    """`flags` are those that the next commands must repeat, beside the ones that find this draw."""
+    which = ["--split"] if progress.hand_picked else ["--system", progress.system] if progress.system else []
+    flags = ["--run", progress.run, "--metric", progress.metric, *which, *flags]
+    skipped = f", {progress.skipped:,} skipped" if progress.skipped else ""
+    left = f", {progress.left:,} to go" if progress.left else ""
+    out.line(
+        f'"{progress.metric}": {progress.labelled:,} of {progress.items:,} labelled{skipped}{left}.', indent=0
+    )
+    out.field("Raters", *(_rater(name, rater) for name, rater in progress.raters.items()), width=8)
+    steps = [command("label", *flags)] if progress.left else []
+    if progress.disputed:
+        out.line(
+            f"The raters disagree on {count(progress.disputed, 'item')}. An even split counts as a skip."
+        )
+        steps.append(command("label", *flags, "--settle"))
+    out.next_steps(*steps, width=8)
+    out.line()
+
+
+def _print_draw(screen: Screen, progress: Progress) -> None:
+    what = f'{count(progress.items, "item")} to label for "{progress.metric}" in run {progress.run}'
+    if progress.hand_picked:
+        screen.line(f"{what}. They split the panel, so they serve to tune it and correct nothing.", indent=0)
+    else:
+        same = f", and {progress.identical:,} whose output did not change" if progress.identical else ""
+        screen.line(f"{what}: a random draw of {count(progress.cases, 'case')}{same}.", indent=0)
+    if progress.labelled:
+        screen.line(f"Already labelled: {progress.labelled:,}.")
+
+
+def _rater(name: str, rater: RaterProgress) -> str:
+    given = f"{name}: {count(rater.labelled, 'label')}" + (", model-labelled" if rater.by_model else "")
+    drift = (
+        f"; the same label on {rater.consistent} of {rater.rechecked} shown twice" if rater.rechecked else ""
+    )
+    return given + drift
