@@ -1,0 +1,207 @@
+"""From battles to the order of many systems."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import softmax
+
+from jurat.analysis.head_to_head import circles, meetings
+from jurat.analysis.ranking_results import Ranking, RankSettings, Rated, Standings
+from jurat.errors import InputError
+from jurat.records import Estimate, Signature
+from jurat.score_table import Flags, Floats, Ints
+from jurat.stats.bradley_terry import log_strengths, one_sided, resampled_by_battle, resampled_by_prompt
+from jurat.stats.elo import elo, resampled_elo
+from jurat.stats.ranks import TAIL, Results, enough_battles, surely_above
+
+POINTS_PER_LOG = 400 / math.log(10)
+MAX_SYSTEMS = 500
+MAX_SLICES = 200
+MAX_ELO_UPDATES = 200_000_000
+FEW_PROMPTS = 20
+MUCH_MISSING = 0.05
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """Battles to rank. Systems and prompts are numbered in sorted order, so that row order does not count."""
+
+    names: Sequence[str]
+    results: Results
+    source: Mapping[str, object]
+    """What the battles were made from, for the signature."""
+    slices: Mapping[str, Ints] = field(default_factory=dict)
+    """Each slice's rows."""
+    missing: int = 0
+    warnings: Sequence[str] = ()
+    metric: str = ""
+    run: int | None = None
+
+
+def rank(tournament: Tournament, settings: RankSettings) -> Ranking:
+    names, results = tournament.names, tournament.results
+    _check_size(tournament, settings)
+    overall = _standings(names, results, slice(None), settings)
+    position = {name: i for i, name in enumerate(names)}
+    met = meetings(results, names, [position[system.name] for system in overall.systems])
+    warnings = (*tournament.warnings, *_warnings(tournament, overall, settings), *overall.warnings)
+    return Ranking(
+        **vars(overall) | {"warnings": warnings},
+        settings=settings,
+        head_to_head=met,
+        never_met=math.comb(len(overall.systems), 2) - len(met),
+        circles=circles(results, names),
+        slices={
+            name: _standings(names, results, rows, settings)
+            for name, rows in sorted(tournament.slices.items())
+            if len(rows) and len(tournament.slices) <= MAX_SLICES
+        },
+        missing=tournament.missing,
+        signature=Signature.of(**tournament.source, **asdict(settings)),
+        metric=tournament.metric,
+        run=tournament.run,
+    )
+
+
+def _check_size(tournament: Tournament, settings: RankSettings) -> None:
+    battles, systems = len(tournament.results.a), len(tournament.names)
+    if not battles:
+        raise InputError(
+            f"None of the {tournament.missing:,} battles has a result, so nothing can be ranked."
+        )
+    if systems > MAX_SYSTEMS:
+        raise InputError(
+            f"There are {systems:,} systems, and the limit is {MAX_SYSTEMS}. "
+            "Check that system_a and system_b hold names, or keep some rows with --where."
+        )
+    if settings.method == "elo" and battles * settings.resamples > MAX_ELO_UPDATES:
+        raise InputError(
+            f"Elo would replay {battles:,} battles {settings.resamples:,} times, and the limit is "
+            f"{MAX_ELO_UPDATES:,} in all. Lower --resamples, or leave out --method elo."
+        )
+
+
+def _standings(names: Sequence[str], whole: Results, rows: Ints | slice, settings: RankSettings) -> Standings:
+    players, results = whole.take(rows)
+    part_of = results.parts()
+    systems: list[Rated] = []
+    too_close: list[tuple[str, str]] = []
+    warnings: list[str] = []
+    for number, part in enumerate(np.argsort(-np.bincount(part_of), kind="stable"), start=1):
+        members, own = results.take(part_of[results.a] == part)
+        called = [names[i] for i in players[members]]
+        rated, above = _rated(called, own, settings, number, others=results.size - own.size)
+        order = sorted(range(own.size), key=lambda i: (rated[i].rank, called[i]))
+        systems += [rated[i] for i in order]
+        too_close += [(called[i], called[j]) for i, j in pairwise(order) if not above[i, j]]
+        if settings.method != "elo":
+            warnings += _one_sided_warnings(called, own)
+    if part_of.any():
+        warnings.append(
+            f"The systems fall into {part_of.max() + 1} parts that never met. Ratings compare only within a "
+            "part: add battles between the parts."
+        )
+    if results.prompts == 1 < len(results.a):
+        warnings.append("Every battle is on one prompt, so the intervals hold for that prompt only.")
+    elif results.by_prompt and results.prompts < FEW_PROMPTS:
+        warnings.append(
+            f"The battles share only {results.prompts} prompts, which makes the intervals wide. "
+            "More prompts would help more than more battles."
+        )
+    prompts = results.prompts if results.prompts < len(results.a) else None
+    summary = _summary(systems) + (" That holds for one prompt only." if prompts == 1 else "")
+    return Standings(summary, tuple(systems), len(results.a), prompts, tuple(too_close), tuple(warnings))
+
+
+def _rated(
+    names: Sequence[str], results: Results, settings: RankSettings, part: int, others: int
+) -> tuple[list[Rated], Flags]:
+    """One part's systems. Each way of resampling must allow a claim, so the widest interval stands."""
+    rng, count = np.random.default_rng(settings.seed), settings.resamples
+    ways = [resampled_by_battle, resampled_by_prompt] if results.by_prompt else [resampled_by_battle]
+    resampled = [POINTS_PER_LOG * way(results, count, rng) for way in ways]
+    above = np.logical_and.reduce([enough_battles(results), *map(surely_above, resampled)])
+    if settings.method == "elo":
+        # Replaying three wins out of three gives the same lead each time, so Elo alone would be too sure.
+        points, resampled = elo(results, settings.k), [resampled_elo(results, settings.k, count, rng)]
+        above &= surely_above(resampled[0])
+    else:
+        points = POINTS_PER_LOG * log_strengths(results)
+    ends = np.vstack([points, *(np.quantile(draws, [TAIL, 1 - TAIL], axis=0) for draws in resampled)])
+    ratings = np.column_stack([points, ends.min(axis=0), ends.max(axis=0)]) + settings.start
+    above &= _ahead(points)
+    ranks, strengths = _ranks(points), softmax(points / POINTS_PER_LOG)
+    rated = [
+        Rated(
+            name,
+            Estimate(*ratings[i].tolist()),
+            rank=int(ranks[i]),
+            rank_low=1 + int(above[:, i].sum()),
+            rank_high=results.size + others - int(above[i].sum()),
+            strength=float(strengths[i]),
+            wins=int(results.wins[i].sum()),
+            ties=int(results.ties[i].sum()),
+            losses=int(results.wins[:, i].sum()),
+            part=part,
+        )
+        for i, name in enumerate(names)
+    ]
+    return rated, above
+
+
+def _ahead(points: Floats) -> Flags:
+    return points[:, None] - points > 1e-6
+
+
+def _ranks(points: Floats) -> Ints:
+    ranks: Ints = 1 + _ahead(points).sum(axis=0)
+    return ranks
+
+
+def _summary(systems: Sequence[Rated]) -> str:
+    best, rivals = systems[0], [system.name for system in systems[1:] if system.rank_low == 1]
+    if systems[-1].part > 1:
+        return "There is no one order: some of the systems were never set against the others."
+    if best.rank_high == 1:
+        return f"{best.name} is the best of the {len(systems)} systems."
+    if not rivals:
+        return f"{best.name} has the highest rating, and its place is from 1 to {best.rank_high}."
+    lead = "shares the highest rating" if systems[1].rank == 1 else "has the highest rating"
+    others = rivals[0] if len(rivals) == 1 else f"any of {len(rivals)} others"
+    return f"{best.name} {lead}, but {others} could be the best."
+
+
+def _one_sided_warnings(names: Sequence[str], results: Results) -> Iterator[str]:
+    across = one_sided(results)
+    if not across.any():
+        return
+    points = results.points
+    unbeaten = [f"{names[i]} never lost" for i in np.flatnonzero(points.sum(axis=0) == 0)]
+    winless = [f"{names[i]} never won" for i in np.flatnonzero(points.sum(axis=1) == 0)]
+    found = [*unbeaten, *winless] or ["One set of systems never lost to the rest"]
+    shown = ", ".join(found[:4]) + (f" and {len(found) - 4} more did the like" if found[4:] else "")
+    yield f"{shown}. The battles put no limit on such a gap, so it is rated as if there had been one tie."
+
+
+def _warnings(tournament: Tournament, overall: Standings, settings: RankSettings) -> Iterator[str]:
+    results, missing = tournament.results, tournament.missing
+    if missing:
+        share = missing / (missing + overall.battles)
+        risk = " If they are not missing at random, the order may be wrong." if share > MUCH_MISSING else ""
+        yield f"{missing:,} of {missing + overall.battles:,} battles have no result and were left out.{risk}"
+    if absent := sorted(set(tournament.names) - {system.name for system in overall.systems}):
+        yield f"Not ranked, for want of a battle with a result: {', '.join(absent)}."
+    if len(tournament.slices) > MAX_SLICES:
+        yield f"There are {len(tournament.slices):,} slices, over the limit of {MAX_SLICES}: none is ranked."
+    if settings.method == "elo":
+        forward, backward = (elo(results, settings.k, reverse=reverse) for reverse in (False, True))
+        places, points = np.abs(_ranks(forward) - _ranks(backward)).max(), np.abs(forward - backward).max()
+        yield (
+            f"Online Elo depends on the order of the battles: reversing them moves a system by up to "
+            f"{places} {'place' if places == 1 else 'places'} and {points:.0f} points. Bradley–Terry does not."
+        )

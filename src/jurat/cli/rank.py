@@ -1,0 +1,91 @@
+"""`jurat rank`"""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Option
+
+from jurat.cli import options
+
+
+class Method(StrEnum):
+    BRADLEY_TERRY = "bradley-terry"
+    ELO = "elo"
+
+
+def command(
+    from_: options.From = None,
+    score: Annotated[
+        str | None, Option("--score", metavar="COL", help="The column of winners: a, b or tie.")
+    ] = None,
+    where: options.Where = None,
+    column: options.Column = None,
+    encoding: options.Encoding = "utf-8",
+    config: options.Config = options.DEFAULT_CONFIG,
+    metric: Annotated[
+        str | None,
+        Option("--metric", metavar="NAME", help="The pairwise metric, if the project has several."),
+    ] = None,
+    run: options.Run = None,
+    method: Annotated[
+        Method, Option("--method", case_sensitive=False, help="Online Elo depends on the order of the rows.")
+    ] = Method.BRADLEY_TERRY,
+    k: Annotated[
+        float | None, Option("--k", help="Elo's K: the most that a battle moves a rating. 32 by default.")
+    ] = None,
+    start: Annotated[float, Option("--start", help="The mean rating, which Elo starts from.")] = 1500,
+    resamples: Annotated[
+        int, Option("--resamples", min=100, max=20_000, help="Resamples behind the intervals.")
+    ] = 1000,
+    seed: Annotated[
+        int | None,
+        Option("--seed", min=0, help="The seed of the resampling. The project's by default, or 0."),
+    ] = None,
+    json: options.Json = False,
+    html: options.Html = None,
+) -> None:
+    """Rank many systems by their battles, and say which places are settled."""
+    from dataclasses import replace
+
+    from jurat.analysis.ranking_results import RankSettings
+    from jurat.documents import document
+    from jurat.errors import InputError
+    from jurat.report.console import print_json, warn
+    from jurat.report.terminal.rank import print_ranking
+
+    if k is not None and method != Method.ELO:
+        raise InputError("--k is Elo's step. Add --method elo.")
+    if from_ is None and (score or where or column):
+        raise InputError("--score, --where and --column describe a battle table. Name it with --from FILE.")
+    if from_ is not None and (metric or run is not None):
+        raise InputError(
+            "--metric and --run belong to a project. With --from, name the winners with --score."
+        )
+    settings = RankSettings(method.value, start, RankSettings.k if k is None else k, resamples, seed or 0)
+
+    if from_ is not None:
+        from jurat.formats.source import Source
+        from jurat.workflows.rank import rank_table
+
+        ranking = rank_table(Source(from_, where, column, encoding), score, settings)
+    else:
+        from jurat.project import load_project
+        from jurat.report.progress import progress_bar
+        from jurat.workflows.tournament import rank_project
+
+        project = load_project(config)
+        settings = replace(settings, seed=project.seed) if seed is None else settings
+        with progress_bar("Judging") as progress:
+            ranking = rank_project(project, metric, run, settings, progress)
+
+    warn(*ranking.warnings)
+    if json:
+        print_json(ranking)
+    else:
+        print_ranking(ranking)
+    if html:
+        from jurat.report.html.page import write_document
+
+        write_document(html, "ranking", document(ranking))

@@ -1,0 +1,128 @@
+"""Battles as numbers, and what resampled ratings say about the order of systems."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.special import stdtrit
+
+from jurat.stats.arguments import Floats
+from jurat.stats.intervals import Z
+
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+TAIL = 0.025
+FEWEST_BATTLES = 6
+"""Five wins out of five come by chance to one of two equals in 6% of trials."""
+FAR_APART = 4.5
+"""In standard errors. Such a pair is in no doubt, so it does not raise the bar for the close ones."""
+
+
+@dataclass(frozen=True)
+class Results:
+    """Battles among `size` systems, a row each. Battles on one prompt are not independent."""
+
+    size: int
+    a: Ints
+    b: Ints
+    score: Floats
+    """1 where `a` won, 0.5 for a tie, 0 where `b` won."""
+    prompt: Ints
+    """Numbered from 0, with no gaps."""
+
+    def take(self, rows: Ints | Flags | slice) -> tuple[Ints, Results]:
+        """The systems that play in these rows, and the rows with systems and prompts numbered afresh."""
+        a, b = self.a[rows], self.b[rows]
+        plays = np.bincount(np.concatenate([a, b]), minlength=self.size) > 0
+        number = np.cumsum(plays) - 1
+        prompt = np.unique(self.prompt[rows], return_inverse=True)[1]
+        return np.flatnonzero(plays), Results(
+            int(plays.sum()), number[a], number[b], self.score[rows], prompt
+        )
+
+    @cached_property
+    def prompts(self) -> int:
+        return int(self.prompt.max()) + 1
+
+    @property
+    def by_prompt(self) -> bool:
+        """Whether resampling prompts is possible, and differs from resampling battles."""
+        return 1 < self.prompts < len(self.a)
+
+    @cached_property
+    def wins(self) -> Floats:
+        """How often the row's system beat the column's."""
+        return self._count(self.score == 1) + self._count(self.score == 0).T
+
+    @cached_property
+    def ties(self) -> Floats:
+        ties = self._count(self.score == 0.5)
+        return ties + ties.T
+
+    @property
+    def points(self) -> Floats:
+        """Wins, with a tie as half a win each."""
+        return self.wins + self.ties / 2
+
+    @property
+    def played(self) -> Floats:
+        return self.wins + self.wins.T + self.ties
+
+    @cached_property
+    def points_by_prompt(self) -> sparse.csr_array:
+        """A row for each cell of `points`, and a column for each prompt."""
+        cells = np.concatenate([self.a * self.size + self.b, self.b * self.size + self.a])
+        values = np.concatenate([self.score, 1 - self.score])
+        return sparse.csr_array((values, (cells, np.tile(self.prompt, 2))), (self.size**2, self.prompts))
+
+    def parts(self) -> Ints:
+        """A number for each system, shared by those that battles connect."""
+        return np.asarray(connected_components(self.played, directed=False)[1], dtype=np.int64)
+
+    def _count(self, rows: Flags) -> Floats:
+        counts = np.bincount(self.a[rows] * self.size + self.b[rows], minlength=self.size**2)
+        return counts.reshape(self.size, self.size).astype(np.float64)
+
+
+def widened(draws: Floats, results: Results) -> Floats:
+    """Ratings resampled by prompt, spread out as Student's t would be for the few prompts of each system."""
+    sides, prompts = np.concatenate([results.a, results.b]), np.tile(results.prompt, 2)
+    battles = sparse.csr_array((np.ones(len(sides)), (sides, prompts)))
+    effective = np.maximum(2, battles.sum(axis=1) ** 2 / battles.power(2).sum(axis=1))
+    factor = np.sqrt((effective + 1) / (effective - 1)) * stdtrit(effective - 1, 1 - TAIL) / Z
+    middle = np.median(draws, axis=0)
+    spread: Floats = middle + (draws - middle) * factor
+    return spread
+
+
+def surely_above(draws: Floats) -> Flags:
+    """Whether the row's system is above the column's, allowing for all the systems that each is set against.
+
+    Counting these gives a 95% interval for a rank (Mogstad, Romano, Shaikh and Wilhelm, 2024). Percentiles of
+    the resampled ranks do not: among near equals they mostly miss the best and the worst system.
+    """
+    size = draws.shape[1]
+    above, below = np.zeros((2, size, size), dtype=np.bool_)
+    mean = draws.mean(axis=0)
+    noise = np.ascontiguousarray((draws - mean).T)
+    for i in range(size):
+        lead, wobble = mean[i] - mean, noise[i] - noise
+        spread = np.maximum(wobble.std(axis=1), 1e-9)
+        wobble = (wobble / spread[:, None])[np.abs(lead) < FAR_APART * spread]
+        above[i] = lead > min(FAR_APART, -np.quantile(wobble.min(axis=0), TAIL)) * spread + 1e-9
+        below[i] = -lead > min(FAR_APART, np.quantile(wobble.max(axis=0), 1 - TAIL)) * spread + 1e-9
+    return above & below.T
+
+
+def enough_battles(results: Results) -> Flags:
+    """The pairs with enough behind them for either to be put above the other."""
+    played = results.played.sum(axis=1) >= FEWEST_BATTLES
+    decided = (results.wins + results.wins.T).sum(axis=1) >= FEWEST_BATTLES
+    pairs: Flags = np.logical_and.outer(played, played) & np.logical_or.outer(decided, decided)
+    return pairs

@@ -1,0 +1,138 @@
+"""Ranking a project's systems, by setting their stored outputs against each other before a pairwise judge."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from jurat.analysis.battles import MAX_FLIP_RATE
+from jurat.analysis.ranking import Tournament, rank
+from jurat.analysis.ranking_results import Ranking, RankSettings
+from jurat.documents import document
+from jurat.errors import InputError, JuratError, unknown
+from jurat.metrics.base import Metric, Subject
+from jurat.project import Project
+from jurat.records import Case, Output, Score, digest
+from jurat.running.rescore import Progress, score_subjects
+from jurat.score_table import Ints
+from jurat.stats.ranks import Results
+from jurat.store.database import Store
+from jurat.store.rows import RunRecord
+
+
+def rank_project(
+    project: Project,
+    metric_name: str | None,
+    run_number: int | None,
+    settings: RankSettings,
+    progress: Progress | None = None,
+) -> Ranking:
+    """Every pair of systems meets on every case. Verdicts come from the cache where they can."""
+    metric = _pairwise_metric(project, metric_name)
+    with Store.open(project.store_path, create=False) as store:
+        run = store.run(run_number)
+        if len(run.systems) < 2:
+            raise InputError(
+                f"Run {run.number} has one system. Add another under `systems`, then `jurat run`."
+            )
+        cases = {case.id: case for case in store.cases(run) if metric.applies(case)}
+        if not cases:
+            raise InputError(f"The metric {metric.info.name!r} applies to no case of run {run.number}.")
+        outputs = [output for output in store.outputs(run) if output.case_id in cases]
+        pairs = list(_pairs(outputs))
+        subjects = [
+            Subject(cases[one.case_id], one.reply, one.system, one.repeat, other.system, other.reply)
+            for one, other in pairs
+            if one.reply and other.reply
+        ]
+        jobs = ((metric, subject) for subject in subjects)
+        judged = score_subjects(store, jobs, concurrency=project.concurrency, progress=progress)
+        scores = [each.scores[0] for each in judged if each.scores]
+        decided = [score for score in scores if score.value is not None]
+        if not decided:
+            cause = scores[0].reason if scores else "no two systems have an output for the same case"
+            raise JuratError(f"None of the {len(pairs):,} battles has a result. The first: {cause}")
+        names = sorted(run.systems)
+        versions = {reply.model_version for each in judged for reply in each.replies if reply.model_version}
+        tournament = Tournament(
+            names,
+            _results(names, decided, cases),
+            source={
+                "cases": digest(sorted(case.digest for case in cases.values())),
+                "outputs": digest(sorted(store.output_digests(run))),
+                "judge": metric.info.signature,
+                "judge_versions": sorted(versions),
+            },
+            slices=_slices(decided, cases),
+            missing=len(pairs) - len(decided),
+            warnings=[*metric.warnings, *_warnings(project, run, outputs, scores)],
+            metric=metric.info.name,
+            run=run.number,
+        )
+        ranking = rank(tournament, settings)
+        store.save_result("ranking", metric.info.name, document(ranking))
+    return ranking
+
+
+def _pairwise_metric(project: Project, name: str | None) -> Metric:
+    pairwise = {key: metric for key, metric in project.metrics.items() if metric.info.kind == "pairwise"}
+    if not pairwise:
+        remedy = "Add one with `type: pairwise`, or rank a battle table with --from FILE."
+        raise project.error(f"ranking needs a pairwise metric. {remedy}", "metrics")
+    if name is None and len(pairwise) > 1:
+        raise InputError(f"There are several pairwise metrics. Choose with --metric: {', '.join(pairwise)}.")
+    if name is not None and name not in pairwise:
+        raise InputError(unknown("pairwise metric", name, pairwise))
+    return pairwise[name or next(iter(pairwise))]
+
+
+def _pairs(outputs: Sequence[Output]) -> Iterator[tuple[Output, Output]]:
+    """Repeat meets repeat. A system with fewer of them plays its own again."""
+    by_case: dict[str, dict[str, list[Output]]] = {}
+    for output in sorted(outputs, key=lambda o: (o.case_id, o.system, o.repeat)):
+        by_case.setdefault(output.case_id, {}).setdefault(output.system, []).append(output)
+    for systems in by_case.values():
+        for ones, others in combinations(systems.values(), 2):
+            for i in range(max(len(ones), len(others))):
+                yield ones[i % len(ones)], others[i % len(others)]
+
+
+def _results(names: Sequence[str], scores: Sequence[Score], cases: dict[str, Case]) -> Results:
+    position = {name: i for i, name in enumerate(names)}
+    units = [
+        f"group {case.group}" if case.group else f"case {case.id}"
+        for case in (cases[s.case_id] for s in scores)
+    ]
+    return Results(
+        len(names),
+        np.array([position[score.system] for score in scores]),
+        np.array([position[score.opponent] for score in scores]),
+        (np.sign([score.value or 0.0 for score in scores]) + 1) / 2,
+        np.unique(units, return_inverse=True)[1],
+    )
+
+
+def _slices(scores: Sequence[Score], cases: dict[str, Case]) -> dict[str, Ints]:
+    rows: dict[str, list[int]] = {}
+    for i, score in enumerate(scores):
+        for name in cases[score.case_id].slices:
+            rows.setdefault(name, []).append(i)
+    return {name: np.array(found) for name, found in rows.items()}
+
+
+def _warnings(
+    project: Project, run: RunRecord, outputs: Sequence[Output], scores: Sequence[Score]
+) -> Iterator[str]:
+    for system, lacking in sorted(Counter(output.system for output in outputs if not output.reply).items()):
+        yield f"{system} lacks {lacking:,} of its outputs. Those battles are not counted as its losses."
+    if unplayed := [name for name in project.systems if name not in run.systems]:
+        yield f"Run {run.number} has no outputs of {', '.join(unplayed)}. `jurat run` makes them."
+    flips = [bool((score.details or {}).get("inconsistent")) for score in scores if score.value is not None]
+    if sum(flips) > MAX_FLIP_RATE * len(flips):
+        yield (
+            f"The judge's verdict changed with the order of the outputs in {sum(flips) / len(flips):.0%} of "
+            "the battles. Those count as ties. `jurat audit` looks into it."
+        )
