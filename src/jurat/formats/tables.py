@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -157,11 +157,14 @@ def check_writable(path: Path) -> None:
         raise InputError(f"{path}: end the name in .jsonl, .csv, .tsv or .xlsx.")
 
 
-def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+def write_rows(
+    path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]], *, wide: Collection[str] = ()
+) -> None:
     """Write a table in one step, in the format of its suffix. No text becomes a formula.
 
     JSON Lines keeps every value exactly, and leaves out the keys that a row lacks. CSV and TSV put `'` before
-    text that a spreadsheet would run. XLSX cuts a cell at Excel's limit, and says so in the cell.
+    text that a spreadsheet would run. XLSX cuts a cell at Excel's limit, and says so in the cell; its `wide`
+    columns wrap their text, for reading.
     """
     check_writable(path)
     kind = path.suffix.lower()
@@ -174,7 +177,7 @@ def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, A
             return
         lines = ([json_value(row.get(name)) for name in columns] for row in rows)
         if kind == ".xlsx":
-            write_sheet(draft, columns, lines)
+            write_sheet(draft, columns, lines, wide)
             return
         # Without the byte order mark, Excel reads UTF-8 in the computer's own code page.
         with draft.open("w", encoding="utf-8-sig", newline="") as file:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import chain, islice
 from pathlib import Path
@@ -102,24 +102,32 @@ def _column_number(letters: bytes) -> int:
     return reduce(lambda number, letter: number * 26 + letter - ord("A") + 1, letters.upper(), 0)
 
 
-def write_sheet(draft: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def write_sheet(
+    draft: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]], wide: Collection[str]
+) -> None:
     """Write text as text, never as a formula or a link."""
     import xlsxwriter
 
     with draft.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         sheet = book.add_worksheet()
-        bold, text = book.add_format({"bold": True}), book.add_format({"valign": "top", "num_format": "@"})
+        bold, plain = book.add_format({"bold": True}), book.add_format({"valign": "top"})
+        # In a column of this format, `007` stays text when someone types it in.
+        styles = [
+            book.add_format({"valign": "top", "num_format": "@", "text_wrap": name in wide})
+            for name in columns
+        ]
         sheet.freeze_panes(1, 0)
-        sheet.set_column(0, max(len(columns) - 1, 0), 22, text)
+        for column, name in enumerate(columns):
+            sheet.set_column(column, column, 60 if name in wide else 18, styles[column])
         for number, cells in enumerate(chain([columns], rows)):
             if number == _SHEET_ROWS:
                 raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows. Write .csv or .jsonl instead.")
             for column, cell in enumerate(cells):
                 if isinstance(cell, int | float) and not isinstance(cell, bool):
-                    sheet.write_number(number, column, cell, book.formats[0])
+                    sheet.write_number(number, column, cell, plain)
                 elif shown := cell_text(cell):
                     shown = shown if len(shown) <= CELL_CHARS else shown[: CELL_CHARS - len(_CUT)] + _CUT
-                    style = text if number else bold
+                    style = styles[column] if number else bold
                     # XlsxWriter takes a string of this shape for its own markup, and writes it unescaped.
                     if shown.startswith("<r>") and shown.endswith("</r>"):
                         sheet.write_rich_string(number, column, shown[0], shown[1], shown[2:], style)

@@ -1,0 +1,165 @@
+"""The `cases` section of a project: which cases to load, and how."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, GetJsonSchemaHandler, model_validator
+
+from jurat.errors import InputError, unknown
+from jurat.formats.case_rows import CASE_COLUMNS, case_from_row
+from jurat.formats.cells import names_in, usual_spellings
+from jurat.formats.rows import Naming, Row, fold, pick
+from jurat.formats.tables import has_header, json_value, read_rows
+from jurat.records import Case, digest
+from jurat.settings import ExistingFile, OneOrMore, Settings
+
+
+class CasesConfig(Settings):
+    """The `cases` section. A file's name alone, or a list of cases, will do in its place."""
+
+    file: ExistingFile | None = None
+    """A JSONL, JSON, CSV, TSV, XLSX, YAML or Parquet file."""
+    items: tuple[Any, ...] | None = Field(default=None, repr=False)
+    """The cases themselves, in place of a file. Each is a mapping of columns, or just an input."""
+    columns: dict[Literal["id", "input", "messages", "context", "reference", "slice", "group"], str] = {}
+    """Your own column for each of these names, as in `input: question`. A dotted path reaches into JSON."""
+    slice_by: OneOrMore[str] = ()
+    """Columns whose values become slices too. `context_length` and `turns` need no column."""
+    sample: Annotated[int, Field(ge=1)] | None = None
+    """Use this many cases, drawn at random with the project's seed."""
+    stratify: bool = False
+    """Give each slice its share of the sample, and at least one case."""
+    encoding: str = "utf-8"
+    """The file's encoding, such as gb18030, cp949 or cp1250."""
+    sheet: str | None = None
+    """The sheet of a workbook. By default, the first whose header fits best."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, value: Any) -> Any:
+        if isinstance(value, str | PurePath):
+            return {"file": value}
+        return {"items": value} if isinstance(value, list | tuple) else value
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> CasesConfig:
+        if (self.file is None) == (self.items is None):
+            raise ValueError("give either `file` or `items`")
+        if self.stratify and self.sample is None:
+            raise ValueError("`stratify` needs `sample`, the number of cases to draw")
+        return self
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler, /) -> dict[str, Any]:
+        return {"anyOf": [{"type": "string"}, {"type": "array"}, handler(schema)]}
+
+    def load(self, seed: int = 0) -> list[Case]:
+        """The cases, or the sample of them, in the file's order."""
+        cases = self.all_cases()
+        if not cases:
+            raise InputError(
+                f"{self.file or 'cases'}: there are no cases. Add at least one, with an `input`."
+            )
+        cases = _with_slices(cases, self.slice_by, self.file or "cases")
+        return cases if self.sample is None else sample(cases, self.sample, seed, self.stratify)
+
+    def all_cases(self) -> list[Case]:
+        """Every case as it is written, before `slice_by` and `sample`."""
+        places: dict[str, str] = {}
+        cases = []
+        for place, case in self._cases():
+            if case.id in places:
+                same = f"the id {case.id!r}" if case.id != case.digest[: len(case.id)] else "this case"
+                raise InputError(
+                    f"{place}: {same} is also at {places[case.id]}. Remove one, or give each its own id."
+                )
+            places[case.id] = place
+            cases.append(case)
+        return cases
+
+    def _cases(self) -> Iterator[tuple[str, Case]]:
+        columns = {str(name): column for name, column in self.columns.items()}
+        taken = {*columns.values(), *CASE_COLUMNS}
+        if self.file is not None:
+            all_text = has_header(self.file, self.encoding)
+            for row in read_rows(
+                self.file, encoding=self.encoding, names=CASE_COLUMNS, columns=columns, sheet=self.sheet
+            ):
+                yield row.place, case_from_row(row, taken, all_text)
+            return
+        rows = []
+        for number, item in enumerate(self.items or (), 1):
+            if not isinstance(item, Case):
+                cells = json_value(item if isinstance(item, Mapping) else {"input": item})
+                rows.append(Row(number, cells, "cases: item "))
+            else:
+                yield f"cases: item {number}", item
+        for row in Naming(CASE_COLUMNS, (), columns).apply(rows, "cases"):
+            yield row.place, case_from_row(row, taken, all_text=False)
+
+
+def _with_slices(cases: list[Case], slice_by: Sequence[str], place: object) -> list[Case]:
+    found = {column: _values(cases, column, place) for column in slice_by if fold(column) != "slice"}
+    users = Counter(
+        name
+        for values in (*found.values(), [case.slices for case in cases])
+        for name in {name.casefold() for names in values for name in names}
+    )
+
+    def slice_name(column: str, value: str) -> str:
+        plain = users[value.casefold()] == 1 and value.casefold() not in ("true", "false", "yes", "no")
+        return value if plain and value[0].isalpha() else f"{column}={value}"
+
+    slices = [
+        [*case.slices, *(slice_name(column, name) for column, values in found.items() for name in values[i])]
+        for i, case in enumerate(cases)
+    ]
+    usual = usual_spellings(Counter(name for names in slices for name in names))
+    settled = (tuple(dict.fromkeys([usual[name] for name in names])) for names in slices)
+    return [c if s == c.slices else replace(c, slices=s) for c, s in zip(cases, settled, strict=True)]
+
+
+def _values(cases: Sequence[Case], column: str, place: object) -> list[list[str]]:
+    own = {fold(name): name for case in cases for name in case.columns}
+    if fold(column) not in own:
+        if fold(column) == "contextlength":
+            return [[_context_size(len(case.context))] for case in cases]
+        if fold(column) == "turns":
+            return [[_turn_count(sum(m["role"] == "user" for m in case.messages))] for case in cases]
+    if column in ("group", "reference"):
+        return [names_in(case.variables()[column]) for case in cases]
+    values = [names_in(pick(case.columns, own.get(fold(column), column))) for case in cases]
+    if not any(values):
+        offered = [*(name for name in own.values() if fold(name) != fold(column)), "context_length", "turns"]
+        raise InputError(f"{place}: slice_by: {unknown('filled column', column, offered)}")
+    return values
+
+
+def _context_size(chars: int) -> str:
+    size = "none" if not chars else "short" if chars < 1_000 else "medium" if chars < 10_000 else "long"
+    return f"context={size}"
+
+
+def _turn_count(user_turns: int) -> str:
+    return "turns=" + ("1" if user_turns <= 1 else "2-3" if user_turns <= 3 else "4+")
+
+
+def sample(cases: Sequence[Case], size: int, seed: int, stratify: bool = False) -> list[Case]:
+    """A random subset that depends on the ids and the seed alone. A larger `size` only adds cases to it."""
+    strata: dict[tuple[str, ...], list[tuple[str, str]]] = {}
+    for case in cases:
+        stratum = tuple(sorted(case.slices)) if stratify else ()
+        strata.setdefault(stratum, []).append((digest("sample", seed, case.id), case.id))
+    # Each stratum's first case comes before any second, and the rest follow in proportion (Sainte-Laguë).
+    queue = sorted(
+        (place and (place + 0.5) / len(members), lot, case_id)
+        for members in strata.values()
+        for place, (lot, case_id) in enumerate(sorted(members))
+    )
+    chosen = {case_id for _, _, case_id in queue[:size]}
+    return [case for case in cases if case.id in chosen]

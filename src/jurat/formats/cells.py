@@ -1,0 +1,109 @@
+"""What a cell means: a list, a name, a verdict or a number, as people write them."""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+import unicodedata
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from jurat.errors import InputError
+from jurat.formats.json_file import decoded, whole_characters
+from jurat.formats.rows import cell_text
+
+Scale = tuple[float, float]
+
+NOT_APPLICABLE = "not applicable"
+"""In a score column: the metric does not apply to this case, so nothing is missing."""
+
+VERDICTS = {
+    word: value
+    for passing, failing in (
+        ("true", "false"), ("pass", "fail"), ("passed", "failed"), ("yes", "no"), ("y", "n"),
+        ("correct", "incorrect"), ("✓", "✗"), ("✔", "✘"), ("✅", "❌"),
+        ("是", "否"), ("通过", "不通过"), ("通过", "未通过"), ("通过", "失败"), ("合格", "不合格"),
+        ("예", "아니오"), ("네", "아니요"), ("통과", "실패"), ("합격", "불합격"),
+        ("tak", "nie"), ("prawda", "fałsz"), ("wahr", "falsch"), ("vrai", "faux"),
+    )
+    for word, value in ((passing, 1.0), (failing, 0.0))
+}  # fmt: skip
+_TIES = ("tie", "draw", "tie(bothbad)", "bothbad", "bothgood", "平", "平局", "무승부", "remis")
+WINNERS = {
+    **dict.fromkeys(("a", "modela", "systema", "outputa", "left"), 1.0),
+    **dict.fromkeys(("b", "modelb", "systemb", "outputb", "right"), -1.0),
+    **dict.fromkeys(_TIES, 0.0),
+}
+"""By `fold(word(cell))`."""
+NO_VALUE = {
+    *("", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "<na>", "nan", "none", "null", "\\n"),
+    *("missing", "error", "skip", "skipped"),
+}
+
+_PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([, '][0-9]{3})+(\.[0-9]*)?")
+_SWAP_MARKS = str.maketrans(",.", ".,")
+
+
+def word(cell: Any) -> str:
+    """A cell without its spaces, letter case and full-width forms."""
+    return unicodedata.normalize("NFKC", cell_text(cell)).replace("\ufe0f", "").strip().casefold()
+
+
+def readings(text: str, scale: Scale) -> set[float]:
+    """The numbers that a `word` can stand for: `1,250` has two. `80%` and `4/5` depend on the scale."""
+    text = text.replace("−", "-")
+    divisor = 1
+    if text.endswith("%"):
+        text, divisor = text[:-1].strip(), 1 if scale[1] == 100 else 100
+    text = text.removesuffix(f"/{scale[1]:g}")
+    found = set()
+    for spelling in (text, text.translate(_SWAP_MARKS)):
+        if _GROUPED.fullmatch(spelling):
+            spelling = re.sub("[, ']", "", spelling)
+        if _PLAIN.fullmatch(spelling) and math.isfinite(number := float(spelling)):
+            found.add(number / divisor)
+    return found
+
+
+def parse_scale(text: str) -> Scale:
+    try:
+        low, high = (float(end.replace(",", ".")) for end in text.split(":"))
+    except ValueError:
+        low = high = math.nan
+    if not (low < high and math.isfinite(high - low)):
+        raise InputError(f"--scale {text}: write the lowest and the highest possible score, such as 1:5.")
+    return low, high
+
+
+def listed(cell: Any, *, from_text: bool = True) -> list[Any]:
+    """A cell's items. Text is one item, unless it spells a list of texts as JSON or pandas writes it."""
+    if from_text and isinstance(cell, str) and cell.lstrip().startswith("["):
+        items = decoded(cell)
+        if items is cell and cell.lstrip().startswith("['"):
+            not_a_list = suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError)
+            with not_a_list, warnings.catch_warnings(action="ignore"):
+                items = ast.literal_eval(cell.strip())
+        if isinstance(items, list) and all(isinstance(item, str) for item in items):
+            return [whole_characters(item) for item in items]
+    return list(cell) if isinstance(cell, list | tuple) else [cell]
+
+
+def name_of(cell: Any) -> str:
+    """An id or a name. macOS and Windows compose Hangul and Polish letters differently."""
+    return unicodedata.normalize("NFC", cell_text(cell).strip())
+
+
+def names_in(cell: Any) -> list[str]:
+    return [name for item in listed(cell) if (name := name_of(item))]
+
+
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Each name, to the most used of those that differ from it only in letter case."""
+    usual: dict[str, str] = {}
+    for name, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0].swapcase())):
+        usual.setdefault(name.casefold(), name)
+    return {name: usual[name.casefold()] for name in counts}

@@ -1,0 +1,1 @@
+"""Other tools' results, as the rows of a score table."""

@@ -1,0 +1,131 @@
+"""Inspect's logs, as JSON or as `.eval` archives: the model is the system, and each epoch a repeat."""
+
+from __future__ import annotations
+
+import io
+import struct
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any
+
+from jurat.errors import InputError
+from jurat.formats import limits
+from jurat.formats.chats import last_user_text, logged_messages, response_text
+from jurat.formats.json_file import parse_json
+from jurat.formats.rows import Row, cell_text, pick
+from jurat.formats.tools.log import ToolLog, beside, mapping, own_name
+from jurat.formats.workbooks import ZIP_DAMAGE
+
+_ZSTANDARD = 93
+_GRADES = {"C": 1, "I": 0, "P": 0.5, "N": 0}
+"""Correct, incorrect, partial and no answer, at the values that Inspect gives them."""
+
+
+def is_log(record: Any) -> bool:
+    return isinstance(pick(record, "eval"), dict) and {"task", "model"} <= record["eval"].keys()
+
+
+def read_archive(path: Path) -> ToolLog:
+    import zstandard
+
+    try:
+        with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+            # A sample that was run again is stored again under its name, and the later one counts.
+            members = {member.filename: member for member in archive.infolist()}
+            limits.check_expansion(path, path.stat().st_size, sum(m.file_size for m in members.values()))
+            header = members.get("header.json") or members.get("_journal/start.json")
+            if header is None:
+                raise InputError(f"{path}: this archive has no header.json, so it is not an Inspect log.")
+            names = sorted(name for name in members if name.startswith("samples/") and name.endswith(".json"))
+            samples = (_member(path, file, archive, members[name]) for name in names)
+            return read(path, _member(path, file, archive, header), samples)
+    except (*ZIP_DAMAGE, struct.error, zstandard.ZstdError) as error:
+        raise InputError(
+            f"{path}: cannot be read as an Inspect log: {error}. Fetch the file again."
+        ) from None
+
+
+def _member(path: Path, file: IO[bytes], archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> dict[str, Any]:
+    import zstandard
+
+    place = f"{path}: {member.filename}"
+    if max(member.file_size, member.compress_size) > limits.DOCUMENT_BYTES:
+        raise limits.too_large(place, "the sample", limits.DOCUMENT_BYTES, "Log less with each sample.")
+    stream: IO[bytes]
+    if member.compress_type == _ZSTANDARD:
+        # Before Python 3.14, zipfile has no Zstandard. The data follows a 30-byte header and two fields.
+        file.seek(member.header_offset + 26)
+        file.seek(sum(struct.unpack("<HH", file.read(4))), io.SEEK_CUR)
+        stream = zstandard.ZstdDecompressor().stream_reader(
+            file.read(member.compress_size), read_across_frames=True
+        )
+    else:
+        stream = archive.open(member)
+    with stream:
+        return mapping(parse_json(stream.read(member.file_size).decode(), place))
+
+
+def read(path: Path, header: dict[str, Any], samples: Iterable[dict[str, Any]]) -> ToolLog:
+    model = cell_text(pick(header, "eval.model"))
+    system = model.rpartition("/")[2] or path.stem
+    log = ToolLog("Inspect", [], systems={system: model})
+    for number, sample in enumerate(samples, 1):
+        scores = _scores(sample)
+        log.scores += [name for name in scores if f"{name}_reason" in scores and name not in log.scores]
+        for name, score in mapping(sample.get("scores")).items():
+            if judge := pick(score, "metadata.grading.-1.model"):
+                log.judges[own_name(name)] = cell_text(judge)
+        cells = {"id": sample.get("id"), "system": system, **_texts(sample), **scores}
+        log.rows.append(Row(number, beside(cells, sample.get("metadata")), f"{path}: sample "))
+    if not log.rows:
+        raise InputError(f"{path}: this Inspect log holds no samples. Run the task without --no-log-samples.")
+    if header.get("status") != "success":
+        log.warnings.append(f"{path}: Inspect did not finish this run, so some samples may be absent.")
+    for row in log.rows:
+        row.cells |= {name: None for name in log.scores if name not in row.cells}
+    return log
+
+
+def _texts(sample: dict[str, Any]) -> dict[str, Any]:
+    attachments = mapping(sample.get("attachments"))
+
+    def resolved(value: Any) -> Any:
+        if isinstance(value, str) and value.startswith("attachment://"):
+            return attachments.get(value.removeprefix("attachment://"), value)
+        if isinstance(value, dict):
+            return {key: resolved(item) for key, item in value.items()}
+        return [resolved(item) for item in value] if isinstance(value, list) else value
+
+    given, output, metadata = (
+        resolved(sample.get("input")),
+        resolved(sample.get("output")),
+        sample.get("metadata"),
+    )
+    messages = logged_messages(given)
+    epoch = sample.get("epoch")
+    return {
+        "repeat": epoch - 1 if isinstance(epoch, int) else 0,
+        **{name: value for name, value in mapping(metadata).items() if name in ("slice", "group", "context")},
+        "input": last_user_text(messages) if messages else given,
+        **({"messages": messages} if len(messages) > 1 else {}),
+        "reference": resolved(sample.get("target")),
+        "output": pick(output, "completion") or response_text(pick(output, "choices.0.message")) or None,
+    }
+
+
+def _scores(sample: dict[str, Any]) -> dict[str, Any]:
+    cells: dict[str, Any] = {}
+    for scorer, score in mapping(sample.get("scores")).items():
+        value, reason = pick(score, "value"), cell_text(pick(score, "explanation"))
+        # Older versions grade a judge's unreadable reply as incorrect, and say so only in the explanation.
+        failed = (
+            reason.startswith("Grade not found in model output") or pick(score, "reason") == "grader_failed"
+        )
+        parts = {f"{scorer}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {scorer: value}
+        for name, part in parts.items():
+            cells[own_name(name)] = (
+                None if failed else _GRADES.get(part, part) if isinstance(part, str) else part
+            )
+            cells[f"{own_name(name)}_reason"] = reason
+    return cells

@@ -1,0 +1,69 @@
+"""Label Studio's JSON export: a task's data, with a column for each control and one for each rater of it."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from jurat.formats.cells import VERDICTS, word
+from jurat.formats.json_file import Record
+from jurat.formats.rows import Row, cell_text, pick
+from jurat.formats.tools.log import ToolLog, mapping, mappings, own_name
+
+
+def is_task(record: Any) -> bool:
+    return isinstance(pick(record, "data"), dict) and isinstance(record.get("annotations"), list)
+
+
+def read(tasks: Iterable[Record]) -> ToolLog:
+    read_tasks = [(origin, number, mapping(task), _answers(task)) for origin, number, task in tasks]
+    data_keys = {key for _, _, task, _ in read_tasks for key in mapping(task.get("data"))}
+    raters: dict[str, set[str]] = {}
+    for *_, answers in read_tasks:
+        for control, by_rater in answers.items():
+            raters.setdefault(control, set()).update(by_rater)
+    names = {c: f"{c}_label" if c in data_keys else own_name(c) for c in raters}
+    rows = []
+    for origin, number, task, answers in read_tasks:
+        cells = {"id": task.get("id", number), **mapping(task.get("data"))}
+        for control, name in names.items():
+            by_rater = answers.get(control, {})
+            cells[name] = _agreed(list(by_rater.values()))
+            if len(raters[control]) > 1:
+                cells |= {f"{name}_{rater}": by_rater.get(rater) for rater in sorted(raters[control])}
+        rows.append(Row(number, cells, origin))
+    scores = [name for name in names.values() if _holds_scores([row.cells[name] for row in rows])]
+    return ToolLog("Label Studio", rows, scores)
+
+
+def _answers(task: Any) -> dict[str, dict[str, Any]]:
+    """By control and rater. Cancelled annotations and a model's predictions are no labels."""
+    found: dict[str, dict[str, Any]] = {}
+    for annotation in mappings(pick(task, "annotations")):
+        rater = cell_text(pick(annotation, "completed_by.id") or annotation.get("completed_by"))
+        for result in [] if annotation.get("was_cancelled") else mappings(annotation.get("result")):
+            value = mapping(result.get("value"))
+            answer = next(
+                (value[k] for k in ("choices", "rating", "number", "selected", "text") if k in value), None
+            )
+            if isinstance(answer, list) and len(answer) == 1:
+                answer = answer[0]
+            if answer is not None:
+                found.setdefault(cell_text(result.get("from_name")), {})[rater] = answer
+    return found
+
+
+def _agreed(answers: Sequence[Any]) -> Any:
+    """The mean of ratings, or the most given of other answers. An even split is no answer."""
+    if len(answers) > 1 and all(isinstance(answer, int | float) for answer in answers):
+        return statistics.fmean(answers)
+    modes = statistics.multimode(map(cell_text, answers))
+    return next(answer for answer in answers if cell_text(answer) in modes) if len(modes) == 1 else None
+
+
+def _holds_scores(cells: Sequence[Any]) -> bool:
+    given = [cell for cell in cells if cell is not None]
+    return bool(given) and all(
+        isinstance(c, int | float) or word(c) in VERDICTS or word(c).isdigit() for c in given
+    )

@@ -1,0 +1,69 @@
+"""What each tool's reader gives back."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from jurat.formats.cells import NOT_APPLICABLE
+from jurat.formats.rows import Row, fold
+
+TABLE_COLUMNS = (
+    *("id", "system", "repeat", "slice", "slices", "group"),
+    *("input", "messages", "context", "reference", "references", "output"),
+)
+"""The columns of a score table that are never scores."""
+
+
+@dataclass
+class ToolLog:
+    """Another tool's results. A score's explanation stands beside it, in `NAME_reason`."""
+
+    tool: str
+    rows: list[Row]
+    scores: list[str] = field(default_factory=list)
+    """The score columns to analyse when none is named."""
+    systems: dict[str, str] = field(default_factory=dict)
+    """Each system's short name, to the tool's own long one."""
+    judges: dict[str, str] = field(default_factory=dict)
+    """By score column, how it was scored, where the log says."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def own_name(name: str) -> str:
+    """A name for a tool's score or variable that none of the table's own columns has."""
+    return f"{name}_value" if fold(name) in TABLE_COLUMNS else name
+
+
+def beside(cells: Mapping[str, Any], extra: Any) -> dict[str, Any]:
+    """`cells`, followed by those of the tool's variables whose names are free."""
+    items = extra.items() if isinstance(extra, Mapping) else ()
+    more = {own_name(name): value for name, value in items if name not in cells and not name.startswith("_")}
+    return {**cells, **{name: value for name, value in more.items() if name not in cells}}
+
+
+def fill_absent(rows: list[Row], scores: Iterable[str]) -> None:
+    """A score that a row lacks is missing if another row of its case has it; otherwise it does not apply."""
+    for name in scores:
+        scored = {row.text("id") for row in rows if name in row.cells}
+        for row in rows:
+            row.cells.setdefault(name, None if row.text("id") in scored else NOT_APPLICABLE)
+
+
+def number_repeats(rows: Iterable[Row]) -> None:
+    seen: Counter[tuple[str, str]] = Counter()
+    for row in rows:
+        key = row.text("id"), row.text("system")
+        row.cells["repeat"] = seen[key]
+        seen[key] += 1
+
+
+def mappings(value: Any) -> list[dict[str, Any]]:
+    """The objects in a list. Logs come from many versions of a tool, so no shape is taken for granted."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

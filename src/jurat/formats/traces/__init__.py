@@ -1,0 +1,1 @@
+"""Production logs, as a stream of requests."""
