@@ -1,0 +1,71 @@
+"""A pairwise metric as wins, ties and losses, with what could make them mislead."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from jurat.analysis.evidence import Evidence
+from jurat.analysis.pairing import by_unit, chosen, tally
+from jurat.analysis.results import Battles, Comparison
+from jurat.records import Estimate
+from jurat.score_table import Floats, ScoreTable
+from jurat.stats.intervals import Tally, Z
+
+MAX_FLIP_RATE = 0.15
+
+_FEWEST_EACH_WAY = 5
+"""With fewer shorter or longer answers, the effect of length cannot be told from that of the system."""
+
+
+def battles(item: Evidence, comparison: Comparison) -> Battles:
+    scope, scores = item.scope, item.pairs.candidate
+    flips = None
+    if "inconsistent" in scores.column.flags:
+        flips = tally(scores.share("inconsistent"), item.paired, scope.table.groups)
+    return Battles(
+        wins=comparison.fixed,
+        ties=comparison.n - comparison.fixed - comparison.broken,
+        losses=comparison.broken,
+        win_rate=comparison.candidate,
+        flip_rate=flips and scope.interval(flips),
+        length_adjusted_win_rate=_at_equal_length(item),
+    )
+
+
+def _at_equal_length(item: Evidence) -> Estimate | None:
+    """The win rate where both answers are as long, read off a line through wins against relative length.
+
+    The idea is that of length-controlled AlpacaEval (Dubois et al. 2024).
+    """
+    scope, table = item.scope, item.scope.table
+    old, new = (_lengths(table, system) for system in (scope.gate.baseline, scope.gate.candidate))
+    cases = chosen((old >= 0) & (new >= 0), item.paired)
+    if not cases.size:
+        return None
+    longer = by_unit((new - old) / np.maximum(new + old, 1), cases, table.groups)
+    wins = by_unit(item.pairs.candidate.merit, cases, table.groups)
+    if min((longer <= 0).sum(), (longer >= 0).sum()) < _FEWEST_EACH_WAY:
+        return None
+    rate, centred = scope.interval(Tally.of(wins)), longer - longer.mean()
+    if not longer.any():
+        return rate
+    weights = centred / (centred @ centred)
+    slope = float(weights @ wins)
+    leverage = 1 / wins.size + weights * centred
+    residuals = (wins - rate.estimate - slope * centred) / np.maximum(1 - leverage, 1e-6)
+    slope_error = Z * float(longer.mean() * np.linalg.norm(weights * residuals))
+    estimate = rate.estimate - slope * float(longer.mean())
+    low = estimate - math.hypot(rate.estimate - rate.low, slope_error)
+    high = estimate + math.hypot(rate.high - rate.estimate, slope_error)
+    return Estimate(*(min(max(figure, 0.0), 1.0) for figure in (estimate, low, high)))
+
+
+def _lengths(table: ScoreTable, system: str | None) -> Floats:
+    """Each case's mean output length, or -1 where it is not known."""
+    size, outputs = len(table.case_ids), table.outputs.get(system or "")
+    if outputs is None:
+        return np.full(size, -1.0)
+    counts = np.bincount(outputs.case, minlength=size)
+    return np.where(counts, np.bincount(outputs.case, outputs.chars, size) / np.maximum(counts, 1), -1.0)

@@ -1,0 +1,181 @@
+"""The hard rules. They need no statistics, and are never averaged in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from jurat.analysis.evidence import Evidence
+from jurat.analysis.pairing import CaseScores, Scale, chosen, tally
+from jurat.analysis.phrases import amount, percent, place, some
+from jurat.analysis.results import Rule, Verdict
+from jurat.analysis.scope import SETTLED, Scope, positions
+from jurat.records import ANSWERED, HARD_FAIL
+from jurat.score_table import Ints
+from jurat.stats import sequential
+from jurat.stats.intervals import Tally
+
+_ROUNDING = 1e-9
+
+
+def hard_rules(scope: Scope, evidence: Sequence[Evidence]) -> list[Rule]:
+    rules = list(_max_drop(scope, evidence))
+    for system in scope.candidates:
+        held = _Held(scope, system)
+        rules += [*held.answered(), *held.hard_fails(), *held.must_pass(), *held.minimums()]
+    return rules
+
+
+def hard_fail_metrics(scope: Scope) -> dict[str, str]:
+    """For each rubric that gates, whole or by a dimension, the name under which it counts hard fails."""
+    metrics = scope.table.metrics
+    rubrics = dict.fromkeys(metrics[name].parent or name for name in scope.gated)
+    return {name: f"{name}.{HARD_FAIL}" for name in rubrics if f"{name}.{HARD_FAIL}" in metrics}
+
+
+def _at_least(
+    limit: float, seen: Tally | None, worst: Tally | None, pending: bool, low: float = 0
+) -> Verdict:
+    """Whether a mean merit keeps to a limit. With cases still to run, only clear evidence settles it."""
+    if seen is None or worst is None:
+        return "inconclusive"
+    if seen.mean < limit - _ROUNDING:
+        clear = not pending or limit >= 1 or sequential.evidence(seen, limit, 1.0) >= SETTLED
+        return "block" if clear else "inconclusive"
+    if pending and limit > low:
+        return "pass" if sequential.evidence(worst, limit, low) >= SETTLED else "inconclusive"
+    return "pass" if worst.mean >= limit - _ROUNDING else "inconclusive"
+
+
+def _open(pending: bool) -> str:
+    return "Cases that were not run could change that." if pending else "Missing scores could change that."
+
+
+def _max_drop(scope: Scope, evidence: Sequence[Evidence]) -> Iterator[Rule]:
+    limit = scope.gate.max_drop
+    for item in evidence:
+        if limit is None or not (item.critical and item.can_block and item.differences):
+            continue
+        info, pending = item.info, scope.pending(item.cases)
+        drop, verdict = -item.differences.mean, _at_least(-limit, item.differences, item.worst, pending, -1)
+        if item.corrected and item.by_labels and item.verdict == "pass" and not pending:
+            drop = -Scale.compared(info).change(item.corrected.difference).estimate
+            verdict = "block" if drop > limit + _ROUNDING else "pass"
+        change = f"is worse by {amount(info, drop)}" if drop > _ROUNDING else "is no worse"
+        message = (
+            f"{scope.gate.candidate} {change} on {place(item.metric, item.slice, critical=True)}, and "
+            f"max_drop allows {amount(info, limit)}."
+        )
+        message += f" {_open(pending)}" if verdict == "inconclusive" else ""
+        yield Rule("max_drop", item.metric, verdict, message, item.slice, drop + 0.0, limit)
+
+
+@dataclass(frozen=True)
+class _Held:
+    """The rules that look at one system's own scores."""
+
+    scope: Scope
+    system: str
+
+    def answered(self) -> Iterator[Rule]:
+        """Crashes leave the other metrics without scores, which alone would only make the run invalid."""
+        scope, baseline = self.scope, self.scope.gate.baseline
+        if ANSWERED not in scope.table.metrics:
+            return
+        scores = scope.scores(self.system, ANSWERED)
+        merit, cases = scores.merit, scores.scored
+        if baseline:
+            merit, cases = scope.pairs(ANSWERED).difference, scope.pairs(ANSWERED).paired
+        found = tally(merit if baseline else merit - 1, chosen(cases, None), scope.table.groups)
+        if found is None:
+            return
+        limit = scope.gate.max_missing
+        verdict = _at_least(-limit, found, found, scope.pending(None), -1)
+
+        def failures(system: str) -> str:
+            column = scope.scores(system, ANSWERED).column
+            return f"{int((column.scored & (column.value < 1)).sum()):,} of {int(column.scored.sum()):,}"
+
+        message = f"{self.system} raised an error or timed out on {failures(self.system)} calls"
+        message += f", and {baseline} on {failures(baseline)}." if baseline else "."
+        yield Rule("answered", ANSWERED, verdict, message, None, 0.0 - found.mean, limit)
+
+    def hard_fails(self) -> Iterator[Rule]:
+        limit = self.scope.gate.max_hard_fail_rate
+        for rubric, name in hard_fail_metrics(self.scope).items():
+            scores = self.scope.scores(self.system, name)
+            if limit is not None and (found := self._mean(scores, None, limit)):
+                verdict, rate, after = found
+                message = (
+                    f'{self.system} has a hard fail on "{rubric}" in {percent(rate)} of cases, and '
+                    f"max_hard_fail_rate allows {percent(limit)}.{after}"
+                )
+                yield Rule("max_hard_fail_rate", rubric, verdict, message, None, rate, limit)
+
+    def must_pass(self) -> Iterator[Rule]:
+        gate, table = self.scope.gate, self.scope.table
+        for metric in gate.must_pass:
+            if metric in table.metrics:
+                yield from self._no_failure("must_pass", metric, None)
+        if gate.must_pass_cases:
+            cases = positions(table, gate.must_pass_cases)
+            for metric in self.scope.gated:
+                if table.metrics[metric].kind == "pass_fail":
+                    yield from self._no_failure("must_pass_cases", metric, cases)
+
+    def minimums(self) -> Iterator[Rule]:
+        gate, table = self.scope.gate, self.scope.table
+        wanted: list[tuple[str, str, float, str | None]] = [("min", *item, None) for item in gate.min.items()]
+        wanted += [
+            ("min_per_slice", *item, name) for item in gate.min_per_slice.items() for name in table.slices
+        ]
+        for rule, metric, limit, name in wanted:
+            if metric not in table.metrics:
+                continue
+            scores = self.scope.scores(self.system, metric)
+            if found := self._mean(scores, None if name is None else table.slices[name], limit):
+                verdict, mean, after = found
+                form = percent if scores.info.kind == "pass_fail" else "{:.4g}".format
+                message = (
+                    f"{self.system} averages {form(mean)} on {place(metric, name)}, and {rule} asks for "
+                    f"{form(limit)} or {'less' if scores.info.lower_is_better else 'more'}.{after}"
+                )
+                yield Rule(rule, metric, verdict, message, name, mean, limit)
+            elif self._due(scores, None if name is None else table.slices[name]):
+                message = f"{self.system} has no score on {place(metric, name)} to hold to {rule}."
+                yield Rule(rule, metric, "inconclusive", message, name, None, limit)
+
+    def _due(self, scores: CaseScores, cases: Ints | None) -> bool:
+        return bool(chosen(scores.rows > 0, cases).size) or self.scope.pending(cases)
+
+    def _mean(
+        self, scores: CaseScores, cases: Ints | None, limit: float
+    ) -> tuple[Verdict, float, str] | None:
+        """The verdict on a mean, the mean in its own units, and what to add to the message."""
+        groups, scale, pending = self.scope.table.groups, Scale.of(scores.info), self.scope.pending(cases)
+        seen = tally(scores.merit, chosen(scores.scored, cases), groups)
+        if seen is None:
+            return None
+        worst = tally(scores.worst, chosen(scores.rows > 0, cases), groups) if scores.missing_share else seen
+        verdict = _at_least(scale.merit(limit), seen, worst, pending)
+        mean = round(scale.worst + (scale.best - scale.worst) * seen.mean, 12)
+        return verdict, mean, f" {_open(pending)}" if verdict == "inconclusive" else ""
+
+    def _no_failure(self, rule: str, metric: str, cases: Ints | None) -> Iterator[Rule]:
+        scores, ids = self.scope.scores(self.system, metric), self.scope.table.case_ids
+        due = self.scope.pairs(metric).applies if self.scope.gate.baseline else scores.rows > 0
+        failed = chosen(scores.scored & (scores.merit < 1), cases)
+        unknown = chosen(due & (scores.worst < 1), cases)
+        verdict: Verdict = "inconclusive"
+        if failed.size:
+            verdict, what = "block", f'fails "{metric}" on {some(failed, ids)}'
+        elif unknown.size:
+            what = f'has no score for "{metric}" on {some(unknown, ids)}'
+        elif self.scope.pending(cases):
+            what = f'has not failed "{metric}" so far, with cases still to run'
+        elif chosen(due, cases).size:
+            verdict, what = "pass", f'does not fail "{metric}"'
+        else:
+            return
+        message = f"{self.system} {what}, and {rule} allows no failure."
+        yield Rule(rule, metric, verdict, message, None, failed.size, 0)
