@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, get_args
+from pathlib import Path
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from jurat.metrics.registry import TYPES, config_class
+from jurat.errors import InputError
+from jurat.formats.yaml_file import line_of
+
+S = TypeVar("S", bound=BaseModel)
 
 _EXPECTED = {
     "model_type": "a section of keys and values",
@@ -19,7 +23,22 @@ _EXPECTED = {
 }
 
 
-def explain(error: ValidationError, model: type[BaseModel], settings: Any) -> tuple[list[str | int], str]:
+def checked(model: type[S], settings: Mapping[str, Any], root: Path = Path(), path: Path | None = None) -> S:
+    """The settings as `model`, or one message about the first fault."""
+    try:
+        return model.model_validate(settings, context={"root": root})
+    except ValidationError as error:
+        keys, message = _explain(error, model, settings)
+        raise InputError(f"{place(path, settings, keys)}{message}") from None
+
+
+def place(path: Path | None, document: Any, keys: Sequence[str | int]) -> str:
+    """`jurat.yaml:12: gate.margin: `"""
+    where = f"{path}:{line_of(document, keys)}: " if path else ""
+    return f"{where}{'.'.join(map(str, keys))}: " if keys else where
+
+
+def _explain(error: ValidationError, model: type[BaseModel], settings: Any) -> tuple[list[str | int], str]:
     """The keys that lead to the fault, and what to say about it."""
     # A misspelt key is also a missing one, and the spelling is the cause.
     first = min(error.errors(include_url=False), key=lambda found: found["type"] != "extra_forbidden")
@@ -60,6 +79,8 @@ def _walk(settings: Any, location: Sequence[str | int]) -> tuple[list[str | int]
 
 
 def _keys_at(model: type[BaseModel], settings: Any, keys: Sequence[str | int]) -> set[str]:
+    from jurat.metrics.registry import TYPES, config_class
+
     models = [model]
     for i, key in enumerate(keys):
         settings = settings[key]

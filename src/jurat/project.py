@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field
 
 from jurat.analysis.calibration_config import CalibrationConfig
 from jurat.analysis.gate_config import GateConfig
-from jurat.config_errors import explain
+from jurat.config_errors import checked, place
 from jurat.errors import InputError
 from jurat.formats.cases import CasesConfig
-from jurat.formats.yaml_file import line_of, load_yaml
+from jurat.formats.yaml_file import load_yaml
 from jurat.metrics.base import Metric, MetricConfig
 from jurat.metrics.registry import MetricEntry
 from jurat.models.system import SystemConfig
@@ -55,6 +55,15 @@ class ProjectConfig(Settings):
     """Decides the order of the cases, any subset, and all resampling."""
 
 
+class Standards(Settings):
+    """The sections that an analysis of stored runs needs. Reading them loads none of the user's code."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    gate: GateConfig | None = None
+    calibration: CalibrationConfig = CalibrationConfig()
+
+
 @dataclass(frozen=True)
 class Project:
     config: ProjectConfig
@@ -85,7 +94,7 @@ class Project:
 
     def error(self, message: str, *keys: str) -> InputError:
         """An error about the setting at these keys."""
-        return InputError(f"{_place(self.path, self._document, keys)}{message}")
+        return InputError(f"{place(self.path, self._document, keys)}{message}")
 
 
 def load_project(path: Path) -> Project:
@@ -105,22 +114,16 @@ def read_settings(path: Path) -> Any:
     return document
 
 
-def build_project(
-    settings: Mapping[str, Any], root: Path, *, path: Path | None = None, store_path: Path | None = None
-) -> Project:
+def read_standards(path: Path) -> Standards | None:
+    """`None` where there is no project file, as for runs that were started from Python."""
+    return checked(Standards, read_settings(path), path.parent, path) if path.exists() else None
+
+
+def build_project(settings: Mapping[str, Any], root: Path, *, path: Path | None = None) -> Project:
     """Check the settings of a project file or of a call from Python, and read the cases."""
-    try:
-        config = ProjectConfig.model_validate(settings, context={"root": root})
-    except ValidationError as error:
-        keys, message = explain(error, ProjectConfig, settings)
-        raise InputError(f"{_place(path, settings, keys)}{message}") from None
+    config = checked(ProjectConfig, settings, root, path)
     cases = config.cases.load(config.seed)
     metric_configs = {name: metric.for_cases(cases) for name, metric in config.metrics.items()}
     metrics = {name: metric.build(name) for name, metric in metric_configs.items()}
-    store_path = store_path or store_beside(root / "jurat.yaml")
+    store_path = store_beside(root / "jurat.yaml")
     return Project(config, root, store_path, cases, metric_configs, metrics, path, settings)
-
-
-def _place(path: Path | None, document: Any, keys: Sequence[str | int]) -> str:
-    where = f"{path}:{line_of(document, keys)}: " if path else ""
-    return f"{where}{'.'.join(map(str, keys))}: " if keys else where

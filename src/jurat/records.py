@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 Kind: TypeAlias = Literal["pass_fail", "graded", "pairwise"]
 Message: TypeAlias = Mapping[str, Any]
@@ -114,6 +114,17 @@ class Reply:
     def digest(self) -> str:
         """The hash of what a rater sees."""
         return digest(self.text, [(call.name, call.arguments) for call in self.tool_calls])
+
+
+class CallFigures(NamedTuple):
+    """A stored call's id and figures, without its texts."""
+
+    call: int
+    input_tokens: int | None
+    output_tokens: int | None
+    latency_ms: float | None
+    cost: float | None
+    model_version: str | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,3 +36,5 @@ Column = Annotated[
 Scale = Annotated[str | None, Option("--scale", metavar="LOW:HIGH", help="The range of graded columns.")]
 LowerIsBetter = Annotated[bool, Option("--lower-is-better", help="A lower score is the better one.")]
 Encoding = Annotated[str, Option("--encoding", help="The file's encoding, such as gb18030, cp949 or cp1250.")]
+Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="The sheet of a workbook.")]
+Strict = Annotated[bool, Option("--strict", help="Exit 3 when the verdict is inconclusive.")]

@@ -22,7 +22,7 @@ class Caller:
 
     def __init__(self, model: Model, journal: Journal, *, fresh: bool = False) -> None:
         self.journal = journal
-        self.sent = 0
+        self.started = 0
         self.cost: float | None = 0.0
         """Of the calls sent. `None` once a model's price is unknown."""
         self._model = model
@@ -114,8 +114,8 @@ class Caller:
     async def _send(self, request: Request, key: str) -> Call:
         if self._write_error:
             raise self._write_error
+        self.started += 1
         reply = _encodable(await self._model(request))
-        self.sent += 1
         if request.model.model is not None or reply.cost is not None:
             self.cost = None if None in (self.cost, reply.cost) else (self.cost or 0) + (reply.cost or 0)
         if reply.model_version:

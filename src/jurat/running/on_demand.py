@@ -15,7 +15,7 @@ from jurat.records import Reply
 async def models_on_demand(configs: Iterable[ModelConfig], concurrency: int) -> AsyncIterator[Model]:
     """All of `configs` are checked before the first call, so a judge's missing key costs no generation."""
     unchecked = list(configs)
-    async with ModelPool(concurrency=concurrency) as pool:
+    async with ModelPool(concurrency, unchecked) as pool:
 
         async def ask(request: Request, /) -> Reply:
             if unchecked:

@@ -21,7 +21,7 @@ def connect(path: Path) -> sqlite3.Connection:
             (path.parent / ".gitignore").write_text("*\n")
         except OSError as error:
             raise InputError(
-                f"{path.parent}: cannot create the store: {error.strerror}. Work in a folder that you can write to."
+                f"{path.parent}: cannot create the store: {error.strerror}. Use a folder you can write to."
             ) from error
     db = sqlite3.connect(path, timeout=_WAIT_FOR_WRITER, isolation_level=None, check_same_thread=False)
     try:

@@ -59,6 +59,11 @@ class Store:
                 raise explained from error
             raise
 
+    @property
+    def root(self) -> Path:
+        """The project's folder."""
+        return self.path.parent.parent
+
     def transaction(self) -> AbstractContextManager[None]:
         return connection.transaction(self.db)
 
@@ -69,7 +74,10 @@ class Store:
 
     def run(self, number: int | None = None, *, unfinished: bool = False) -> RunRecord:
         """A finished run, by default the latest."""
-        found = self.runs(limit=1) if number is None else self._runs("number = ?", min(number, 2**62))
+        latest = (
+            "finished IS NOT NULL AND json_extract(setup, '$.origin') != 'file' ORDER BY number DESC LIMIT 1"
+        )
+        found = self._runs(latest) if number is None else self._runs("number = ?", min(number, 2**62))
         if not found:
             what = "no finished run yet. Start one with `jurat run`" if number is None else f"no run {number}"
             raise InputError(f"There is {what}. `jurat runs` lists the runs.")
@@ -90,11 +98,15 @@ class Store:
         return found
 
     def cases(self, run: RunRef, *, planned: bool = False) -> list[Case]:
-        """In the order in which they went out. After an early stop, those taken, or all that were `planned`."""
+        """In the order of the run. After an early stop, those taken, or all that were `planned`."""
         run = self._record(run)
         query = "SELECT content FROM cases WHERE case_set = ? ORDER BY position LIMIT ?"
         found = self.db.execute(query, (run.case_set, run.stop["cases"] if run.stop and not planned else -1))
         return [case_from(json.loads(content)) for (content,) in found]
+
+    def case_count(self, run: RunRecord) -> int:
+        query = "SELECT count(*) FROM cases WHERE case_set = ?"
+        return int(run.stop["cases"] if run.stop else self.db.execute(query, (run.case_set,)).fetchone()[0])
 
     def outputs(
         self, run: RunRef, *, system: str | None = None, case_id: str | None = None

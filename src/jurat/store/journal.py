@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -91,5 +90,9 @@ def _encodable(row: rows.Row) -> rows.Row:
     return [cell.encode(errors="replace").decode() if isinstance(cell, str) else cell for cell in row]
 
 
-def call_keys(db: sqlite3.Connection, calls: Iterable[int]) -> dict[int, str]:
-    return {call: db.execute("SELECT key FROM calls WHERE id = ?", (call,)).fetchone()[0] for call in calls}
+def shared_key(store: Store, call: int) -> str | None:
+    """The key under which any run may reuse this call, if there is one."""
+    key: str | None = store.db.execute(
+        "SELECT iif(shared, key, NULL) FROM calls WHERE id = ?", (call,)
+    ).fetchone()[0]
+    return key

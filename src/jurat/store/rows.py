@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from jurat.records import MetricInfo, Reply, Score, ToolCall
 
@@ -29,12 +29,20 @@ class RunRecord:
     metrics: Sequence[MetricInfo]
     gate: Mapping[str, Any] | None = None
     """The gate's settings. Its baseline and candidate are among `systems`."""
+    calibration: Mapping[str, Any] = field(default_factory=dict)
+    """The settings that judges are held to."""
     seed: int = 0
     signature: Mapping[str, Any] = field(default_factory=dict)
     """The parts of the run's signature that are known before the first call."""
     warnings: Sequence[str] = ()
     stop: Mapping[str, Any] | None = None
-    """After an early stop: the number of `cases` taken, and what settled the verdict."""
+    """After an early stop: the number of `cases` taken, and of `calls_saved`."""
+    unlike: Mapping[str, str] = field(default_factory=dict)
+    """By metric, why its two sides cannot be compared."""
+    fresh: bool = False
+    """It reads no reply that another run cached."""
+    origin: Literal["run", "file", "compare"] = "run"
+    """An exported baseline that was read, and a comparison across runs, are kept as runs too."""
     number: int = 0
     case_set: int = 0
     created: str = ""

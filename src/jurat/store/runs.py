@@ -24,11 +24,14 @@ def cases_digest(cases: Sequence[Case]) -> str:
 def start_run(
     store: Store, run: RunRecord, cases: Sequence[Case], resume_key: str | None = None
 ) -> Iterator[RunRecord]:
-    """Hold a run for this process: an unfinished one with the same key that nobody holds, or a new one."""
+    """Hold a run for this process: an unfinished one with the same key that nobody holds, or a new one.
+
+    A `fresh` run is always new, and stays fresh when it is resumed.
+    """
     with ExitStack() as held:
         with store.transaction():
             query = "SELECT number FROM runs WHERE resume_key = ? AND finished IS NULL ORDER BY number DESC"
-            for (number,) in store.db.execute(query, (resume_key,)).fetchall():
+            for (number,) in store.db.execute(query, (None if run.fresh else resume_key,)).fetchall():
                 if held.enter_context(connection.lock(_lock_file(store, number))):
                     break
             else:
@@ -37,9 +40,17 @@ def start_run(
                 number = store.db.execute(query, values).lastrowid
                 held.enter_context(connection.lock(_lock_file(store, number)))
         found = store.run(number, unfinished=True)
-        yield replace(run, number=found.number, case_set=found.case_set, created=found.created)
+        yield replace(
+            run, number=found.number, case_set=found.case_set, created=found.created, fresh=found.fresh
+        )
     if store.run(number, unfinished=True).finished:
         _lock_file(store, number).unlink(missing_ok=True)
+
+
+def finished_run(store: Store, resume_key: str) -> RunRecord | None:
+    query = "SELECT max(number) FROM runs WHERE resume_key = ? AND finished IS NOT NULL"
+    (number,) = store.db.execute(query, (resume_key,)).fetchone()
+    return store.run(number) if number else None
 
 
 def finish_run(store: Store, run: RunRecord, document: Mapping[str, Any]) -> None:
@@ -72,8 +83,8 @@ def _lock_file(store: Store, number: int) -> Path:
 
 
 def _setup(run: RunRecord) -> str:
-    names = ("systems", "metrics", "gate", "seed", "signature", "warnings", "stop")
-    return json.dumps({name: plain(getattr(run, name)) for name in names}, default=str)
+    names = run.__dataclass_fields__.keys() - {"number", "case_set", "created", "finished", "document"}
+    return json.dumps({name: plain(getattr(run, name)) for name in sorted(names)}, default=str)
 
 
 def _save_cases(store: Store, cases: Sequence[Case]) -> int:

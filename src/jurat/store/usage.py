@@ -2,20 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
+from jurat.records import CallFigures
 from jurat.store.database import Store
 
 _FIGURES = "calls.id, input_tokens, output_tokens, latency_ms, cost, model_version"
-
-
-class CallFigures(NamedTuple):
-    call: int
-    input_tokens: int | None
-    output_tokens: int | None
-    latency_ms: float | None
-    cost: float | None
-    model_version: str | None
 
 
 def system_calls(store: Store, run: int, system: str) -> list[CallFigures]:
@@ -27,7 +17,8 @@ def system_calls(store: Store, run: int, system: str) -> list[CallFigures]:
 
 def judge_calls(store: Store, run: int, system: str, metric: str) -> list[CallFigures]:
     query = (
-        f"SELECT {_FIGURES} FROM calls WHERE id IN (SELECT used.value FROM scores, json_each(scores.calls) AS used "
+        f"SELECT {_FIGURES} FROM calls WHERE id IN "
+        "(SELECT used.value FROM scores, json_each(scores.calls) AS used "
         "WHERE scores.run = ? AND system = ? AND metric = ?)"
     )
     return [CallFigures(*row) for row in store.db.execute(query, (run, system, metric))]

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
+from jurat.analysis.case_changes import Change
 from jurat.analysis.results import Evaluation
 from jurat.records import Case, Output, Score
-
-Change = Literal["broken", "missing", "failed", "fixed", "same"]
-"""In the order of interest. `failed` is a candidate's failure that is not new."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,80 @@
+"""`jurat compare`"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from jurat.cli import options
+from jurat.cli.verdict_output import VerdictOutput
+from jurat.errors import InputError
+
+
+def command(
+    baseline: Annotated[str, Argument(help="A system, a run's number, SYSTEM@RUN, or an exported file.")],
+    candidate: Annotated[str, Argument(help="The same, for the version that would ship.")],
+    margin: Annotated[
+        float | None, Option(metavar="X", help="The drop that you can live with: 0.05, or the gate's.")
+    ] = None,
+    slice_margin: Annotated[
+        float | None, Option(metavar="X", help="The same, in one slice: 0.10, or the gate's.")
+    ] = None,
+    critical: Annotated[
+        list[str] | None,
+        Option(metavar="SLICE", help="A slice that blocks; the others then warn. Repeatable."),
+    ] = None,
+    max_missing: Annotated[
+        float | None,
+        Option(metavar="X", help="The share of scores that may be missing: 0.05, or the gate's."),
+    ] = None,
+    strict: options.Strict = False,
+    from_: options.From = None,
+    score: options.Score = None,
+    human: options.Human = None,
+    scale: options.Scale = None,
+    lower_is_better: options.LowerIsBetter = False,
+    where: options.Where = None,
+    column: options.Column = None,
+    encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
+    config: options.Config = options.DEFAULT_CONFIG,
+    json: options.Json = False,
+    html: options.Html = None,
+    markdown: options.Markdown = None,
+    junit: options.Junit = None,
+) -> None:
+    """Compare two versions case by case, and decide. No model is called."""
+    output = VerdictOutput(json, html, markdown, junit, strict, config)
+    given = {
+        "margin": margin,
+        "slice_margin": slice_margin,
+        "critical_slices": critical,
+        "max_missing": max_missing,
+    }
+    settings = {name: value for name, value in given.items() if value is not None}
+    if from_:
+        from jurat.analysis.gate_config import GateConfig
+        from jurat.config_errors import checked
+        from jurat.formats.scores import read_scores
+        from jurat.formats.source import Source
+        from jurat.workflows.compare_table import compare_table
+
+        gate = checked(GateConfig, settings)
+        file = read_scores(
+            Source(from_, where, column, encoding, sheet), score, human, scale, lower_is_better
+        )
+        findings = compare_table(file, baseline, candidate, gate)
+        output.finish(findings.evaluation, lambda: findings)
+    if score or human or scale or lower_is_better or where or column or sheet:
+        raise InputError(
+            "--score, --human, --scale, --where and their like describe a table. Name it with --from FILE."
+        )
+
+    from jurat.store.database import Store, store_beside
+    from jurat.workflows.compare import compare_stored
+    from jurat.workflows.history import findings_of
+
+    with Store.open(store_beside(config)) as store:
+        evaluation = compare_stored(store, baseline, candidate, config, settings)
+        output.finish(evaluation, lambda: findings_of(store, evaluation))

@@ -1,0 +1,37 @@
+"""`jurat export`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from jurat.cli import options
+
+
+def command(
+    file: Annotated[Path, Argument(help="For scores, a .csv, .tsv, .jsonl or .xlsx file.")],
+    baseline: Annotated[
+        str | None, Option(metavar="SYSTEM", help="Write this system as a baseline that CI can gate against.")
+    ] = None,
+    run: options.Run = None,
+    config: options.Config = options.DEFAULT_CONFIG,
+) -> None:
+    """Write a run's scores as a table, or one of its systems as a baseline."""
+    from jurat.report.console import out
+    from jurat.report.wording import count
+    from jurat.store.database import Store, store_beside
+    from jurat.workflows.export import export_baseline, export_scores
+    from jurat.workflows.sides import find_side
+
+    with Store.open(store_beside(config), create=False) as store:
+        if baseline is None:
+            found = store.run(run)
+            cases = count(export_scores(store, found, file), "case")
+            out.line(f"Wrote the scores of run {found.number} to {file}: {cases}.", indent=0)
+            return
+        side = find_side(store, baseline if run is None else f"{baseline}@{run}")
+        cases = count(export_baseline(side, file), "case")
+    out.line(f"Wrote {side.system} of run {side.run.number} to {file}: {cases}.", indent=0)
+    out.line(f"Commit it, and put `baseline: {file}` in the gate.", indent=0)

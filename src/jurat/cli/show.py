@@ -1,0 +1,52 @@
+"""`jurat show`"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from jurat.cli import options
+
+if TYPE_CHECKING:
+    from jurat.analysis.case_changes import Change
+
+
+def command(
+    case: Annotated[str | None, Argument(help="A case's id, to see it in full.")] = None,
+    broken: Annotated[bool, Option("--broken", help="Cases that got worse.")] = False,
+    fixed: Annotated[bool, Option("--fixed", help="Cases that got better.")] = False,
+    failed: Annotated[bool, Option("--failed", help="Cases that the candidate fails.")] = False,
+    missing: Annotated[bool, Option("--missing", help="Cases with a missing score.")] = False,
+    slice_: Annotated[str | None, Option("--slice", metavar="NAME", help="Only this slice.")] = None,
+    metric: Annotated[str | None, Option(metavar="NAME", help="Only this metric.")] = None,
+    limit: Annotated[int, Option(min=1, max=10**9, metavar="N", help="How many cases to list.")] = 20,
+    run: options.Run = None,
+    config: options.Config = options.DEFAULT_CONFIG,
+    json: options.Json = False,
+) -> None:
+    """List a run's cases, broken ones first, or show one in full with the judge's raw reply."""
+    from itertools import islice
+
+    from jurat.report.console import print_json
+    from jurat.report.terminal.cases import print_case, print_cases
+    from jurat.store.database import Store, store_beside
+    from jurat.workflows.history import case_details, case_list, judge_replies, stored_evaluation
+
+    asked: dict[Change, bool] = {"broken": broken, "fixed": fixed, "failed": failed, "missing": missing}
+    only = [change for change, wanted in asked.items() if wanted]
+    with Store.open(store_beside(config), create=False) as store:
+        evaluation = stored_evaluation(store, run, config)
+        details = case_details(store, evaluation, metric=metric, slice_name=slice_, only=only, case_id=case)
+        if json:
+            print_json(case_list(store, evaluation, islice(details, limit)))
+        elif case is not None:
+            detail = next(details)
+            print_case(detail, evaluation, judge_replies(store, detail))
+        else:
+            flags = [
+                "--run",
+                evaluation.run,
+                *(["--config", config] if config != options.DEFAULT_CONFIG else []),
+            ]
+            print_cases(details, evaluation, limit=limit, metric=metric, flags=flags)

@@ -1,0 +1,147 @@
+"""An exported baseline: one system's outputs and scores, as JSON Lines that a team commits.
+
+After a header, each case has a `case` line; an `output` and a `figures` line for each repeat; a `judge_call`
+line for each judge's reply; and a `metric` line for each score. Latency has a line of its own so that a diff
+shows which outputs and scores changed.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from jurat.documents import case_from, metric_from, plain, reply_from, sparse
+from jurat.errors import InputError
+from jurat.formats.json_file import parse_json
+from jurat.formats.text_files import replacing, text_lines
+from jurat.records import Case, MetricInfo, Output, Reply, Score
+
+FORMAT = 1
+_MARK = "jurat_baseline"
+_SCORE_FIELDS = ("missing", "reason", "repeat", "judge_repeat", "dimension", "rater", "details", "calls")
+
+
+@dataclass(frozen=True)
+class Header:
+    system: str
+    identity: Mapping[str, Any]
+    metrics: Sequence[MetricInfo]
+    cases: int
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One case. A score's `calls` are positions in `judge_calls`."""
+
+    case: Case
+    outputs: list[Output] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+    judge_calls: list[tuple[str | None, Reply]] = field(default_factory=list)
+    """Each with its cache key, which lets a clean machine reuse the reply."""
+
+
+def write_baseline(path: Path, header: Header, entries: Iterable[Entry]) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+        print(json.dumps({_MARK: FORMAT, **plain(header)}, ensure_ascii=False), file=file)
+        for entry in entries:
+            for line in _lines(entry):
+                print(json.dumps(line, ensure_ascii=False, default=str), file=file)
+
+
+def _lines(entry: Entry) -> Iterator[dict[str, Any]]:
+    at = {"id": entry.case.id}
+    yield {**at, "case": {name: value for name, value in sparse(entry.case).items() if name != "id"}}
+    for output in entry.outputs:
+        if output.reply is None:
+            yield {**at, "repeat": output.repeat, "output": None, "error": output.error}
+            continue
+        figures = sparse(output.reply)
+        calls = {"tool_calls": figures.pop("tool_calls")} if output.reply.tool_calls else {}
+        yield {**at, "repeat": output.repeat, "output": figures.pop("text", ""), **calls}
+        yield {**at, "figures": figures}
+    for key, reply in entry.judge_calls:
+        yield {**at, "judge_call": key, "reply": sparse(reply)}
+    for score in entry.scores:
+        more = {name: plain(getattr(score, name)) for name in _SCORE_FIELDS if getattr(score, name)}
+        yield {**at, "metric": score.metric, "value": score.value, **more}
+
+
+def read_header(path: Path) -> Header:
+    with text_lines(path, "utf-8") as lines:
+        first = next((line for line in lines if line.strip()), "")
+    try:
+        fields = json.loads(first)
+        if fields[_MARK] > FORMAT:
+            raise InputError(
+                f"{path}: this baseline has format {fields[_MARK]}, from a newer Jurat. Upgrade Jurat."
+            )
+        metrics = [metric_from(metric) for metric in fields["metrics"]]
+        return Header(str(fields["system"]), dict(fields["identity"]), metrics, int(fields["cases"]))
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise InputError(
+            f"{path}:1: this is not an exported baseline. `jurat export --baseline SYSTEM FILE` writes one. "
+            "A table of outputs goes under `systems`, as `outputs: FILE`."
+        ) from None
+
+
+def read_entries(path: Path, header: Header) -> Iterator[Entry]:
+    """Streamed. A file that was cut short or badly merged is refused, at the latest after its last case."""
+    seen: set[str] = set()
+    for number, lines in _blocks(path):
+        try:
+            entry = _entry(lines, header.system)
+            if entry.case.id in seen:
+                raise ValueError("it is there twice")
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise _damaged(f"{path}:{number}", f"the case that starts here is damaged ({error})") from None
+        seen.add(entry.case.id)
+        yield entry
+    if len(seen) != header.cases:
+        raise _damaged(str(path), f"it should hold {header.cases} cases, and holds {len(seen)}")
+
+
+def _damaged(place: str, cause: str) -> InputError:
+    return InputError(f"{place}: {cause}. Restore the file, or export the baseline again.")
+
+
+def _blocks(path: Path) -> Iterator[tuple[int, list[Any]]]:
+    start, block = 0, []
+    with text_lines(path, "utf-8") as lines:
+        filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+        next(filled)
+        for number, line in filled:
+            fields = parse_json(line, path, number)
+            if block and isinstance(fields, dict) and "case" in fields:
+                yield start, block
+                block = []
+            start = start if block else number
+            block.append(fields)
+    if block:
+        yield start, block
+
+
+def _entry(lines: Sequence[Any], system: str) -> Entry:
+    case_id = str(lines[0]["id"])
+    entry = Entry(case_from({"id": case_id, **lines[0]["case"]}))
+    for line, following in zip(lines[1:], [*lines[2:], {}], strict=False):
+        if line["id"] != case_id:
+            raise ValueError(f"it has a line of case {line['id']!r}")
+        if "output" in line:
+            reply = None
+            if line["output"] is not None:
+                said = {"text": str(line["output"]), "tool_calls": line.get("tool_calls", ())}
+                reply = reply_from({**following["figures"], **said})
+            entry.outputs.append(Output(case_id, system, int(line["repeat"]), reply, line.get("error")))
+        elif "judge_call" in line:
+            entry.judge_calls.append((line["judge_call"], reply_from(line["reply"])))
+        elif "metric" in line:
+            more = {name: line[name] for name in _SCORE_FIELDS if name in line}
+            more["calls"] = tuple(range(len(entry.judge_calls))[i] for i in line.get("calls", ()))
+            value = None if line["value"] is None else float(line["value"])
+            entry.scores.append(Score(case_id, system, line["metric"], value, **more))
+    if not entry.outputs:
+        raise ValueError("it has no output")
+    return entry

@@ -1,0 +1,114 @@
+"""A stored run's verdict, with the labels, calibrations and audits that the store holds now."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from jurat import __version__
+from jurat.analysis.calibration_config import CalibrationConfig
+from jurat.analysis.gate import evaluate
+from jurat.analysis.gate_config import GateConfig
+from jurat.analysis.results import Evaluation, JudgeStatus
+from jurat.documents import plain
+from jurat.records import Case, Signature
+from jurat.score_table import ScoreTable
+from jurat.stats.intervals import wilson
+from jurat.store.database import Store
+from jurat.store.rows import RunRecord
+from jurat.workflows.audit_status import audit_note
+from jurat.workflows.judge_status import judge_statuses
+from jurat.workflows.label_samples import label_samples
+from jurat.workflows.run_calls import RunCalls
+
+METHOD = f"jurat {__version__}"
+
+
+def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None = None) -> Evaluation:
+    """No model is called. To hold a run to another gate, pass a copy of its record with that gate."""
+    gate = GateConfig.model_validate(run.gate) if run.gate else None
+    baseline, candidate = (gate.baseline, gate.candidate) if gate else (None, None)
+    cases = cases or store.cases(run, planned=True)
+    table = _for_pair(store.table(run, cases), baseline, candidate)
+    table = replace(table, labels=label_samples(store, run, table, baseline, candidate))
+    calls = RunCalls(store, run)
+    signature = Signature.of(
+        **run.signature,
+        reported_versions=calls.reported_versions(),
+        gate=gate and gate.model_dump(mode="json", exclude_defaults=True),
+        seed=run.seed,
+        method=METHOD,
+    )
+    found = evaluate(
+        table,
+        gate,
+        signature=signature,
+        judges=judges_of(store, run),
+        seed=run.seed,
+        unseen=[case.id for case in cases[run.stop["cases"] :]] if run.stop else (),
+        invalid={**dict(calls.unlike_judges(baseline, candidate)), **run.unlike},
+    )
+    return replace(
+        found,
+        systems={
+            system: replace(summary, usage=calls.usage[system], judge_usage=calls.judge_usage(system))
+            for system, summary in found.systems.items()
+        },
+        warnings=tuple(
+            dict.fromkeys(
+                [*run.warnings, *found.warnings, *calls.model_changes(), *_more_unreadable(store, run, found)]
+            )
+        ),
+        calls_saved=run.stop["calls_saved"] if run.stop else 0,
+        run=run.number,
+    )
+
+
+def judges_of(store: Store, run: RunRecord) -> dict[str, JudgeStatus]:
+    statuses = judge_statuses(
+        store, run, store.root, config=CalibrationConfig.model_validate(run.calibration)
+    )
+    return {
+        info.name: replace(statuses.get(info.name, JudgeStatus()), audit=audit_note(store, info))
+        for info in run.metrics
+        if info.judged
+    }
+
+
+def _for_pair(table: ScoreTable, baseline: str | None, candidate: str | None) -> ScoreTable:
+    """Without the pairwise metrics that were scored for two other systems."""
+    other = {
+        name
+        for (system, name), c in table.scores.items()
+        if c.opponent and {c.opponent, system} != {baseline, candidate}
+    }
+    metrics = {name: info for name, info in table.metrics.items() if name not in other}
+    return replace(
+        table, metrics=metrics, scores={key: c for key, c in table.scores.items() if key[1] in metrics}
+    )
+
+
+def _more_unreadable(store: Store, run: RunRecord, found: Evaluation) -> Iterator[str]:
+    """Warn when a judge's replies are unreadable more often than chance explains, against the run before."""
+    for previous in store.runs(limit=1, until=run.number - 1):
+        for name in found.judges:
+            before, total = _unreadable((previous.document or {}).get("systems", {}), name)
+            now, of = _unreadable(plain(found.systems), name)
+            if (
+                total
+                and now
+                and wilson(now, of).low > before / total
+                and now / of > wilson(before, total).high
+            ):
+                yield (
+                    f'Unreadable replies from the judge of "{name}" rose from {before / total:.1%} in run '
+                    f"{previous.number} to {now / of:.1%}. Read them with `jurat show --missing`."
+                )
+
+
+def _unreadable(systems: Mapping[str, Any], metric: str) -> tuple[int, int]:
+    summaries = [system["metrics"][metric] for system in systems.values() if metric in system["metrics"]]
+    unreadable = sum(summary["missing_causes"].get("unreadable", 0) for summary in summaries)
+    total = sum(summary["n"] + summary["missing"] for summary in summaries)
+    return min(unreadable, total), total

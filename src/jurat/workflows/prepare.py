@@ -1,0 +1,160 @@
+"""What a run will do, checked in full before the first call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from jurat.analysis.gate import check_gate
+from jurat.analysis.gate_config import GateConfig
+from jurat.analysis.stopping import run_order
+from jurat.errors import InputError, unknown
+from jurat.models.config import ModelConfig
+from jurat.project import Project
+from jurat.records import Case, digest
+from jurat.running.case_work import Work
+from jurat.store.database import Store
+from jurat.store.rows import RunRecord
+from jurat.store.runs import cases_digest
+from jurat.workflows.sides import Side, file_side, find_side, names_a_run
+
+
+@dataclass(frozen=True)
+class Prepared:
+    work: Work
+    cases: Sequence[Case]
+    """In the order in which they go out."""
+    gate: GateConfig | None
+    record: RunRecord
+    models: Sequence[ModelConfig]
+
+    def resume_key(self, *more: object) -> str | None:
+        """Equal for runs that can finish each other's work. `None` when the user's code may have changed."""
+        code = [config.code_digest for config in self.models if not config.cacheable]
+        return (
+            None
+            if None in code
+            else digest(self.record.signature, self.work.pair, self.record.seed, code, more)
+        )
+
+
+def prepare(project: Project, store: Store) -> Prepared:
+    config = project.config
+    cases = run_order(project.cases, project.seed)
+    gate, side = _gate(project, store)
+    pair = (gate.baseline, gate.candidate) if gate and gate.baseline and gate.candidate else None
+    warnings = [*_check_systems(project, pair), *_check_metrics(project, pair)]
+    metrics = [m for m in project.metrics.values() if pair or m.info.kind != "pairwise"]
+    identities = {name: system.identity for name, system in project.systems.items()}
+    if side:
+        warnings += _check_baseline(project, side)
+        identities = {side.name: side.run.systems[side.system], **identities}
+    if gate:
+        try:
+            warnings += check_gate(gate, {m.info.name: m.info for m in metrics}, cases)
+        except InputError as error:
+            raise project.error(str(error), "gate") from None
+    signature = {
+        "cases": cases_digest(cases),
+        "systems": identities,
+        "metrics": {metric.info.name: metric.info.signature for metric in metrics},
+        "judge_models": {m.info.name: [model.identity for model in m.models] for m in metrics if m.models},
+        "repeats": [config.repeats, config.judge_repeats],
+        "stored_baseline": side and (side.run.signature.get("file") or side.name),
+    }
+    record = RunRecord(
+        systems=identities,
+        metrics=[metric.info for metric in metrics],
+        gate=gate and gate.model_dump(mode="json"),
+        calibration=config.calibration.model_dump(mode="json"),
+        seed=project.seed,
+        signature={name: part for name, part in signature.items() if part},
+        warnings=warnings,
+    )
+    recorded = {side.name: side.generated} if side else {}
+    work = Work(project.systems, metrics, recorded, pair, config.repeats, config.judge_repeats)
+    models = [*project.systems.values(), *(model for metric in metrics for model in metric.models)]
+    return Prepared(work, cases, gate, record, models)
+
+
+def _gate(project: Project, store: Store) -> tuple[GateConfig | None, Side | None]:
+    """The gate with both sides named, and the baseline's outputs where they come from a run or a file."""
+    gate = project.gate
+    if gate is None:
+        return None, None
+    others = [name for name in project.systems if name != gate.baseline]
+    candidate = gate.candidate or (others[0] if len(others) == 1 else None)
+    if candidate is None:
+        raise project.error("say which system would ship, as `candidate`.", "gate")
+    if candidate not in project.systems:
+        raise project.error(unknown("system", candidate, project.systems), "gate", "candidate")
+    if candidate == gate.baseline:
+        raise project.error(
+            "the baseline and the candidate are the same system. Name two.", "gate", "baseline"
+        )
+    side = None
+    if gate.baseline is not None and gate.baseline not in project.systems:
+        file = project.root / gate.baseline
+        if file.is_file():
+            side = file_side(store, file)
+        elif names_a_run(gate.baseline) or file.suffix:
+            try:
+                side = find_side(store, gate.baseline, project.root)
+            except InputError as error:
+                raise project.error(str(error), "gate", "baseline") from None
+        else:
+            raise project.error(
+                unknown("system, run or file", gate.baseline, project.systems), "gate", "baseline"
+            )
+    return gate.model_copy(
+        update={"baseline": side.name if side else gate.baseline, "candidate": candidate}
+    ), side
+
+
+def _check_systems(project: Project, pair: tuple[str, str] | None) -> Iterator[str]:
+    for name, system in project.systems.items():
+        try:
+            system.check(project.cases)
+        except InputError as error:
+            raise project.error(str(error), "systems", name) from None
+    if pair and pair[0] in project.systems:
+        old, new = (project.systems[name] for name in pair)
+        if old.model and old.signature == new.signature:
+            yield f"{' and '.join(pair)} have the same model, prompt and params, so they share every reply."
+
+
+def _check_metrics(project: Project, pair: tuple[str, str] | None) -> Iterator[str]:
+    for name, metric in project.metrics.items():
+        try:
+            applicable = sum(map(metric.applies, project.cases))
+        except InputError as error:
+            raise project.error(str(error), "metrics", name) from None
+        if not applicable:
+            raise project.error(
+                "this metric applies to none of the cases. They lack a reference or column that it needs.",
+                *("metrics", name),
+            )
+        yield from metric.warnings
+        if metric.info.kind == "pairwise" and not pair:
+            yield f'"{name}" compares two systems and no gate names a pair, so it is left for `jurat rank`.'
+        families = {model.family for model in metric.models if model.family}
+        if related := [system for system, config in project.systems.items() if config.family in families]:
+            yield (
+                f'The judge of "{name}" is of one model family with {" and ".join(related)}, and may favour '
+                "answers like its own. Use a judge of another family, or measure it with `jurat audit`."
+            )
+
+
+def _check_baseline(project: Project, side: Side) -> Iterator[str]:
+    lacking = [case.id for case in project.cases if not side.was_asked(case)]
+    if len(lacking) == len(project.cases):
+        raise project.error(
+            f"{side.name} shares no case with this project: the ids, or the cases behind them, differ. "
+            "Run the old version on these cases, and use that as the baseline.",
+            *("gate", "baseline"),
+        )
+    if lacking:
+        yield (
+            f"{len(lacking)} of {len(project.cases)} cases, such as {lacking[0]!r}, are new or changed since "
+            f"{side.name}, and count as missing. Run the old version on these cases for a new baseline."
+        )

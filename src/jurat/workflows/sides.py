@@ -1,0 +1,131 @@
+"""One side of a comparison, as a user names it: a system, a run, or an exported file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from jurat.documents import document
+from jurat.errors import InputError, unknown
+from jurat.formats.baseline import read_entries, read_header
+from jurat.models.config import files_digest
+from jurat.records import ANSWERED, Case, Output, Score
+from jurat.running.case_work import Generated
+from jurat.store import runs
+from jurat.store.database import Store
+from jurat.store.journal import Journal
+from jurat.store.rows import RunRecord
+from jurat.workflows.evaluate import evaluate_run
+
+_RUN = re.compile(r"(?:(?P<system>.+)@)?(?P<run>[0-9]{1,15})")
+
+
+@dataclass(frozen=True)
+class Side:
+    """A system in a stored run, under the name that it has in a comparison with another run."""
+
+    store: Store
+    run: RunRecord
+    system: str
+    name: str
+
+    @cached_property
+    def cases(self) -> Mapping[str, Case]:
+        return {case.id: case for case in self.store.cases(self.run)}
+
+    def was_asked(self, case: Case) -> bool:
+        """Whether its output answers this case. References, slices and added columns may have changed."""
+        old = self.cases.get(case.id)
+        if old is None or (old.input, old.messages, old.context) != (case.input, case.messages, case.context):
+            return False
+        return all(
+            old.columns[name] == case.columns[name] for name in old.columns.keys() & case.columns.keys()
+        )
+
+    def outputs(self, case: Case) -> list[Output]:
+        if not self.was_asked(case):
+            return [Output(case.id, self.name, error=f"{self.name} does not have this case as it is now")]
+        found = self.store.outputs(self.run, system=self.system, case_id=case.id)
+        return [replace(output, system=self.name) for output in found]
+
+    def scores(self, case: Case) -> list[Score]:
+        found = self.store.scores(self.run, system=self.system, case_id=case.id)
+        return [replace(score, system=self.name) for score in found]
+
+    def generated(self, case: Case) -> list[Generated]:
+        outputs = self.outputs(case)
+        crashed = set()
+        if self.was_asked(case) and not all(output.reply for output in outputs):
+            crashed = {s.repeat for s in self.scores(case) if s.metric == ANSWERED and s.value == 0}
+        return [Generated(output, output.repeat in crashed) for output in outputs]
+
+
+def find_side(store: Store, text: str, folder: Path = Path()) -> Side:
+    """`old` is that system in its latest run, `3` is run 3's candidate, and `old@3` says both."""
+    stored = [run for run in store.runs() if run.origin == "run"]
+    for run in reversed(stored):
+        if text in run.systems:
+            return Side(store, run, text, text)
+    if named := _RUN.fullmatch(text):
+        run = store.run(int(named["run"]))
+        system = named["system"] or candidate_of(run)
+        if system not in run.systems:
+            raise InputError(f"In run {run.number}: {unknown('system', system, run.systems)}")
+        return Side(store, run, system, f"{system}@{run.number}")
+    if len(text.encode()) < 1000 and (folder / text).is_file():
+        return file_side(store, folder / text)
+    if Path(text).suffix:
+        raise InputError(
+            f"There is no file {folder / text}. `jurat export --baseline SYSTEM FILE` writes one."
+        )
+    known = dict.fromkeys(system for run in reversed(stored) for system in run.systems)
+    raise InputError(f"{unknown('system, run or file', text, known)} `jurat runs` lists the runs.")
+
+
+def names_a_run(text: str) -> bool:
+    return _RUN.fullmatch(text) is not None
+
+
+def candidate_of(run: RunRecord) -> str:
+    if run.gate and run.gate.get("candidate"):
+        return str(run.gate["candidate"])
+    first, *others = run.systems
+    if others:
+        raise InputError(f"Run {run.number} has several systems. Name one, as in {first}@{run.number}.")
+    return first
+
+
+def file_side(store: Store, path: Path) -> Side:
+    """An exported baseline. It becomes a run of its own, once for each content."""
+    header = read_header(path)
+    key = f"file {files_digest([path])}"
+    run = runs.finished_run(store, key)
+    if run is None:
+        cases = [entry.case for entry in read_entries(path, header)]
+        signature = {
+            "cases": runs.cases_digest(cases),
+            "systems": {header.system: header.identity},
+            "file": key,
+        }
+        record = RunRecord(
+            {header.system: header.identity}, header.metrics, signature=signature, origin="file"
+        )
+        with runs.start_run(store, record, cases, key) as run:
+            journal = Journal(store, run.number)
+            saved = runs.saved_positions(store, run)
+            for position, entry in enumerate(read_entries(path, header)):
+                if position in saved:
+                    continue
+                calls = [
+                    journal.add_call(key or "", reply, shared=key is not None and not journal.find_call(key))
+                    for key, reply in entry.judge_calls
+                ]
+                outputs = [replace(o, call=o.reply and journal.add_call("", o.reply)) for o in entry.outputs]
+                scores = [replace(s, calls=tuple(calls[i] for i in s.calls)) for s in entry.scores]
+                journal.add_case(position, outputs, scores)
+                journal.flush()
+            runs.finish_run(store, run, document(evaluate_run(store, run, cases=cases)))
+    return Side(store, run, header.system, path.name)
