@@ -92,7 +92,7 @@ def test_the_second_try_says_what_was_wrong_and_counts():
 
 
 @pytest.mark.parametrize("text", ['{"verdict":"PASS","reason":"The', "", "PASS"])
-@pytest.mark.parametrize("sent", [None, {"max_completion_tokens": 16}])
+@pytest.mark.parametrize("sent", [None, {"max_tokens": 16}])
 def test_a_cut_off_reply_is_missing_and_names_the_cap(text, sent):
     (score,) = scores_of(judge(params={"max_tokens": 16}), Script(Reply(text, "length", sent=sent)))
     assert (score.value, score.missing) == (None, "truncated")

@@ -13,7 +13,8 @@ from jurat.models.config import ModelConfig
 from jurat.models.request import Model, Request
 from jurat.records import Reply
 
-DEFAULTS = {"temperature": 0, "max_tokens": 4096}
+_DEFAULTS = {"temperature": 0, "max_tokens": 4096}
+_ONE_TOKEN = {"temperature": 0, "max_tokens": 1}
 
 LEAST_PROBABILITY = 0.05
 """With less than this on the offered words together, the model was about to say something else."""
@@ -46,7 +47,7 @@ async def put(question: Question, model: ModelConfig, ask: Model) -> tuple[Readi
             ({"role": "user", "content": content},),
             schema=question.schema,
             choices=question.choices,
-            defaults={"temperature": 0} if question.choices else DEFAULTS,
+            defaults=_ONE_TOKEN if question.choices else _DEFAULTS,
             attempt=attempt,
         )
         try:
@@ -70,9 +71,7 @@ async def put(question: Question, model: ModelConfig, ask: Model) -> tuple[Readi
 
 def _check_finished(reply: Reply, model: ModelConfig) -> None:
     if reply.finish_reason == "length":
-        sent = {**DEFAULTS, **model.params} if reply.sent is None else reply.sent
-        names = ("max_completion_tokens", "max_new_tokens", "max_tokens")
-        cap = next((sent[name] for name in names if sent.get(name)), reply.output_tokens)
+        cap = (reply.sent or model.params).get("max_tokens", reply.output_tokens)
         raise _Truncated(f"it was cut off at the token cap ({f'max_tokens {cap}' if cap else 'max_tokens'})")
     if reply.finish_reason in ("refusal", "content_filter"):
         raise _Refused(f"the provider withheld it ({reply.finish_reason})")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from jurat.metrics.base import Applies, Metric, MetricConfig
 from jurat.metrics.judges.judging import Form, Judging
@@ -34,25 +34,27 @@ class JudgedConfig(MetricConfig, ModelConfig):
     property: str = ""  # type: ignore[assignment]
     """What labels are bound to. By default, the metric's name."""
 
+    _judges: tuple[ModelConfig, ...] = PrivateAttr(())
+
     @model_validator(mode="after")
-    def _check_judges(self) -> Self:
-        own = sorted(self.model_fields_set & set(ModelConfig.model_fields))
+    def _check_source(self, info: ValidationInfo) -> Self:
+        own = {
+            name: getattr(self, name) for name in ModelConfig.model_fields if name in self.model_fields_set
+        }
         if self.panel and own:
-            raise ValueError(f"with a panel, give {own[0]} under each of its judges")
+            raise ValueError(f"with a panel, give {next(iter(own))} under each of its judges")
         if len(self.panel) == 1:
             raise ValueError("a panel needs at least two judges; for one, use model")
         if len({member.signature for member in self.panel}) < len(self.panel):
             raise ValueError("the panel has the same judge twice, which would only repeat its vote")
-        if not self.panel and (self.model is None) == (self.python is None):
-            raise ValueError("a judge needs one of model, python and panel")
+        if not (self.panel or self.model or self.python):
+            raise ValueError("a judge needs a model, such as openai/gpt-5-mini; or python, or a panel")
         if self.review == "disputed" and self.rounds == 1:
             raise ValueError("review needs rounds: 2 or more")
+        if not self._judges:
+            # A plain ModelConfig keeps the criterion or rubric out of every request.
+            self._judges = self.panel or (ModelConfig.model_validate(own, context=info.context),)
         return self
-
-    def _judges(self) -> tuple[ModelConfig, ...]:
-        # A plain ModelConfig keeps the criterion out of requests and of their cache keys.
-        fields = self.model_fields_set & set(ModelConfig.model_fields)
-        return self.panel or (ModelConfig.model_construct(**{name: getattr(self, name) for name in fields}),)
 
     def _close_call(self) -> tuple[str, dict[str, Any]]:
         """What a built-in prompt and its schema gain, so that the judge can say when it is unsure."""
@@ -64,7 +66,7 @@ class JudgedConfig(MetricConfig, ModelConfig):
         self, name: str, form: Form, applies: Applies, asked: Mapping[str, Any], **described: Any
     ) -> Metric:
         """`asked` is all that decides the questions and how their replies are read."""
-        judges = self._judges()
+        judges = self._judges
         review = (self.rounds, self.review, prompt("review")) if self.rounds > 1 else None
         signature = digest(
             [judge.signature for judge in judges], asked, review, prompt("ask_again"), READING_VERSION
@@ -79,4 +81,5 @@ class JudgedConfig(MetricConfig, ModelConfig):
         )
         raters = dict(zip(rater_names(judges), judges, strict=True))
         scorer = Judging(info, form, raters, applies, self.rounds, self.review == "disputed")
-        return Metric(info, scorer, applies, judges, panel_warnings(info, judges))
+        heavy = any(judge.heavy for judge in judges)
+        return Metric(info, scorer, applies, judges, panel_warnings(info, judges), heavy)

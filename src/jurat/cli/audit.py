@@ -1,0 +1,112 @@
+"""`jurat audit`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from jurat.cli import options
+
+
+def command(
+    config: options.Config = options.DEFAULT_CONFIG,
+    metric: Annotated[
+        list[str] | None,
+        Option("--metric", metavar="NAME", help="A judged metric. Repeatable; all by default."),
+    ] = None,
+    probe: Annotated[
+        list[str] | None,
+        Option(
+            "--probe",
+            metavar="NAME",
+            help="position, length, style, safety, self-preference, steering or stability. Repeatable.",
+        ),
+    ] = None,
+    pairs: Annotated[
+        Path | None,
+        Option(
+            "--pairs", metavar="FILE", help="Your own pairs, with the columns input, output_a and output_b."
+        ),
+    ] = None,
+    sample: Annotated[int, Option("--sample", min=0, help="How many of the run's cases to probe with.")] = 60,
+    run: options.Run = None,
+    own: Annotated[
+        list[str] | None,
+        Option(
+            "--own", metavar="SYSTEM", help="A system of the judge's family, where its model does not tell."
+        ),
+    ] = None,
+    against: Annotated[
+        str | None,
+        Option("--against", metavar="METRIC", help="Measure self-preference against this judge, not labels."),
+    ] = None,
+    no_cache: Annotated[bool, Option("--no-cache", help="Ask the judge afresh.")] = False,
+    seed: Annotated[
+        int | None, Option("--seed", min=0, help="The seed of the sample. The project's by default.")
+    ] = None,
+    from_: options.From = None,
+    score: options.Score = None,
+    human: options.Human = None,
+    where: options.Where = None,
+    column: options.Column = None,
+    scale: options.Scale = None,
+    lower_is_better: options.LowerIsBetter = False,
+    encoding: options.Encoding = "utf-8",
+    strict: Annotated[
+        bool, Option("--strict", help="Exit 1 for a bias, and 3 for too little evidence.")
+    ] = False,
+    json: options.Json = False,
+    html: options.Html = None,
+) -> None:
+    """Probe a judge for bias: position, length, style, safety, self-preference, steering and stability."""
+    from jurat.errors import InputError
+    from jurat.report.console import print_json, warn
+    from jurat.report.terminal.audit import print_audit
+    from jurat.workflows.audit_material import chosen_probes, read_pairs
+
+    if from_ is None and (score or where or column or scale or lower_is_better):
+        raise InputError("--score, --where, --column and --scale describe a table. Name it with --from FILE.")
+    if from_ is not None and (metric or against or run is not None or no_cache):
+        raise InputError("--metric, --against, --run and --no-cache belong to a project, not to --from.")
+    if human and pairs and len(human) > 1:
+        raise InputError("With --pairs, --human names one column: the output that people prefer.")
+    if human and not (pairs or from_):
+        raise InputError(
+            "--human names a column of --pairs or of --from. A project's labels are found by themselves."
+        )
+    wanted = chosen_probes(probe or ())
+    own_pairs = read_pairs(pairs, encoding, human[0] if human else None) if pairs else []
+
+    if from_ is not None:
+        from jurat.formats.battles import is_battle_table
+        from jurat.formats.source import Source
+        from jurat.workflows.audit_recorded import audit_scores, audit_swaps
+
+        source = Source(from_, where, column, encoding)
+        if is_battle_table(source):
+            document = audit_swaps(source, score, own_pairs, wanted)
+        else:
+            document = audit_scores(source, score, human or (), own or (), scale, lower_is_better)
+    else:
+        from jurat.project import load_project
+        from jurat.report.progress import progress_bar
+        from jurat.workflows.audit import AuditPlan, audit_project
+
+        plan = AuditPlan(metric or (), wanted, own_pairs, sample, run, own or (), against, no_cache, seed)
+        project = load_project(config)
+        with progress_bar("Auditing") as progress:
+            document = audit_project(project, plan, progress)
+
+    warn(*document["warnings"])
+    if json:
+        print_json(document)
+    else:
+        print_audit(document)
+    if html:
+        from jurat.report.html.page import write_document
+
+        write_document(html, "audit", document)
+    if strict:
+        raise Exit({"acceptable": 0, "biased": 1}.get(document["verdict"], 3))
