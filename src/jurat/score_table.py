@@ -41,6 +41,8 @@ class ScoreColumn:
     """Per row, the counts from which a corpus score is added up."""
     opponent: str = ""
     """For a pairwise metric, the system that this one was set against."""
+    judge_repeats: ScoreColumn | None = None
+    """Where the judge was repeated, the same scores with a row for each of its repeats."""
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,12 @@ def _over_judge_repeats(scores: Sequence[Score]) -> list[Score]:
 
 def _column(scores: Sequence[Score], position: Mapping[str, int]) -> ScoreColumn:
     if any(score.judge_repeat for score in scores):
-        scores = _over_judge_repeats(scores)
+        merged = _rows(_over_judge_repeats(scores), position)
+        return replace(merged, judge_repeats=_rows(scores, position))
+    return _rows(scores, position)
+
+
+def _rows(scores: Sequence[Score], position: Mapping[str, int]) -> ScoreColumn:
     details = [score.details or {} for score in scores]
     present = set().union(*details)
     statistics = None

@@ -1,0 +1,33 @@
+# This project runs as it is, with no key: `jurat run`. Then put in your own cases, systems and metrics.
+
+# JSONL, JSON, CSV, TSV, XLSX or YAML. Only `input` is needed. Jurat also knows `id`, `context`, `reference`,
+# `slice` and `group`, and any other column reaches your prompts and functions.
+cases: cases.csv
+# cases:
+#   file: questions.xlsx
+#   columns: {input: question, reference: answer, slice: topic}    # where your headers differ
+
+systems:
+  old:
+    python: app:old_answer          # any function, sync or async
+  new:
+    python: app:new_answer
+  # A model with a prompt. Providers: openai, anthropic, azure, gemini, deepseek, openrouter, ollama, vllm, local.
+  # new:
+  #   model: openai/gpt-5-mini      # reads OPENAI_API_KEY
+  #   prompt: "{{ context }}\n\n{{ input }}"
+
+metrics:
+  has_answer: {type: contains}      # the output contains the case's reference
+  short: {type: max_chars, limit: 300}
+  # A model as judge: one criterion, pass or fail. Check it with `jurat label` and `jurat calibrate`.
+  # grounded:
+  #   type: judge
+  #   model: anthropic/claude-opus-4-6
+  #   criterion: Every claim is supported by the context.
+
+gate:
+  baseline: old                     # a system, a run's number, or a file from `jurat export --baseline`
+  candidate: new
+  margin: 0.05                      # the drop that you can live with: 5 points
+  # critical_slices: [refunds]      # these block, and the other slices only warn

@@ -1,0 +1,80 @@
+"""Runs the examples of every page, in order, in an empty folder.
+
+A fence with `file=NAME` is written to that file. `sh` and `python` fences are run, and must exit 0 or as
+`exit=N` says. Other `yaml` fences are parts of a project file. `norun` leaves a fence out.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+from typer.main import get_command
+
+from jurat.cli.main import app
+from jurat.project import ProjectConfig
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(r"^(`{3,})(\w+)([^\n]*)\n(.*?)^\1$", re.MULTILINE | re.DOTALL)
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def fences(page):
+    for _, language, marks, body in FENCE.findall(page.read_text(encoding="utf-8")):
+        yield language, dict(mark.partition("=")[::2] for mark in marks.split()), body
+
+
+@pytest.mark.slow
+@each_page
+def test_examples_run(page, tmp_path):
+    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    programs = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}
+    for language, marks, body in fences(page):
+        if "file" in marks:
+            (tmp_path / marks["file"]).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / marks["file"]).write_text(body, encoding="utf-8")
+        elif language in programs and "norun" not in marks:
+            done = subprocess.run(
+                [*programs[language], body], cwd=tmp_path, env=environment, capture_output=True, text=True
+            )
+            assert done.returncode == int(marks.get("exit", 0)), f"{body}\n{done.stdout}\n{done.stderr}"
+
+
+@each_page
+def test_project_fragments_use_real_keys(page):
+    for language, marks, body in fences(page):
+        if language == "yaml" and not marks:
+            try:
+                ProjectConfig.model_validate(YAML().load(body))
+            except ValueError as error:
+                unknown = [
+                    e for e in error.errors() if e["type"] == "extra_forbidden" or "metric type" in e["msg"]
+                ]
+                assert not unknown, body
+
+
+@each_page
+def test_commands_use_real_flags(page):
+    commands = get_command(app).commands
+    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
+    for name, rest in re.findall(r"(?:^|`|bin/)jurat ([a-z]+)([^`\n|#;&]*)", text, re.MULTILINE):
+        assert name in commands
+        offered = {flag for option in commands[name].params for flag in option.opts} | {"--help"}
+        assert {word for word in shlex.split(rest) if re.fullmatch(r"--[a-z-]+", word)} <= offered, rest
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    text = FENCE.sub("", page.read_text(encoding="utf-8"))
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", text)):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}, anchor
