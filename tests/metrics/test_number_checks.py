@@ -74,6 +74,10 @@ def test_tolerances_are_exact():
     assert not passes("numeric_match", "9007199254740993", references="9007199254740992")
 
 
+def test_an_endless_number_is_no_number():
+    assert "no number" in scored("numeric_match", "-" + "9" * 1_100_000, references="5").reason
+
+
 def test_the_reason_shows_how_a_number_was_read():
     assert scored({"type": "numeric_match", "value": 1.234}, "1,234").reason == (
         "Expected 1.234, got 1,234 (read as 1234)."

@@ -57,6 +57,8 @@ def test_equals_a_reference(output, reference, ok):
         ('"2026-03-01"', datetime.date(2026, 3, 1), True),
         ('{"b": [1], "a": null}', {"a": None, "b": [1]}, True),
         ("[1, 2]", [1], False),
+        ("null", None, True),
+        ("0", None, False),
     ],
 )
 def test_equals_on_json_values(found, value, ok):
@@ -80,6 +82,17 @@ def test_a_check_with_nothing_to_compare_against_does_not_apply(kind, columns):
     assert scored(kind, "5") is None
     assert scored({"type": kind, "value": "{{ want }}"}, "5", **columns) is None
     assert scored({"type": kind, "value": "no. {{ want }}"}, "5", **columns) is None
+
+
+def test_a_template_reaches_into_a_reference_that_is_json():
+    check, reference = (
+        {"type": "equals", "field": "tags", "value": "{{ reference.tags }}"},
+        '{"n": 1, "tags": ["a"]}',
+    )
+    assert passes(check, '{"tags": ["a"]}', references=reference)
+    assert not passes(check, '{"tags": ["b"]}', references=reference)
+    assert scored(check, '{"tags": ["a"]}', references="{}") is None
+    assert passes({"type": "equals", "field": "$"}, '{"tags":["a"],"n":1.0}', references=reference)
 
 
 def test_zero_is_something_to_compare_against():

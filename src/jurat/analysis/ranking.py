@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -51,7 +51,7 @@ def rank(tournament: Tournament, settings: RankSettings) -> Ranking:
     met = meetings(results, names, [position[system.name] for system in overall.systems])
     warnings = (*tournament.warnings, *_warnings(tournament, overall, settings), *overall.warnings)
     return Ranking(
-        **vars(overall) | {"warnings": warnings},
+        **vars(replace(overall, warnings=warnings)),
         settings=settings,
         head_to_head=met,
         never_met=math.comb(len(overall.systems), 2) - len(met),
@@ -181,8 +181,8 @@ def _one_sided_warnings(names: Sequence[str], results: Results) -> Iterator[str]
     if not across.any():
         return
     points = results.points
-    unbeaten = [f"{names[i]} never lost" for i in np.flatnonzero(points.sum(axis=0) == 0)]
-    winless = [f"{names[i]} never won" for i in np.flatnonzero(points.sum(axis=1) == 0)]
+    unbeaten = [f"{names[i]} never lost" for i in np.flatnonzero(points.sum(axis=0) == 0).tolist()]
+    winless = [f"{names[i]} never won" for i in np.flatnonzero(points.sum(axis=1) == 0).tolist()]
     found = [*unbeaten, *winless] or ["One set of systems never lost to the rest"]
     shown = ", ".join(found[:4]) + (f" and {len(found) - 4} more did the like" if found[4:] else "")
     yield f"{shown}. The battles put no limit on such a gap, so it is rated as if there had been one tie."
@@ -203,5 +203,6 @@ def _warnings(tournament: Tournament, overall: Standings, settings: RankSettings
         places, points = np.abs(_ranks(forward) - _ranks(backward)).max(), np.abs(forward - backward).max()
         yield (
             f"Online Elo depends on the order of the battles: reversing them moves a system by up to "
-            f"{places} {'place' if places == 1 else 'places'} and {points:.0f} points. Bradley–Terry does not."
+            f"{places} {'place' if places == 1 else 'places'} and {points:.0f} points. "
+            "Bradley–Terry does not."
         )

@@ -23,8 +23,8 @@ class NotFound(Exception):
 
 @cache
 def _steps(path: str) -> tuple[str, ...]:
-    bare = re.sub(r"^\$(?=[.\[])", "", path)
-    if not bare or _STEP.sub("", bare):
+    bare = re.sub(r"^\$(?=[.\[]|$)", "", path)
+    if not path or _STEP.sub("", bare):
         raise ValueError(f"write the field {path!r} as names and positions, such as order.items[0].price")
     return tuple("".join(step) for step in _STEP.findall(bare))
 
@@ -61,7 +61,7 @@ class FieldConfig(MetricConfig):
     """A metric that reads the whole output, or one field of it."""
 
     field: FieldPath | None = None
-    """Read the output as JSON and score only this field, such as `order.items[0].price`."""
+    """Read the output as JSON and score only this field, such as `order.items[0].price`. `$` is all of it."""
     code_fence: bool = False
     """Accept JSON that is wrapped in a Markdown code fence."""
 

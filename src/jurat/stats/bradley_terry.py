@@ -51,8 +51,9 @@ def resampled_by_prompt(results: Results, resamples: int, rng: np.random.Generat
     prior = _prior(results)
 
     def draw(count: int) -> Floats:
-        weighted: Floats = (points @ rng.standard_exponential((results.prompts, count))).T
-        return weighted.reshape(count, size, size) + votes * _weighted(prior, count, rng)
+        weighted = (points @ rng.standard_exponential((results.prompts, count))).T
+        tables: Floats = weighted.reshape(count, size, size) + votes * _weighted(prior, count, rng)
+        return tables
 
     return widened(_refit(results, draw, resamples, max(size**2, results.prompts // 10)), results)
 
@@ -73,7 +74,8 @@ def _refit(results: Results, draw: Callable[[int], Floats], resamples: int, cell
 def _prior(results: Results) -> Floats:
     met = results.played > 0
     opponents = met.sum(axis=1)
-    return np.maximum(met / np.minimum.outer(opponents, opponents), 2 * _across_divides(results))
+    shares: Floats = np.maximum(met / np.minimum.outer(opponents, opponents), 2 * _across_divides(results))
+    return shares
 
 
 def _across_divides(results: Results) -> Floats:

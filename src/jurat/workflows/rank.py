@@ -18,7 +18,7 @@ PROMPT_COLUMNS = ("group", "prompt", "question_id")
 
 
 def rank_table(source: Source, score: str | None, settings: RankSettings) -> Ranking:
-    header = source.header(PROMPT_COLUMNS)
+    header = replace(source, where=None).header(PROMPT_COLUMNS)
     column = next((name for name in PROMPT_COLUMNS if name in header), "group")
     if column != "group":
         source = replace(source, columns=source.mapping | {"group": source.mapping.get(column, column)})

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -50,12 +52,8 @@ class CitationsInContext(Check):
         cited = self._cited(reply)
         if not cited:
             return "It cites no source." if self.required else None
-        if isinstance(expected, str):
-            context = comparable(expected, True)
-            numbered = {"".join(groups) for groups in _NUMBERED_SOURCE.findall(context)}
-            expected = {c for c in cited if (c in numbered if c.isdecimal() else _names(context, c))}
-        unknown = [quoted(citation) for citation in dict.fromkeys(cited) if citation not in expected]
-        return f"It cites {', '.join(unknown[:5])}, which is not among the sources." if unknown else None
+        unknown = ", ".join(map(quoted, islice(_unknown(dict.fromkeys(cited), expected), 5)))
+        return f"It cites {unknown}, which is not among the sources." if unknown else None
 
     def _cited(self, reply: Reply) -> list[str]:
         found = self.value_of(reply)
@@ -73,6 +71,14 @@ class CitationsInContext(Check):
                 elif _LOOKS_LIKE_AN_ID.search(name) or _LABELLED.match(part.strip()):
                     cited.append(name)
         return cited
+
+
+def _unknown(cited: Iterable[str], sources: set[str] | str) -> Iterator[str]:
+    if isinstance(sources, set):
+        return (citation for citation in cited if citation not in sources)
+    context = comparable(sources, True)
+    numbered = {"".join(groups) for groups in _NUMBERED_SOURCE.findall(context)}
+    return (c for c in cited if not (c in numbered if c.isdecimal() else _names(context, c)))
 
 
 def _bare(citation: str) -> str:

@@ -11,12 +11,12 @@ import orjson
 from pydantic import AfterValidator
 
 from jurat.errors import InputError
-from jurat.metrics.fields import as_text
+from jurat.metrics.fields import NotFound, as_text, field_of
 from jurat.metrics.normalise import folded
 from jurat.records import Case
 from jurat.templates import checked_template, render
 
-_ONE_NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_ONE_NAME = re.compile(r"\{\{\s*(\w+)((?:\.\w+|\[\d+\])*)\s*\}\}")
 
 
 def is_template(value: Any) -> bool:
@@ -43,7 +43,8 @@ def is_blank(value: Any) -> bool:
 def filled(value: Any, case: Case, escape: Callable[[str], str] | None = None) -> Any:
     """`value` with its templates filled, or `None` where the case lacks a column that one of them names.
 
-    A template that is one bare name gives the column as it is, so a list stays a list.
+    A template that is one bare name gives the column as it is, so a list stays a list. It can reach into
+    a column that holds JSON, as in `{{ reference.intent }}`.
     """
     if isinstance(value, Mapping):
         items = {key: filled(item, case) for key, item in value.items()}
@@ -56,6 +57,11 @@ def filled(value: Any, case: Case, escape: Callable[[str], str] | None = None) -
     variables = case.variables()
     if name := _ONE_NAME.fullmatch(value.strip()):
         column = variables.get(name[1])
+        if name[2]:
+            try:
+                column = field_of(decoded(column) if isinstance(column, str) else column, name[2])
+            except NotFound:
+                return None
         return None if is_blank(column) else column
     given = {key: item for key, item in variables.items() if not is_blank(item)}
     if escape:
@@ -80,7 +86,7 @@ def filled_list(
             item = decoded(item)
         if is_template(value) and isinstance(item, list | tuple):
             found += [part for part in item if not is_blank(part)]
-        elif item is not None:
+        elif item is not None or value is None:
             found.append(item)
     return found or None
 

@@ -27,7 +27,7 @@ class MaxChars(Check):
 
 
 class _Reported(Check):
-    def reported(self, reply: Reply, figure: Any, what: str, *types: type) -> Any:
+    def reported(self, reply: Reply, figure: Any, what: str, *types: Any) -> Any:
         """The provider's figure or, with a `field`, the one that the output itself gives."""
         if self.field:
             try:

@@ -6,6 +6,9 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
+MAX_LENGTH = 10_000
+"""A longer run of digits is a model stuck in a loop, and would overflow a `Decimal`."""
+
 _UNITS = {
     **dict.fromkeys("百백", 10**2),
     **dict.fromkeys("千천", 10**3),
@@ -52,11 +55,15 @@ def numbers_in(text: str, decimal_mark: str = ".") -> list[Number]:
     free: list[Number] = []
     bound: list[Number] = []
     for found in _NUMBER.finditer(text):
+        if len(found[0]) > MAX_LENGTH:
+            continue
         is_bound = _IN_A_NAME_OR_CITATION.search(text, max(0, found.start() - 2), found.start())
         values = _values(found, decimal_mark)
         if found["minus"]:
-            values[0] = -values[0]
-        (bound if is_bound else free).extend(Number(v, f"{v:f}" if values[1:] else found[0]) for v in values)
+            values[0] = values[0].copy_negate()
+        (bound if is_bound else free).extend(
+            Number(v, f"{v:f}" if len(values) > 1 else found[0]) for v in values
+        )
     return free or bound
 
 

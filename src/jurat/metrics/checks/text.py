@@ -22,6 +22,7 @@ from jurat.metrics.fields import quoted
 from jurat.records import Case, Reply
 from jurat.settings import OneOrMore
 
+_REFERENCES = "{{ references }}"
 _NUMBER_BEFORE = re.compile(r"(?:\d[.,]?|(?<![0-9A-Za-z])[-.])\Z")
 _NUMBER_AFTER = re.compile(r"\d|[.,]0{0,2}[1-9]|,000|\.0{3,20}[1-9]")
 
@@ -59,14 +60,14 @@ class _Equality(_Comparison):
 class Equals(_Equality):
     """The output is the expected value, apart from space around it."""
 
-    value: Templated = None
+    value: Templated = _REFERENCES
     """Text or any JSON value, such as `"{{ intent }}"`. By default, any of the case's references."""
 
     def expected(self, case: Case) -> list[Any] | None:
-        if self.value is None:
+        if self.value == _REFERENCES:
             return list(case.references) or None
         value = filled(self.value, case)
-        return None if value is None else [value]
+        return None if value is None and self.value is not None else [value]
 
 
 class OneOf(_Equality):

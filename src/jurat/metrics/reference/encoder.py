@@ -105,7 +105,7 @@ class Encoder:
         windows = {job: self.windows(job[0]) for job in jobs}
         rows = {(tuple(ids), job[1]) for job in jobs for ids, _ in windows[job]}
         waiting = sorted(rows, key=lambda row: (-len(row[0]), row))
-        vectors = {}
+        vectors: dict[tuple[tuple[int, ...], int], NDArray[np.float32]] = {}
         while waiting:
             longest = len(waiting[0][0])
             # Rows of like length go together, so that little of a pass is padding.

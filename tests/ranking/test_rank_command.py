@@ -1,0 +1,158 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from jurat.store.database import Store, store_beside
+
+ODD = "<script>[red]\x1b한국어"
+
+
+def table(rows, header=("system_a", "system_b", "winner", "slice")):
+    with Path("battles.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return "rank", "--from", "battles.csv"
+
+
+def two_slices():
+    wins, losses = [("new", ODD, "a", "chat")] * 60, [("new", ODD, "b", "code")] * 20
+    return table([*wins, *losses, ("new", ODD, "", "code"), ("new", "new", "a", "chat")])
+
+
+def test_json_holds_the_order_overall_and_in_each_slice(jurat):
+    done = jurat(*two_slices(), "--json")
+    found = done.json
+    assert done.code == 0
+    assert [(s["name"], s["rank_low"], s["rank_high"]) for s in found["systems"]] == [
+        ("new", 1, 1),
+        (ODD, 2, 2),
+    ]
+    assert set(found["systems"][0]["rating"]) == {"estimate", "low", "high"}
+    assert {name: s["systems"][0]["name"] for name, s in found["slices"].items()} == {
+        "chat": "new",
+        "code": ODD,
+    }
+    assert (found["battles"], found["missing"], found["schema_version"]) == (80, 1, 1)
+    assert "1 of 81 battles have no result" in done.err
+    assert "against itself" in done.err
+    assert jurat(*two_slices(), "--json", "--seed", 1).json["signature"] != found["signature"]
+
+
+def test_names_stay_text_in_the_terminal_and_the_page(jurat):
+    done = jurat(*two_slices(), "--html", "ranking.html")
+    assert done.out.startswith("new is the best of the 2 systems.")
+    assert "<script>[red]\\x1b한국어" in done.out
+    page = Path("ranking.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;[red]\\x1b한국어" in page
+    assert "<script>[red]" not in page
+    assert "\x1b" not in page + done.out + done.err
+
+
+@pytest.mark.parametrize("column", ["prompt", "Question ID", "group", "id"])
+def test_battles_are_resampled_by_prompt(jurat, column):
+    rows = [("x", "y", "model_a" if i % 10 < 7 else "model_b", f"p{i % 10}") for i in range(500)]
+    command = table(rows, ("model_a", "model_b", "winner", column))
+    found = jurat(*command, "--json").json
+    assert (found["prompts"], found["too_close"]) == (10, [["x", "y"]])
+    assert jurat(*command, "--json", "--where", f"{column}!=p0").json["prompts"] == 9
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags", "cause"),
+    [
+        ([("x", "y", "", "")], [], "has a result"),
+        ([("x", "x", "a", "")], [], "against itself"),
+        ([("x", "y", "a", "")], ["--k", 4], "--method elo"),
+        ([("x", "y", "a", "")], ["--method", "elo", "--k", "nan"], "--k must be"),
+        ([("x", "y", "a", "")], ["--metric", "m"], "belong to a project"),
+        ([(f"x{i}", "y", "a", "") for i in range(500)], [], "the limit is 500"),
+    ],
+)
+def test_bad_input_gets_one_message(jurat, rows, flags, cause):
+    done = jurat(*table(rows), *flags)
+    assert (done.code, done.out) == (2, "")
+    assert cause in done.err
+
+
+@pytest.mark.slow
+def test_llmfao_matches_its_published_scores(jurat, reference_data):
+    folder = reference_data / "llmfao"
+    expected = json.loads((folder / "expected.json").read_text())["systems"]
+    command = ("rank", "--from", folder / "battles.csv", "--score", "human", "--json", "--resamples", 100)
+    found = jurat(*command).json
+    assert found["prompts"] == 13
+    for system in found["systems"]:
+        assert system["strength"] == pytest.approx(expected[system["name"]]["bt_published"], rel=1e-8)
+        assert system["rating"]["estimate"] - 500 == pytest.approx(
+            expected[system["name"]]["bt_rating"], abs=1e-6
+        )
+    done = jurat(*command, "--method", "elo", "--k", 4, "--start", 1000)
+    ratings = {system["name"]: system["rating"]["estimate"] for system in done.json["systems"]}
+    assert ratings == pytest.approx({name: row["elo_published"] for name, row in expected.items()}, abs=1e-6)
+    assert "up to 29 places and 80 points" in done.err
+
+
+APP = """
+import json, pathlib, re
+
+def good(input): return "quality=3"
+def fair(input): return "quality=2"
+def poor(input):
+    if input == "q0":
+        raise RuntimeError("down")
+    return "quality=1"
+
+def judge(prompt):
+    with pathlib.Path("calls").open("a") as log:
+        log.write(".")
+    first, second = re.findall(r"quality=(\\d)", prompt)
+    return json.dumps({"reason": "r", "winner": "A" if first > second else "B"})
+
+def always_first(prompt): return '{"reason": "r", "winner": "A"}'
+def garbled(prompt): return "hm"
+"""
+
+
+def project(jurat, judge="judge"):
+    Path("contest.py").write_text(APP)
+    settings = {
+        "cases": [{"id": f"c{i}", "input": f"q{i}", "slice": "ab"[i % 2]} for i in range(20)],
+        "systems": {name: {"python": f"contest:{name}"} for name in ("poor", "good", "fair")},
+        "metrics": {"filled": "not_empty"},
+    }
+    if judge:
+        settings["metrics"]["better"] = {"type": "pairwise", "python": f"contest:{judge}", "version": "1"}
+    Path("jurat.yaml").write_text(json.dumps(settings))
+    assert jurat("run").code != 2
+
+
+def test_a_projects_systems_play_each_other_once(jurat):
+    project(jurat)
+    done = jurat("rank", "--json")
+    assert [(s["name"], s["rank_low"], s["rank_high"]) for s in done.json["systems"]] == [
+        *(("good", 1, 1), ("fair", 2, 2), ("poor", 3, 3))
+    ]
+    assert (done.json["battles"], done.json["missing"], list(done.json["slices"])) == (58, 2, ["a", "b"])
+    assert "poor lacks 1 of its outputs" in done.err
+    assert jurat("rank", "--json").json == done.json
+    assert len(Path("calls").read_text()) == 2 * 58
+    with Store.open(store_beside(Path("jurat.yaml"))) as store:
+        assert store.results("ranking")[-1].document == done.json
+
+
+def test_a_judge_that_always_picks_the_first_ranks_nobody(jurat):
+    project(jurat, "always_first")
+    done = jurat("rank", "--json")
+    assert {(s["rank"], s["rank_low"], s["rank_high"]) for s in done.json["systems"]} == {(1, 1, 3)}
+    assert "in 100% of the battles" in done.err
+
+
+@pytest.mark.parametrize(
+    ("judge", "code", "cause"), [("garbled", 4, "has a result"), (None, 2, "type: pairwise")]
+)
+def test_without_a_working_judge_there_is_no_ranking(jurat, judge, code, cause):
+    project(jurat, judge)
+    done = jurat("rank")
+    assert (done.code, done.out) == (code, "")
+    assert cause in done.err
