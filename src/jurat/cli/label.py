@@ -97,13 +97,8 @@ def command(
             raise InputError(message)
     if sheet:
         check_writable(sheet)
-    who, named_rater, columns = _rater(rater, model), rater or model, show or ()
-    named = {
-        "--rater": rater,
-        "--model": model,
-        "--config": config if config != options.DEFAULT_CONFIG else None,
-    }
-    flags = [word for pair in named.items() if pair[1] for word in pair]
+    who, columns = _rater(rater, model), show or ()
+    flags = ["--model", who.name] if model else ["--rater", who.name] if rater else []
 
     with Store.open(store_beside(config), create=False) as store:
         record, stopped = store.run(run), False
@@ -120,15 +115,13 @@ def command(
                 )
             blind.check_columns(batch, columns)
             if sheet:
-                rows = sheets.write_sheet(
-                    batch, sheet, rater=who.name if named_rater else None, columns=columns
-                )
+                rows = sheets.write_sheet(batch, sheet, rater=who.name if flags else None, columns=columns)
             else:
                 stopped = _serve(Sitting(batch, who, settle=settle, columns=columns), port, not no_open)
         if json:
             print_json(batch.progress())
         elif sheet:
-            print_sheet(batch.progress(), sheet, rows, flags)
+            print_sheet(batch.progress(), sheet, rows, flags, config)
         else:
             _print_outcome(batch, flags, config)
     if stopped:
@@ -170,11 +163,8 @@ def _serve(sitting: Sitting, port: int, browse: bool) -> bool:
 
 def _print_outcome(batch: Batch, flags: Sequence[object], config: Path) -> None:
     from jurat.report.terminal.label import print_progress
-    from jurat.report.terminal.verdict import print_evaluation
     from jurat.workflows.evaluate import evaluate_run
 
     progress = batch.progress()
-    print_progress(progress, flags)
     # A verdict shown part-way would sway the labels still to come.
-    if not progress.left:
-        print_evaluation(evaluate_run(batch.store, batch.run), config=config)
+    print_progress(progress, None if progress.left else evaluate_run(batch.store, batch.run), flags, config)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from jurat.errors import InputError
 from jurat.formats import cells
+from jurat.formats.rows import fold
 from jurat.formats.tables import Row, read_rows, write_rows
 from jurat.labelling import blind
 from jurat.records import MetricInfo, digest
@@ -16,7 +17,6 @@ from jurat.store.rows import RunRecord
 from jurat.workflows.label import earlier_batches
 from jurat.workflows.label_batch import Batch, Item, Rater
 
-_WINNERS = {"a": 1.0, "tie": 0.0, "b": -1.0}
 _VERDICTS = cells.VERDICTS | {"p": 1.0, "f": 0.0}
 
 
@@ -42,7 +42,7 @@ def write_sheet(batch: Batch, path: Path, *, rater: str | None = None, columns: 
         )
     texts = [name for name in rows[0] if name.startswith("output") or any(row[name] for row in rows)]
     shown = [name for name in texts if name not in ("item", "criterion", "choices")]
-    write_rows(path, ["item", *shown, "label", "note", "choices", "criterion"], rows)
+    write_rows(path, ["item", *shown, "label", "note", "choices", "criterion"], rows, wide=shown)
     return len(rows)
 
 
@@ -135,9 +135,13 @@ def _answer(row: Row, info: MetricInfo) -> _Answer:
     word = cells.word(row.cells.get("label"))
     if word in cells.NO_VALUE:
         return _Answer(row, None, bool(word))
-    words = {"pass_fail": _VERDICTS, "pairwise": _WINNERS, "graded": {}}[info.kind]
+    words = {"pass_fail": _VERDICTS, "pairwise": cells.WINNERS, "graded": {}}[info.kind]
     numbers = set() if info.kind == "pairwise" else cells.readings(word, info.scale)
-    values = [words[word]] if word in words else [n for n in numbers if blind.is_allowed(info, n)]
+    values = (
+        [float(words[fold(word)])]
+        if fold(word) in words
+        else [n for n in numbers if blind.is_allowed(info, n)]
+    )
     if len(values) != 1:
         raise row.error(f"{row.text('label')[:40]!r} is not a label. Write {_choices(info)}.")
     return _Answer(row, values[0], True)

@@ -89,9 +89,9 @@ def label_samples(
     store: Store, run: RunRecord, table: ScoreTable, baseline: str | None, candidate: str | None
 ) -> dict[str, LabelSample]:
     """By metric, the labels drawn at random from these very outputs: none that is stale or hand-picked."""
-    if candidate is None:
+    if candidate is None and len(run.systems) != 1:
         return {}
-    population = Population(store, run, table, baseline, candidate)
+    population = Population(store, run, table, baseline, candidate or next(iter(run.systems)))
     samples = {}
     for info in run.metrics:
         ratings = labels.read_ratings(store.db, info) if info.judged else {}

@@ -2,6 +2,7 @@
 // Users' text only ever goes in as text nodes.
 
 const BREAK_AFTER = 25;
+const LONG_CRITERION = 700;
 const $ = (id) => document.getElementById(id);
 
 let state = null;
@@ -164,6 +165,7 @@ function renderStep(step) {
   show("work");
   $("question").textContent = question();
   $("criterion").textContent = state.criterion;
+  $("work").classList.toggle("rubric", state.criterion.length > LONG_CRITERION && state.kind !== "pairwise");
   renderDispute(step.dispute);
 
   // The same case stays where the rater scrolled it.

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from jurat.analysis.results import Evaluation
 from jurat.report.console import Screen, err, out
+from jurat.report.terminal.verdict import print_evaluation
 from jurat.report.wording import command, count
 from jurat.workflows.label_batch import Progress, RaterProgress
 
@@ -19,30 +21,51 @@ def print_page(progress: Progress, address: str) -> None:
     err.line()
 
 
-def print_sheet(progress: Progress, path: Path, rows: int, flags: Sequence[object]) -> None:
+def print_sheet(progress: Progress, path: Path, rows: int, flags: Sequence[object], config: Path) -> None:
     _print_draw(out, progress)
     out.line(f"Wrote {count(rows, 'row')} to {path}. Fill in the label column from the top down.")
-    out.next_steps(command("label", "--from", path, *flags))
+    out.next_steps(command("label", "--from", path, *flags, *_project(config)))
 
 
-def print_progress(progress: Progress, flags: Sequence[object]) -> None:
+def print_progress(
+    progress: Progress, evaluation: Evaluation | None, flags: Sequence[object], config: Path
+) -> None:
     """`flags` are those that the next commands must repeat, beside the ones that find this draw."""
-    which = ["--split"] if progress.hand_picked else ["--system", progress.system] if progress.system else []
-    flags = ["--run", progress.run, "--metric", progress.metric, *which, *flags]
     skipped = f", {progress.skipped:,} skipped" if progress.skipped else ""
     left = f", {progress.left:,} to go" if progress.left else ""
     out.line(
         f'"{progress.metric}": {progress.labelled:,} of {progress.items:,} labelled{skipped}{left}.', indent=0
     )
-    out.field("Raters", *(_rater(name, rater) for name, rater in progress.raters.items()), width=8)
-    steps = [command("label", *flags)] if progress.left else []
+    for name, rater in progress.raters.items():
+        out.line(_rater(name, rater))
+
+    which = ["--split"] if progress.hand_picked else ["--system", progress.system] if progress.system else []
+    again = ["label", "--run", progress.run, "--metric", progress.metric, *which, *flags, *_project(config)]
+    steps = [command(*again)] if progress.left else []
     if progress.disputed:
         out.line(
             f"The raters disagree on {count(progress.disputed, 'item')}. An even split counts as a skip."
         )
-        steps.append(command("label", *flags, "--settle"))
-    out.next_steps(*steps, width=8)
-    out.line()
+        steps.append(command(*again, "--settle"))
+    corrects = evaluation and _corrects(progress, evaluation)
+    if evaluation and not corrects:
+        steps.append(command("calibrate", "--metric", progress.metric, *_project(config)))
+    out.next_steps(*steps)
+    if evaluation and corrects:
+        out.line()
+        print_evaluation(evaluation, config=config)
+
+
+def _corrects(progress: Progress, evaluation: Evaluation) -> bool:
+    """Whether this draw is the one behind the run's corrected figures."""
+    if progress.system is None:
+        return not progress.hand_picked and progress.metric in evaluation.metrics
+    summary = evaluation.systems[progress.system].metrics.get(progress.metric)
+    return bool(summary and summary.corrected)
+
+
+def _project(config: Path) -> list[object]:
+    return [] if config == Path("jurat.yaml") else ["--config", config]
 
 
 def _print_draw(screen: Screen, progress: Progress) -> None:

@@ -1,0 +1,1 @@
+from support.browser import browser, page  # noqa: F401
