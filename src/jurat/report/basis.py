@@ -3,43 +3,50 @@
 from __future__ import annotations
 
 from jurat.analysis.results import Comparison, Evaluation, JudgeStatus
-from jurat.report.rows import metric_names, parent
+from jurat.report.rows import metric_names, parent, summaries
 from jurat.report.wording import count, listing, number, percent
 
 
-def basis(evaluation: Evaluation) -> list[str]:
+def basis(evaluation: Evaluation, *, with_trust: bool = True) -> list[str]:
     """A line for each kind of evidence, the judges first. Metrics are named where they differ."""
     names = metric_names(evaluation)
-    said = {name: _basis(evaluation, name, parent(name, names)) for name in names}
     groups: dict[str, list[str]] = {}
     for name in sorted(names, key=lambda name: name not in evaluation.judges):
-        if not (
-            (rubric := parent(name, names)) and (said[rubric] == said[name] or rubric in evaluation.judges)
-        ):
-            groups.setdefault(said[name], []).append(name)
+        if parent(name, names) in evaluation.judges and name not in evaluation.judges:
+            continue
+        sentence = _evidence(evaluation, name)
+        if with_trust and name in evaluation.judges:
+            sentence += f" {_trust(evaluation, name)}"
+        groups.setdefault(sentence, []).append(name)
     if len(groups) == 1:
         return [sentence[0].upper() + sentence[1:] for sentence in groups]
     return [f"{listing(metrics)}: {sentence}" for sentence, metrics in groups.items()]
 
 
-def _basis(evaluation: Evaluation, name: str, rubric: str | None) -> str:
+def standings(evaluation: Evaluation) -> dict[tuple[str, str], list[str]]:
+    """The judged metrics, by their judge's standing in a word and in a sentence."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for name, status in evaluation.judges.items():
+        word = "out of date" if status.stale else status.trust or "not checked"
+        groups.setdefault((word, _trust(evaluation, name)), []).append(name)
+    return groups
+
+
+def _evidence(evaluation: Evaluation, name: str) -> str:
     comparison = evaluation.metrics.get(name)
-    status = evaluation.judges.get(name) or evaluation.judges.get(rubric or "")
-    kind = comparison.basis if comparison else "judge" if status else "checks" if evaluation.run else "scores"
-    if kind == "checks":
-        return "checks in code, with no judge."
-    if kind == "scores" and status is None:
-        return "the scores as they were given. If a judge gave them, nobody has checked that judge here."
-    evidence = _evidence(comparison)
-    labelled = kind.endswith("_labels")
-    return " ".join(
-        filter(None, [evidence, trust(status or JudgeStatus(), labelled), status and status.audit])
-    )
-
-
-def _evidence(comparison: Comparison | None) -> str:
-    if not comparison or not comparison.corrected:
+    if comparison and comparison.corrected:
+        return _corrected(comparison)
+    if any(summary.corrected for metric, _, summary in summaries(evaluation) if metric == name):
+        return "the judge's verdicts, with figures corrected by labels beside them."
+    if name in evaluation.judges or (comparison and comparison.basis == "judge"):
         return "the judge's verdicts only."
+    if comparison.basis == "checks" if comparison else evaluation.run:
+        return "checks in code, with no judge."
+    return "the scores as they were given. If a judge gave them, nobody has checked that judge here."
+
+
+def _corrected(comparison: Comparison) -> str:
+    assert comparison.corrected
     pairs = count(comparison.corrected.labels, "pair")
     if skipped := comparison.corrected.skipped:
         pairs += f" ({skipped:,} more skipped)"
@@ -47,16 +54,26 @@ def _evidence(comparison: Comparison | None) -> str:
         return f"the judge's verdicts, corrected by people's labels on {pairs}."
     if comparison.basis == "model_labels":
         return f"the judge's verdicts, corrected by labels on {pairs}, model-labelled and not by people."
+    labels = f"labels on {pairs}"
     if comparison.corrected.verdict is None:
-        return f"the judge's verdicts only; labels on {pairs} are too few to decide."
-    return f"the judge's verdicts; labels on {pairs} do not overturn them."
+        return f"the judge's verdicts only; {labels} are too few to decide."
+    return f"the judge's verdicts; {labels} do not overturn them."
 
 
-def trust(status: JudgeStatus, labelled: bool = False) -> str:
+def _trust(evaluation: Evaluation, name: str) -> str:
+    status, comparison = evaluation.judges[name], evaluation.metrics.get(name)
     if status.stale:
-        return f"The judge's calibration no longer counts: {status.stale.rstrip('.')}."
-    if status.trust is None:
-        return "The judge itself is not calibrated." if labelled else "Nobody has checked this judge yet."
+        sentence = f"The judge's calibration no longer counts: {status.stale.rstrip('.')}."
+    elif status.trust:
+        sentence = _calibration(status)
+    elif comparison and comparison.corrected:
+        sentence = "The judge itself is not calibrated."
+    else:
+        sentence = "Nobody has checked this judge yet."
+    return f"{sentence} {status.audit}" if status.audit else sentence
+
+
+def _calibration(status: JudgeStatus) -> str:
     labels = count(status.labels, "label") + (" (model-labelled)" if status.by_model else " from people")
     figures = []
     if status.failure_recall:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from jurat.analysis.results import Evaluation
 from jurat.records import HARD_FAIL, Case, Kind, Output, Score
 from jurat.report.rows import summaries
-from jurat.report.wording import count, dollars, duration
+from jurat.report.wording import count, dollars, duration, excerpt
 from jurat.workflows.findings import CaseDetail
 
 
@@ -16,6 +16,8 @@ class Side(NamedTuple):
     """One repeat of one system on a case. A table of scores may have no outputs."""
 
     name: str
+    system: str
+    repeat: int
     output: Output | None
     scores: list[Score]
 
@@ -29,7 +31,13 @@ def sides(detail: CaseDetail, evaluation: Evaluation) -> list[Side]:
     place = {evaluation.baseline: 0, evaluation.candidate: 1}
     repeated = len({repeat for repeat, _ in scores}) > 1
     return [
-        Side(f"{system}, repeat {repeat + 1}" if repeated else system, outputs.get(key), scores[key])
+        Side(
+            f"{system}, repeat {repeat + 1}" if repeated else system,
+            system,
+            repeat,
+            outputs.get(key),
+            scores[key],
+        )
         for key in sorted(scores, key=lambda key: (key[0], place.get(key[1], 2)))
         for repeat, system in [key]
     ]
@@ -64,6 +72,11 @@ def score_value(score: Score, kinds: Mapping[str, Kind]) -> str:
     return words.get(kind or "", {}).get(score.value, f"{score.value:.4g}")
 
 
+def notable(scores: Sequence[Score], kinds: Mapping[str, Kind]) -> set[str]:
+    """The metrics that did not simply pass."""
+    return {score.metric for score in scores if not is_part(score) and score_value(score, kinds) != "pass"}
+
+
 def score_reason(score: Score) -> str:
     return ": ".join(filter(None, [score.missing, score.reason]))
 
@@ -85,8 +98,16 @@ def output_text(output: Output) -> str:
     return "\n".join(filter(None, [output.reply.text, *calls]))
 
 
-def output_facts(output: Output) -> list[str]:
+def output_excerpt(output: Output | None, limit: int) -> str:
+    if output is None:
+        return ""
+    return excerpt(output_text(output) if output.reply else output_facts(output)[0], limit) or "(empty)"
+
+
+def output_facts(output: Output | None) -> list[str]:
     """Why there is no reply or why it ended early, and what it took."""
+    if output is None:
+        return []
     reply = output.reply
     if reply is None:
         return [f"no output: {output.error}" if output.error else "no output"]

@@ -130,12 +130,20 @@ def _print(console: Console, lines: Iterable[Text]) -> None:
 
 out = Screen()
 err = Screen(stderr=True)
+_warned: set[str] = set()
 
 
 def warn(*messages: str) -> None:
-    """Warnings go to standard error, so that `--json` stays one document."""
+    """Each warning once in a command, on standard error, so that `--json` stays one document."""
     for message in messages:
-        err.line(("Warning: ", "bold yellow"), message, indent=0)
+        if message not in _warned:
+            _warned.add(message)
+            err.line(("Warning: ", "bold yellow"), message, indent=0)
+
+
+def forget_warnings() -> None:
+    """Call this when a command starts."""
+    _warned.clear()
 
 
 def print_json(result: Any) -> None:

@@ -4,18 +4,31 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from jurat.report.html.page import write_report
 from jurat.report.junit import junit as as_junit
 from jurat.report.markdown import markdown as as_markdown
 from jurat.workflows.findings import Findings
 
 
 def write_reports(
-    findings: Findings, *, html: Path | None, markdown: Path | None, junit: Path | None, strict: bool
+    findings: Findings,
+    *,
+    html: Path | None,
+    markdown: Path | None,
+    junit: Path | None,
+    strict: bool,
+    config: Path | None = None,
 ) -> None:
+    """`config` is the project file, for the commands that the reports suggest."""
     if markdown:
-        markdown.write_text(as_markdown(findings, strict=strict), encoding="utf-8")
+        _write(markdown, as_markdown(findings, strict=strict, config=config))
     if junit:
-        junit.write_text(as_junit(findings, strict=strict), encoding="utf-8")
+        _write(junit, as_junit(findings, strict=strict, config=config))
     if html:
-        write_report(html, findings)
+        from jurat.report.html.page import write_report
+
+        write_report(html, findings, config=config)
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")

@@ -46,7 +46,10 @@ def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]
         status, comparison = evaluation.judges[metric], evaluation.metrics.get(metric)
         corrected = comparison and comparison.corrected
         if corrected and corrected.labels_needed:
-            yield "Label more outputs, to settle it", ["label", "--metric", metric]
+            yield (
+                "Label more outputs, to settle it",
+                ["label", "--metric", metric, "--more", corrected.labels_needed],
+            )
         elif status.stale or status.trust == "untrusted" or (corrected and status.trust is None):
             yield "Measure the judge against the labels", ["calibrate", "--metric", metric]
         elif status.trust != "trusted":

@@ -17,17 +17,14 @@ class Units:
 
     level: Format
     change: Format
-    name: str
 
     @classmethod
     def of(cls, kind: Kind, scale: Sequence[float]) -> Units:
         if kind != "graded":
-            return cls(percent if kind == "pass_fail" else points, points, "percentage points")
+            return cls(points if scale[0] < 0 else percent, points)
         low, high = scale
         digits = 3 if high - low <= 1 else 2 if high - low <= 10 else 1
-        return cls(
-            partial(number, digits=digits), partial(signed, digits=digits), f"{low:g} to {high:g} scale"
-        )
+        return cls(partial(number, digits=digits), partial(signed, digits=digits))
 
 
 def scored(result: Comparison | Summary) -> str:
@@ -68,6 +65,10 @@ class Row:
         if self.corrected:
             return "by model labels" if self.comparison.basis == "model_labels" else "by labels"
         return self.metric if self.slice is None else self.slice
+
+    @property
+    def place(self) -> str:
+        return self.metric if self.slice is None else f"{self.metric} in {self.slice}"
 
     @property
     def estimates(self) -> tuple[Estimate | None, Estimate | None, Estimate | None]:
@@ -120,14 +121,15 @@ class MetricRows:
     """A metric's rows, and the slices that were left out of them."""
 
     rows: list[Row]
-    hidden: list[Comparison]
+    hidden: list[Row]
 
     @property
     def more(self) -> str:
-        blocking = sum(outcome(found) == "block" for found in self.hidden)
-        worse = sum(_gain(found) < 0 for found in self.hidden)
+        slices = [row.comparison for row in self.hidden if not row.corrected]
+        blocking = sum(outcome(found) == "block" for found in slices)
+        worse = sum(_gain(found) < 0 for found in slices)
         state = f"{blocking:,} blocking" if blocking else f"{worse:,} lower" if worse else "none lower"
-        return f"{count(len(self.hidden), 'more slice')}, {state}" if self.hidden else ""
+        return f"{count(len(slices), 'more slice')}, {state}" if self.hidden else ""
 
 
 def comparison_rows(evaluation: Evaluation, limit: int | None = None) -> list[MetricRows]:
@@ -137,7 +139,7 @@ def comparison_rows(evaluation: Evaluation, limit: int | None = None) -> list[Me
     """
     if sum(len(found.slices) for found in evaluation.metrics.values()) <= (limit or 0):
         limit = None
-    ruled = {(rule.metric, rule.slice) for rule in evaluation.rules if rule.verdict == "block"}
+    ruled = _ruled(evaluation)
     groups = []
     for metric, overall in evaluation.metrics.items():
         urgency = {name: _urgency(found, (metric, name) in ruled) for name, found in overall.slices.items()}
@@ -146,8 +148,38 @@ def comparison_rows(evaluation: Evaluation, limit: int | None = None) -> list[Me
         rows = list(_rows(metric, None, overall))
         for name in shown:
             rows += _rows(metric, name, overall.slices[name])
-        groups.append(MetricRows(rows, [overall.slices[name] for name in ranked[len(shown) :]]))
+        hidden = [row for name in ranked[len(shown) :] for row in _rows(metric, name, overall.slices[name])]
+        groups.append(MetricRows(rows, hidden))
     return groups
+
+
+def key_row(evaluation: Evaluation) -> Row | None:
+    """The comparison that says most about the verdict, if any does."""
+    ruled = _ruled(evaluation)
+    rows = [row for group in comparison_rows(evaluation) for row in group.rows if row.comparison.gated]
+    deciding = [
+        row
+        for row in rows
+        if (row.outcome == evaluation.verdict or (row.outcome and (row.metric, row.slice) in ruled))
+        and (
+            row.slice is None
+            or (row.comparison.critical and row.outcome != "pass")
+            or row.outcome == "block"
+            or (row.metric, row.slice) in ruled
+        )
+    ]
+
+    def weight(row: Row) -> tuple[bool, bool, bool, float]:
+        found, (low, high) = row.comparison, row.comparison.scale
+        first = found.critical if evaluation.verdict == "block" else row.slice is None
+        moved = bool(found.broken or found.fixed)
+        return row.outcome == evaluation.verdict, first, moved, abs(_gain(found)) / (high - low)
+
+    return max(deciding, key=weight, default=None)
+
+
+def _ruled(evaluation: Evaluation) -> set[tuple[str, str | None]]:
+    return {(rule.metric, rule.slice) for rule in evaluation.rules if rule.verdict == "block"}
 
 
 _QUIET = 4

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from jurat.analysis.results import Evaluation, Usage
+from jurat.analysis.results import Evaluation, Repeats, Summary, Usage
 from jurat.report.basis import basis
 from jurat.report.rows import Units, metric_names, parent, scored, summaries
-from jurat.report.wording import count, dollars, duration, figure, listing, number, percent, signed
+from jurat.report.wording import count, dollars, duration, figure, listing, number, percent, point, signed
 
 SHARES = {
     "reasked": "were asked for twice",
     "changed": "changed on review",
     "split": "split the panel",
     "inconsistent": "were inconsistent",
+    "unstable": "changed when the judge was asked again",
 }
 
 
@@ -25,6 +26,16 @@ def verdict_word(evaluation: Evaluation) -> str:
 def reasons(evaluation: Evaluation) -> list[str]:
     """At least one sentence, the deciding one first."""
     return list(evaluation.reasons) or ["There is no gate, so these are scores only."]
+
+
+def headline(evaluation: Evaluation) -> str:
+    return f"{verdict_word(evaluation).upper()}: {reasons(evaluation)[0]}"
+
+
+def few(lines: Sequence[str], limit: int) -> list[str]:
+    if len(lines) <= limit:
+        return list(lines)
+    return [*lines[: limit - 1], f"And {len(lines) - limit + 1:,} more, in --html and --json."]
 
 
 def subject(evaluation: Evaluation) -> str:
@@ -56,7 +67,7 @@ def footnotes(evaluation: Evaluation) -> dict[str, list[str]]:
 
 
 def details(evaluation: Evaluation) -> dict[str, list[str]]:
-    found = {"Pairs": _pairs, "Repeats": _repeats, "Corpus": _corpus, "Judge": _shares}
+    found = {"Labels": _corrected, "Pairs": _pairs, "Repeats": _repeats, "Corpus": _corpus, "Judge": _shares}
     return {label: lines for label, write in found.items() if (lines := list(write(evaluation)))}
 
 
@@ -77,11 +88,15 @@ def missing(evaluation: Evaluation) -> list[str]:
     groups: dict[tuple[str, str], list[str]] = {}
     for metric, system, summary in summaries(evaluation):
         if summary.missing or summary.missing_causes:
-            causes = ", ".join(f"{n:,} {cause}" for cause, n in summary.missing_causes.items())
-            alike = groups.setdefault((system, scored(summary) + (f" ({causes})" if causes else "")), [])
+            why = f" ({causes(summary)})" if summary.missing_causes else ""
+            alike = groups.setdefault((system, scored(summary) + why), [])
             if parent(metric, names) not in alike:
                 alike.append(metric)
     return [f"{listing(metrics)} for {system}: {state}." for (system, state), metrics in groups.items()]
+
+
+def causes(summary: Summary) -> str:
+    return ", ".join(f"{cause}: {n:,}" for cause, n in summary.missing_causes.items())
 
 
 def early_stop(evaluation: Evaluation) -> list[str]:
@@ -89,6 +104,16 @@ def early_stop(evaluation: Evaluation) -> list[str]:
         f"The verdict was settled before the last case, which saved {count(evaluation.calls_saved, 'call')}."
     )
     return [saved] if evaluation.stopped_early else []
+
+
+def _corrected(evaluation: Evaluation) -> Iterator[str]:
+    for metric, system, summary in summaries(evaluation):
+        if summary.corrected:
+            level = Units.of(summary.kind, summary.scale).level
+            yield (
+                f"{metric} for {system}: {figure(summary.corrected, level)} once labels correct the judge, "
+                f"which reports {point(summary.mean, level)}."
+            )
 
 
 def _pairs(evaluation: Evaluation) -> Iterator[str]:
@@ -99,30 +124,35 @@ def _pairs(evaluation: Evaluation) -> Iterator[str]:
                 "adjusted for length": battles.length_adjusted_win_rate,
                 "the winner changed with the order in": battles.flip_rate,
             }
-            tally = f"won {battles.wins:,}, tied {battles.ties:,}, lost {battles.losses:,}"
-            shown = [f"{name} {figure(rate)}" for name, rate in rates.items() if rate]
-            yield f"{metric}: {evaluation.candidate} {'; '.join([tally, *shown])}."
+            parts = [f"won {battles.wins:,}, tied {battles.ties:,} and lost {battles.losses:,}"]
+            parts += [f"{name} {figure(rate)}" for name, rate in rates.items() if rate]
+            yield f"{metric}: {evaluation.candidate} {'; '.join(parts)}."
 
 
 def _repeats(evaluation: Evaluation) -> Iterator[str]:
     steady: dict[str, bool] = {}
     for metric, system, summary in summaries(evaluation):
-        if not (repeats := summary.repeats):
-            continue
-        steady[metric] = steady.get(metric, True) and not repeats.flaky
-        if not repeats.flaky:
-            continue
-        gap = Units.of(summary.kind, summary.scale).change(repeats.run_difference).lstrip("+")
-        parts = [
-            f"{count(len(repeats.flaky), 'case')} varied over {repeats.k} repeats ({listing(repeats.flaky, 4)})",
-            f"two runs typically differ by {gap}{'' if summary.kind == 'graded' else ' points'}",
-        ]
-        if repeats.pass_at_k and repeats.pass_all_k:
-            some, every = percent(repeats.pass_at_k.estimate), percent(repeats.pass_all_k.estimate)
-            parts.append(f"{some} pass at least once and {every} every time")
-        yield f"{metric} for {system}: {'; '.join(parts)}."
+        for noun, repeats in (("repeat", summary.repeats), ("judge repeat", summary.judge_repeats)):
+            if repeats:
+                steady[metric] = steady.get(metric, True) and not repeats.flaky
+                if repeats.flaky:
+                    yield f"{metric} for {system}: {_variation(summary, repeats, noun)}."
     if agreeing := [metric for metric, agrees in steady.items() if agrees]:
         yield f"{listing(agreeing)}: every repeat agreed."
+
+
+def _variation(summary: Summary, repeats: Repeats, noun: str) -> str:
+    gap = Units.of(summary.kind, summary.scale).change(repeats.run_difference).lstrip("+")
+    cases = count(len(repeats.flaky), "case")
+    parts = [
+        f"{cases} varied over {count(repeats.k, noun)} ({listing(repeats.flaky, 4)})",
+        f"two runs typically differ by {gap}{'' if summary.kind == 'graded' else ' points'}",
+    ]
+    if repeats.pass_at_k and repeats.pass_all_k:
+        parts.append(
+            f"{point(repeats.pass_at_k)} pass at least once and {point(repeats.pass_all_k)} every time"
+        )
+    return "; ".join(parts)
 
 
 def _corpus(evaluation: Evaluation) -> Iterator[str]:

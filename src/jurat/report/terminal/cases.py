@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from jurat.analysis.results import Evaluation
-from jurat.records import Kind, Output, Reply, Score
+from jurat.records import Kind, Reply, Score
 from jurat.report import case_text
 from jurat.report.console import Cell, out, styled
 from jurat.report.wording import command, count, excerpt
@@ -28,9 +28,9 @@ def print_case(detail: CaseDetail, evaluation: Evaluation, calls: Mapping[int, R
             out.line((label, "bold"))
             out.quote(text)
     unread = dict(calls or {})
-    for name, output, scores in case_text.sides(detail, evaluation):
+    for name, _, _, output, scores in case_text.sides(detail, evaluation):
         out.line()
-        out.line((name, "bold"), ("  " + ", ".join(case_text.output_facts(output) if output else []), "dim"))
+        out.line((name, "bold"), ("  " + ", ".join(case_text.output_facts(output)), "dim"))
         if output and output.reply:
             out.quote(case_text.output_text(output))
         for score in scores:
@@ -56,9 +56,9 @@ def print_cases(
         _title(detail)
         if detail.case.input:
             out.line(excerpt(detail.case.input, EXCERPT))
-        notable = {metric} if metric else _notable(detail.scores, kinds)
-        for name, output, scores in case_text.sides(detail, evaluation):
-            out.line((f"{name}: ", "bold"), _brief(output))
+        notable = {metric} if metric else case_text.notable(detail.scores, kinds)
+        for name, _, _, output, scores in case_text.sides(detail, evaluation):
+            out.line((f"{name}: ", "bold"), case_text.output_excerpt(output, EXCERPT))
             for score in scores:
                 if score.metric in notable and not case_text.is_part(score):
                     reason = excerpt(case_text.score_reason(score), EXCERPT)
@@ -79,19 +79,6 @@ def _title(detail: CaseDetail) -> None:
 
 def _score(score: Score, kinds: Mapping[str, Kind]) -> list[Cell]:
     return [case_text.score_name(score), ": ", styled(case_text.score_value(score, kinds))]
-
-
-def _notable(scores: Sequence[Score], kinds: Mapping[str, Kind]) -> set[str]:
-    """The metrics that did not simply pass."""
-    own = (score for score in scores if not case_text.is_part(score))
-    return {score.metric for score in own if case_text.score_value(score, kinds) != "pass"}
-
-
-def _brief(output: Output | None) -> str:
-    if output is None:
-        return ""
-    text = case_text.output_text(output) if output.reply else case_text.output_facts(output)[0]
-    return excerpt(text, EXCERPT) or "(empty)"
 
 
 def _raw(reply: Reply) -> str:

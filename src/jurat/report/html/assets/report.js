@@ -33,13 +33,13 @@ function textBlock(text, marks = [], tag = "") {
   return block;
 }
 
-function drawSide(side, texts) {
+function drawSide(side, texts, tag) {
   const score = ([name, value, reason]) =>
     element("p", "score", badge(value), " ", element("strong", "", name), texts[reason] && element("span", "why", texts[reason]));
   return element(
     "div", "",
     element("h3", "", side.name, element("span", "muted", side.facts)),
-    side.text !== null && textBlock(texts[side.text], side.marks, side.tag),
+    side.text !== null && textBlock(texts[side.text], side.marks, tag),
     ...side.scores.map(score),
     side.others.length > 0 && folded(`${side.others.length} more ${side.others.length > 1 ? "scores" : "score"}`, ...side.others.map(score)),
   );
@@ -50,8 +50,8 @@ function drawBody(item, texts) {
     const [title, block] = [note ? `${label} (${note})` : label, textBlock(texts[text])];
     return label === "Context" ? folded(title, block) : element("div", "", element("h3", "", title), block);
   });
-  const repeats = item.repeats.map((sides) => element("div", "sides", ...sides.map((side) => drawSide(side, texts))));
-  return element("div", "body", ...fields, ...repeats, item.note && element("p", "muted", item.note));
+  const repeats = item.repeats.map((sides) => element("div", "sides", ...sides.map((side, i) => drawSide(side, texts, i ? "ins" : "del"))));
+  return element("div", "body", ...fields, ...repeats);
 }
 
 function drawCase(item, texts, open) {

@@ -1,0 +1,99 @@
+"""JUnit XML: a test for the verdict, and one for each metric, blocking slice and hard rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from jurat.analysis.results import Evaluation
+from jurat.report import sentences
+from jurat.report.rows import Row, comparison_rows, scored, summaries, summary_figures, uncompared
+from jurat.report.terminal.verdict import evaluation_text
+from jurat.report.wording import safe, safe_lines
+from jurat.workflows.findings import Findings
+
+_COUNTED = {"failure": "failures", "error": "errors", "skipped": "skipped"}
+
+
+@dataclass(frozen=True)
+class _Test:
+    group: str
+    name: str
+    verdict: str | None
+    message: str
+    text: str = ""
+
+
+def junit(findings: Findings, *, strict: bool = False, config: Path | None = None) -> str:
+    """A test fails only when the command does, and at least one fails whenever it does."""
+    evaluation = findings.evaluation
+    failing = evaluation.exit_code(strict) != 0
+    tags = {"inconclusive": "failure" if strict and failing else "skipped"}
+    tags |= (
+        {"block": "failure", "invalid": "error"} if failing else {"block": "skipped", "invalid": "skipped"}
+    )
+    root = ElementTree.Element("testsuites", name="jurat")
+    suite = ElementTree.SubElement(root, "testsuite", name=safe(f"jurat: {sentences.subject(evaluation)}"))
+    properties = ElementTree.SubElement(suite, "properties")
+    ElementTree.SubElement(properties, "property", name="signature", value=evaluation.signature.digest)
+    taken: set[tuple[str, str]] = set()
+    for test in _tests(evaluation, strict, config):
+        name = _unique(test.group, safe(test.name), taken)
+        case = ElementTree.SubElement(suite, "testcase", classname=f"jurat.{test.group}", name=name, time="0")
+        if tag := tags.get(test.verdict or ""):
+            result = ElementTree.SubElement(case, tag, message=safe(test.message))
+        else:
+            result = ElementTree.SubElement(case, "system-out")
+        # Jenkins and GitLab attach the file that follows this marker in a test's output.
+        result.text = safe_lines(test.text or test.message).replace("[[ATTACHMENT|", "[ [ATTACHMENT|")
+    totals = {total: str(len(suite.findall(f"testcase/{tag}"))) for tag, total in _COUNTED.items()}
+    for element in (root, suite):
+        element.attrib |= {"tests": str(len(taken)), **totals, "time": "0"}
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _unique(group: str, name: str, taken: set[tuple[str, str]]) -> str:
+    """GitLab drops a test whose name it has seen."""
+    unique, n = name, 1
+    while (group, unique) in taken:
+        n += 1
+        unique = f"{name} ({n})"
+    taken.add((group, unique))
+    return unique
+
+
+def _tests(evaluation: Evaluation, strict: bool, config: Path | None) -> Iterator[_Test]:
+    headline = sentences.headline(evaluation)
+    yield _Test(
+        "gate",
+        "verdict",
+        evaluation.verdict,
+        headline,
+        evaluation_text(evaluation, strict=strict, config=config),
+    )
+    for group in comparison_rows(evaluation):
+        for row in group.rows:
+            found = row.comparison
+            # An ordinary slice only has to escape a block, so being too small to pass does not fail it.
+            must_pass = found.gated and (row.slice is None or found.critical)
+            if row.outcome and (must_pass or row.outcome == "block"):
+                yield _Test("metrics", row.place, row.outcome, _finding(row))
+    for rule in evaluation.rules:
+        where = rule.metric if rule.slice is None else f"{rule.metric} in {rule.slice}"
+        yield _Test("rules", f"{rule.rule}: {where}", rule.verdict, rule.message)
+    alone = uncompared(evaluation)
+    for metric, system, summary in summaries(evaluation):
+        if system in alone:
+            mean, span = summary_figures(summary)[:2]
+            yield _Test("scores", f"{metric} for {system}", None, f"{mean} ({span}), {scored(summary)}")
+
+
+def _finding(row: Row) -> str:
+    before, after, change, span = row.figures
+    parts = [f"{row.outcome}: {row.place} changed by {change} (95% interval {span})"]
+    parts += [f"from {before} to {after}"] if before and after else []
+    parts += [row.name] if row.corrected else ["{} broken, {} fixed".format(*row.counts)]
+    return ", ".join([*parts, row.scored, *row.notes]) + "."
