@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Literal
 
@@ -14,12 +15,14 @@ from jurat.analysis.calibration_results import (
     Agreement,
     Band,
     Calibration,
+    CalibrationReport,
     Correlations,
     RaterAgreement,
     RaterPair,
 )
 from jurat.analysis.labelled_scores import LabelledScores
 from jurat.analysis.trust import Evidence
+from jurat.records import Signature
 from jurat.score_table import Flags
 from jurat.stats import agreement as stats
 from jurat.stats.rater_table import RaterTable
@@ -29,6 +32,12 @@ _FEWEST_SYSTEMS = 4
 _FEWEST_SHARED = 10
 """On fewer shared outputs, one slip would condemn the raters."""
 _MAX_RATER_PAIRS = 45
+_KAPPA_READINGS = (
+    (0.8, "the level for automatic gates"),
+    (0.6, "the level for a release process"),
+    (0.4, "only a side signal"),
+    (-math.inf, "fix the criterion"),
+)
 
 
 def calibrate(
@@ -46,6 +55,7 @@ def calibrate(
         needed *= 2  # Half of the new labels will be held back.
     calibration = Calibration(
         **vars(overall),
+        property=scores.info.property or scores.info.name,
         kind=scores.info.kind,
         scale=scores.info.scale,
         lower_is_better=scores.info.lower_is_better,
@@ -61,6 +71,7 @@ def calibrate(
         failing_slices=tuple(name for name, part in slices.items() if part.trust == "untrusted"),
         systems=systems,
         system_level=_system_level(scores, systems),
+        kappa_reading=_kappa_reading(overall),
         correlation_rule=_correlation_rule(scores, overall),
         raters=raters,
     )
@@ -135,8 +146,17 @@ def _system_level(scores: LabelledScores, systems: Mapping[str, Agreement]) -> C
     if len(means) < _FEWEST_SYSTEMS:
         return None
     # Rounded, so that equal means stay tied whatever the order in which they were summed.
-    table = RaterTable(list(np.round(means, 10).T), scores.info.scale, seed=scores.seed)
+    columns = np.round(means, 10).T
+    # A system's mean keeps far from the ends of the scale, so an unseen one is sought among those seen.
+    table = RaterTable(list(columns), (columns.min(), columns.max()), seed=scores.seed)
     return Correlations(table.n, stats.pearson(table), stats.spearman(table), stats.kendall(table))
+
+
+def _kappa_reading(overall: Agreement) -> str | None:
+    """The usual reading of a kappa."""
+    if not overall.kappa:
+        return None
+    return next(words for least, words in _KAPPA_READINGS if overall.kappa.estimate >= least)
 
 
 def _correlation_rule(
@@ -177,4 +197,22 @@ def _raters(scores: LabelledScores, marks: CalibrationConfig) -> RaterAgreement 
         ordinal_alpha=stats.krippendorff_alpha(table, "ordinal") if graded else None,
         icc=stats.intraclass(table) if graded else None,
         icc_of_mean=stats.intraclass(table, of_mean=True) if graded else None,
+    )
+
+
+def calibration_report(
+    metrics: Mapping[str, Calibration], signature: Signature, warnings: Sequence[str] = ()
+) -> CalibrationReport:
+    """Several judges together, with each warning once."""
+    judges: dict[str, list[str]] = {}
+    kappas = {name: found.kappa.estimate if found.kappa else -2 for name, found in metrics.items()}
+    for name in sorted(metrics, key=lambda name: -kappas[name]):
+        judges.setdefault(metrics[name].property, []).append(name)
+    return CalibrationReport(
+        metrics,
+        signature,
+        warnings=tuple(
+            dict.fromkeys([*warnings, *(w for found in metrics.values() for w in found.warnings)])
+        ),
+        rivals={about: tuple(names) for about, names in judges.items() if len(names) > 1},
     )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from jurat.analysis.calibration_config import CalibrationConfig
 from jurat.analysis.calibration_results import Agreement, RaterAgreement
 from jurat.analysis.labelled_scores import LabelledScores
@@ -44,16 +46,22 @@ def cautions(
     raters: RaterAgreement | None,
 ) -> tuple[str, ...]:
     name = f'"{scores.info.name}"'
+    about = f'"{scores.info.property or scores.info.name}"'
     found = []
     if scores.by_model:
         found.append(
-            f"Labels for {name} came from a model. The figures show how far two models agree, and models "
+            f"Labels for {about} are model-labelled. The figures show how far two models agree, and models "
             "often share their mistakes."
         )
     if raters and raters.too_low and raters.alpha:
         found.append(
-            f"The raters disagree too much for any judge to succeed on {name}: their Krippendorff's alpha is "
+            f"The raters disagree too much for any judge to succeed on {about}: their Krippendorff's alpha is "
             f"{raters.alpha.estimate:z.2f} over {raters.n:,} outputs."
+        )
+    if split := int((scores.rated & np.isnan(scores.label)).sum()):
+        found.append(
+            f"The raters are evenly split on {split:,} of the outputs for {about}. Those are left out, and "
+            "as they are the hard ones, that flatters a judge. Settle them, or add a rater."
         )
     if overall.n and not overall.failures:
         worse = "over" if scores.info.lower_is_better else "under"
@@ -63,13 +71,11 @@ def cautions(
             else ""
         )
         found.append(
-            f"There are no labelled failures{mark} for {name}. The set is too easy to show whether the judge "
-            "catches any."
+            f"There are no labelled failures{mark} for {about}. The set is too easy to show whether "
+            "the judge catches any."
         )
     elif overall.n and overall.failures == overall.n:
-        found.append(
-            f"Every label for {name} is a failure, so nothing shows whether the judge raises false alarms."
-        )
+        found.append(f"Every label for {about} is a failure, so nothing shows how often false alarms come.")
     elif overall.mae and overall.mae.estimate == 0:
         found.append(
             f"Agreement on {name} is perfect. The set is probably too easy: add borderline cases, and check "

@@ -32,6 +32,10 @@ class CalibrationConfig(Settings):
     file: Path = Path("calibration.jsonl")
     """Where `jurat calibrate --freeze` writes calibrations and their labels, and `jurat run` reads them."""
 
+    def marks(self) -> dict[str, float]:
+        """Those that decide trust."""
+        return {name: value for name, value in self if name.startswith("min_")}
+
     def pass_mark(self, info: MetricInfo) -> float:
         """A worse score is a failure: by default a fail, a lost pair, or 1 and 2 out of 5."""
         low, high = info.scale
@@ -40,7 +44,7 @@ class CalibrationConfig(Settings):
             raise InputError(f"A pass mark is for graded scores, and {info.name!r} is not graded. Remove it.")
         if not (low <= mark < high if info.lower_is_better else low < mark <= high):
             raise InputError(
-                f"The pass mark {mark:g} does not split the scale of {info.name!r}, {low:g} to {high:g}, into "
-                "passes and failures. Give the worst score that is acceptable."
+                f"The pass mark {mark:g} does not split the scale of {info.name!r}, {low:g} to {high:g}, "
+                "into passes and failures. Give the worst score that is acceptable."
             )
         return mark

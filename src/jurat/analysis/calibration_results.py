@@ -11,6 +11,10 @@ from jurat.records import Estimate, Kind, Signature
 
 Mark: TypeAlias = Literal["unclear-criterion", "wrong-label", "subjective"]
 
+MAX_LISTED = 200
+MAX_CHARS = 4000
+"""Disagreements that a calibration lists, and the length at which their texts are cut."""
+
 
 @dataclass(frozen=True)
 class Band:
@@ -105,12 +109,15 @@ class LabelUse:
 class Disagreement:
     """An output on which the judge and the label differ. It is never one that is held back."""
 
-    id: str
+    id: str | None
+    """What `--mark` takes, in a project."""
     case_id: str
     system: str
     label: float
     judge: float
     input: str = ""
+    context: str = ""
+    reference: str = ""
     output: str = ""
     opponent_output: str | None = None
     reason: str = ""
@@ -120,6 +127,11 @@ class Disagreement:
     mark: Mark | None = None
     broken: bool = False
     """The judge's previous version did better here."""
+
+    def __post_init__(self) -> None:
+        for name in ("input", "context", "reference", "output", "opponent_output", "reason"):
+            if len(text := getattr(self, name) or "") > MAX_CHARS:
+                object.__setattr__(self, name, text[:MAX_CHARS] + "…")
 
 
 @dataclass(frozen=True)
@@ -160,6 +172,8 @@ class Shift:
 class Calibration(Agreement):
     """One judge on trial."""
 
+    property: str
+    """What the labels are about."""
     kind: Kind
     scale: tuple[float, float]
     lower_is_better: bool
@@ -181,6 +195,7 @@ class Calibration(Agreement):
     systems: Mapping[str, Agreement]
     system_level: Correlations | None
     """Between the systems' mean scores and their mean labels."""
+    kappa_reading: str | None
     correlation_rule: Literal["sound", "needs calibration", "not for gates"] | None
     raters: RaterAgreement | None
     judge: str | None = None
@@ -192,7 +207,9 @@ class Calibration(Agreement):
     expires: str | None = None
     stale: str | None = None
     """Why it does not count for the project's systems as they are now."""
+    disagreement_count: int = 0
     disagreements: tuple[Disagreement, ...] = ()
+    """The first of them: unmarked before marked, and the newly broken and the largest first."""
     revision: Revision | None = None
     drift: Shift | None = None
     """Now against the last calibration."""

@@ -46,6 +46,11 @@ class LabelledScores:
         points = default_points(self.info.scale)
         return 5 if self.info.kind == "graded" and points == 2 else points
 
+    @property
+    def rated(self) -> Flags:
+        """Outputs with a label, and those on which the raters are evenly split."""
+        return np.asarray((~np.isnan([self.label, *self.raters.values()])).any(axis=0))
+
     def fails(self, values: Floats) -> Flags:
         return values > self.pass_mark if self.info.lower_is_better else values < self.pass_mark
 
@@ -71,7 +76,7 @@ class LabelledScores:
     def weighted_by_verdict(self) -> LabelledScores:
         """Take a table's partial labels as drawn at random within each verdict of the judge."""
         judged = ~np.isnan(self.judge)
-        labelled = judged & ~np.isnan(self.label)
+        labelled = judged & self.rated
         if labelled.sum() >= _NEARLY_ALL * judged.sum() or not labelled.any():
             return self
         verdicts = np.sign(self.judge) if self.info.kind == "pairwise" else self.fails(self.judge)

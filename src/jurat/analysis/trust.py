@@ -36,8 +36,9 @@ class Evidence:
         found = self._refutations(marks) or self._doubts(marks)
         if not found and self.kappa and self.failure_recall:
             found = [
-                f"It catches {self.failure_recall.estimate:.0%} of the failures, and its kappa is "
-                f"{self.kappa.estimate:.2f} (at least {self.kappa.low:.2f})."
+                f"It catches {self.failure_recall.estimate:.0%} of the failures (at least "
+                f"{self.failure_recall.low:.0%}), and its kappa is {self.kappa.estimate:.2f} (at least "
+                f"{self.kappa.low:.2f})."
             ]
         return tuple(found)
 
@@ -46,7 +47,7 @@ class Evidence:
         return all(figure.estimate >= mark for figure, mark in self._figures(marks))
 
     def labels_needed(self, marks: CalibrationConfig) -> int | None:
-        """About how many more would settle `unproven`: intervals narrow with the square root of the labels."""
+        """About how many more would settle `unproven`: intervals narrow with the root of the count."""
         if self.trust(marks) != "unproven" or self.lopsided or self.too_many_missing() or not self.n:
             return None
         if self.on_course(marks):

@@ -152,7 +152,7 @@ def krippendorff_alpha(
 
 
 def intraclass(table: RaterTable, *, of_mean: bool = False) -> Estimate | None:
-    """ICC(1), or ICC(1,k) for the raters' mean (Shrout and Fleiss 1979), over outputs that all have scored."""
+    """ICC(1), or ICC(1,k) for the raters' mean (Shrout and Fleiss 1979), where every rater gave a score."""
     complete = ~np.isnan(table.values).any(axis=1)
     if complete[: table.n].sum() < 2:
         return None

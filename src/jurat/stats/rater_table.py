@@ -21,7 +21,7 @@ _DRAWS = 2000
 _MAX_UNITS = 1000
 """More units are pooled at random into this many, which leaves the variance of a sum as it was."""
 _UNSEEN = 0.7
-"""The part of a unit that is imagined. With a half, a near-perfect judge's intervals cover too seldom."""
+"""The part of a unit that is imagined. No error in n units then leaves room for 3/n: the rule of three."""
 
 
 class RaterTable:

@@ -79,7 +79,8 @@ def due(calibration: SavedCalibration, config: CalibrationConfig, versions: Coll
         return f"it was made on {calibration.checked}, over {config.expiry_days} days ago"
     new = sorted(set(versions) - set(calibration.judge_versions))
     if new and calibration.judge_versions:
-        return f"the judge's model reports version {new[0]}, and was calibrated as {calibration.judge_versions[0]}"
+        known = " and ".join(calibration.judge_versions)
+        return f"the judge's model answered as version {new[0]}, and was calibrated as {known}"
     return None
 
 

@@ -93,7 +93,13 @@ def save(store: Store, calibration: SavedCalibration) -> None:
 
 
 def saved_calibrations(store: Store, frozen: Path, *, scores: bool = False) -> list[SavedCalibration]:
-    """Those of the frozen file and of the store, newest first. The file's `scores` are read on request."""
+    """Those of the frozen file and of the store, newest first."""
+    stored = [_read(SavedCalibration, result.document, store.path) for result in store.results(_KIND)]
+    found = [*frozen_calibrations(frozen, scores=scores), *stored]
+    return sorted(found, key=lambda calibration: calibration.created)[::-1]
+
+
+def frozen_calibrations(frozen: Path, *, scores: bool) -> list[SavedCalibration]:
     found: dict[str, SavedCalibration] = {}
     for place, record in _records(frozen):
         if record["record"] == "calibration":
@@ -103,8 +109,7 @@ def saved_calibrations(store: Store, frozen: Path, *, scores: bool = False) -> l
             found[name] = replace(found[name], scores=_read(dict[str, float], record.get("scores"), place))
         else:
             break
-    stored = [_read(SavedCalibration, result.document, store.path) for result in store.results(_KIND)]
-    return sorted([*found.values(), *stored], key=lambda calibration: calibration.created)[::-1]
+    return list(found.values())
 
 
 def frozen_examples(frozen: Path) -> list[Example]:

@@ -1,0 +1,111 @@
+"""`jurat calibrate`"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Exit, Option
+
+from jurat.cli import options
+
+
+def command(
+    metric: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A judged metric. All of them by default. Repeatable.")
+    ] = None,
+    disagreements: Annotated[
+        bool, Option("--disagreements", help="List where judge and labels differ, with the judge's reasons.")
+    ] = False,
+    mark: Annotated[
+        list[str] | None,
+        Option(
+            metavar="ID=KIND",
+            help="Mark a disagreement: unclear-criterion, wrong-label, subjective or none. Repeatable.",
+        ),
+    ] = None,
+    no_cache: Annotated[
+        bool, Option("--no-cache", help="Ask the judge afresh, twice, to measure its drift and stability.")
+    ] = False,
+    freeze: Annotated[
+        bool, Option("--freeze", help="Write the calibration and its labels to a file that you commit.")
+    ] = False,
+    config: options.Config = options.DEFAULT_CONFIG,
+    from_: options.From = None,
+    score: options.Score = None,
+    human: options.Human = None,
+    model_labels: Annotated[
+        bool, Option("--model-labels", help="A model gave the --human columns. Reports will say so.")
+    ] = False,
+    where: options.Where = None,
+    column: options.Column = None,
+    scale: options.Scale = None,
+    lower_is_better: options.LowerIsBetter = False,
+    pass_mark: Annotated[
+        float | None,
+        Option(metavar="X", help="The worst grade that is not a failure. The middle of --scale by default."),
+    ] = None,
+    encoding: options.Encoding = "utf-8",
+    seed: Annotated[
+        int | None, Option("--seed", min=0, help="With --from, the seed of the resampling. 0 by default.")
+    ] = None,
+    strict: Annotated[
+        bool, Option("--strict", help="Exit 1 for an untrusted judge, and 3 for an unproven one.")
+    ] = False,
+    json: options.Json = False,
+    html: options.Html = None,
+) -> None:
+    """Set a judge against labels, and say whether it can be trusted."""
+    from jurat.documents import document
+    from jurat.errors import InputError
+    from jurat.formats.source import Source, pairs
+    from jurat.report.console import print_json, warn
+    from jurat.report.terminal.calibration import print_calibration
+
+    for_table = {"--score": score, "--human": human, "--model-labels": model_labels, "--where": where}
+    for_table |= {"--column": column, "--lower-is-better": lower_is_better, "--scale": scale is not None}
+    for_table |= {"--pass-mark": pass_mark is not None, "--seed": seed is not None}
+    for_project = {"--metric": metric, "--mark": mark, "--no-cache": no_cache, "--freeze": freeze}
+    for flag in (flag for flag, given in (for_project if from_ else for_table).items() if given):
+        raise InputError(f"{flag} " + ("needs a project, and not --from." if from_ else "needs --from FILE."))
+
+    if from_:
+        from jurat.project import Standards, checked, read_settings
+        from jurat.workflows.calibrate_table import calibrate_table
+
+        # A table is held to a project's marks only on request, so that its result is the same in any folder.
+        settings = {} if config == options.DEFAULT_CONFIG else read_settings(config)
+        report = calibrate_table(
+            Source(from_, where, column, encoding),
+            score,
+            human,
+            checked(Standards, settings, config.parent, config).calibration,
+            scale=scale,
+            lower_is_better=lower_is_better,
+            pass_mark=pass_mark,
+            by_model=model_labels,
+            listed=disagreements or html is not None,
+            seed=seed or 0,
+        )
+    else:
+        from jurat.project import load_project
+        from jurat.report.progress import progress_bar
+        from jurat.workflows.calibrate import calibrate_project
+
+        marks = dict(pairs(mark, "--mark", "3f9a1c07be=wrong-label"))
+        project = load_project(config)
+        with progress_bar("Judging") as progress:
+            report = calibrate_project(
+                project, metric, marks=marks, no_cache=no_cache, freeze=freeze, progress=progress
+            )
+
+    if json:
+        print_json(report)
+    else:
+        flags = [] if config == options.DEFAULT_CONFIG else ["--config", str(config)]
+        print_calibration(report, listed=disagreements or bool(mark), flags=flags)
+    warn(*report.warnings)
+    if html:
+        from jurat.report.html.page import write_document
+
+        write_document(html, "calibration", document(report))
+    raise Exit(report.exit_code(strict))

@@ -1,0 +1,100 @@
+"""`jurat calibrate` in a project: judge the labelled outputs as the judges are now, and keep the result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from jurat import __version__
+from jurat.analysis.calibration import calibration_report
+from jurat.analysis.calibration_results import CalibrationReport
+from jurat.documents import document
+from jurat.errors import InputError, unknown
+from jurat.metrics.base import Metric
+from jurat.project import Project
+from jurat.records import Signature, digest
+from jurat.running.rescore import Progress
+from jurat.store.database import Store
+from jurat.store.labels import bound_to
+from jurat.workflows import saved_calibrations as saved
+from jurat.workflows.judge_trial import Trial
+from jurat.workflows.labelled_examples import examples_of, save_marks
+
+
+def calibrate_project(
+    project: Project,
+    names: Sequence[str] | None = None,
+    *,
+    marks: Mapping[str, str] | None = None,
+    no_cache: bool = False,
+    freeze: bool = False,
+    progress: Progress | None = None,
+) -> CalibrationReport:
+    """Labels come from the store and from the frozen file, so a clean checkout can do this too."""
+    config = project.config.calibration
+    judges = _judges(project, names)
+    file = project.root / config.file
+    frozen = saved.frozen_examples(file)
+    if not (frozen or project.store_path.exists()):
+        raise InputError("There are no labels yet. Start with `jurat run`, then `jurat label`.")
+    with Store.open(project.store_path) as store:
+        if marks:
+            save_marks(store, marks, [e for m in judges.values() for e in examples_of(store, m.info, frozen)])
+        examples = {name: examples_of(store, metric.info, frozen) for name, metric in judges.items()}
+        if not any(examples.values()):
+            raise InputError(_no_labels(store, judges))
+        history = saved.saved_calibrations(store, file, scores=True)
+        trials = {
+            name: Trial(project, store, metric, examples[name], history, progress).hold(no_cache)
+            for name, metric in judges.items()
+        }
+        metrics = {name: outcome.calibration for name, outcome in trials.items()}
+        kept = {name: outcome.saved for name, outcome in trials.items() if examples[name]}
+        labelled = {example.id: example for found in examples.values() for example in found}
+        report = calibration_report(
+            metrics,
+            Signature.of(
+                judges={name: (c.judge_signature, c.judge_versions, c.pass_mark) for name, c in kept.items()},
+                labels=digest([(key, e.label, e.weight, e.raters) for key, e in sorted(labelled.items())]),
+                marks=config.marks(),
+                seed=project.seed,
+                method=f"jurat {__version__}",
+            ),
+        )
+        with store.transaction():
+            for calibration in kept.values():
+                if calibration not in history:
+                    saved.save(store, calibration)
+            store.save_result("calibration", report.signature.digest, document(report))
+    if not freeze:
+        return report
+    others = {
+        c.metric: c for c in saved.frozen_calibrations(file, scores=True) if c.metric in project.metrics
+    }
+    saved.freeze(file, list((others | kept).values()), ({e.id: e for e in frozen} | labelled).values())
+    return replace(report, frozen=str(file))
+
+
+def _judges(project: Project, names: Sequence[str] | None) -> dict[str, Metric]:
+    judges = {name: metric for name, metric in project.metrics.items() if metric.info.judged}
+    if not judges:
+        remedy = "Add one with `type: judge`, or calibrate a table's scores with --from FILE."
+        raise project.error(f"there is no judge to calibrate. {remedy}", "metrics")
+    for name in project.config.calibration.pass_marks:
+        if name not in judges:
+            raise project.error(unknown("judged metric", name, judges), "calibration", "pass_marks")
+    for name in names or ():
+        if name not in judges:
+            raise InputError(unknown("judged metric", name, judges))
+    return {name: judges[name] for name in names or judges}
+
+
+def _no_labels(store: Store, judges: Mapping[str, Metric]) -> str:
+    name, metric = next(iter(judges.items()))
+    known = {bound_to(info) for run in store.runs() for info in run.metrics if info.judged}
+    message = f"There are no labels for {name!r} yet. `jurat label` draws outputs to label."
+    if renamed := sorted(known - {bound_to(metric.info)}):
+        message += (
+            f" If it was once called {renamed[0]!r}, give it that as its `property` to keep the labels."
+        )
+    return message
