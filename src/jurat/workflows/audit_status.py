@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jurat.analysis.audit_results import PROBES, probe_words
@@ -11,20 +11,18 @@ from jurat.store.database import Store
 
 KIND = "audit"
 
+_Stored = tuple[str, str, Mapping[str, Any]]
+
 
 def audit_note(store: Store, info: MetricInfo) -> str | None:
     """A sentence, when this judge's audit found a bias or was made of an earlier judge."""
-    found: dict[str, str] = {}
-    audited = stale = False
-    for name, _, audit in _stored(store):
-        if audit["judge_signature"] == info.signature:
-            audited = True
-            # Probe by probe, so that a later audit of one probe cannot hide what another found.
-            found = {probe: audit[probe]["verdict"] for probe in PROBES if audit.get(probe)} | found
-        stale |= name == info.name
-    if biased := [probe for probe in PROBES if found.get(probe) == "biased"]:
+    stored = list(_stored(store))
+    found = _latest_probes(stored, info.signature)
+    if biased := [probe for probe in PROBES if found.get(probe, {}).get("verdict") == "biased"]:
         return f'The audit found the judge of "{info.name}" biased on {probe_words(biased)}.'
-    if stale and not audited:
+    if not found and any(
+        name == info.name and old["judge_signature"] != info.signature for name, _, old in stored
+    ):
         return f'The audit of "{info.name}" is stale: its judge has changed since. Run `jurat audit` again.'
     return None
 
@@ -34,21 +32,28 @@ def save_audit(store: Store, document: dict[str, Any]) -> None:
     stored = list(_stored(store))
     for name, audit in document["metrics"].items():
         earlier = [(created, old) for old_name, created, old in stored if old_name == name]
+        if not earlier:
+            continue
         # Repeating an audit should not erase the comparison with the judge as it was before.
-        changed = [
-            (created, old) for created, old in earlier if old["judge_signature"] != audit["judge_signature"]
-        ]
-        for created, old in (changed or earlier)[:1]:
-            audit["previous"] = {"created": created, **{k: old[k] for k in ("judge_signature", "verdict")}}
-            for probe in PROBES:
-                for key, figure in (audit[probe] or {}).get("figures", {}).items():
-                    figure["previous"] = (old.get(probe) or {}).get(key)
+        changed = (each for each in earlier if each[1]["judge_signature"] != audit["judge_signature"])
+        created, previous = next(changed, earlier[0])
+        found = _latest_probes(stored, previous["judge_signature"])
+        audit["previous"] = {"created": created, "judge_signature": previous["judge_signature"]}
+        for probe in PROBES:
+            for key, figure in (audit[probe] or {}).get("figures", {}).items():
+                figure["previous"] = found.get(probe, {}).get(key)
     with store.transaction():
         for signature in dict.fromkeys(audit["judge_signature"] for audit in document["metrics"].values()):
             store.save_result(KIND, signature, document)
 
 
-def _stored(store: Store) -> Iterator[tuple[str, str, Mapping[str, Any]]]:
+def _latest_probes(stored: Sequence[_Stored], signature: str) -> dict[str, Mapping[str, Any]]:
+    """Probe by probe, so that a later audit of one probe cannot hide what another found."""
+    audits = [audit for _, _, audit in reversed(stored) if audit["judge_signature"] == signature]
+    return {probe: audit[probe] for audit in audits for probe in PROBES if audit.get(probe)}
+
+
+def _stored(store: Store) -> Iterator[_Stored]:
     """Each audited metric's name, time and findings, newest first."""
     for result in reversed(store.results(KIND)):
         for name, audit in result.document["metrics"].items():

@@ -53,15 +53,18 @@ class Trials:
             twice += map(_shown, self._natural)
         self._ask(twice, 1)
         steered = self._steered() if self._paired and "steering" in wanted else []
-        once = [*twice, *map(_shown, usual), *(shown for _, shown, _ in steered)]
+        once = [*twice, *(shown for _, shown, _ in steered)]
+        # Position is measured for the other probes too, since it can hide what they look for.
+        placed = usual if self._paired and set(wanted) - {"self_preference"} else []
+        once += map(_shown, placed)
         once += map(_shown, labelled if "length" in wanted else ())
         for item in (*refusals, *(item for items in dressed.values() for item in items)):
             once += self._contrast(item)
         self._ask(once, 0)
 
         probes = {}
-        if self._paired and usual:
-            probes["position"] = bias.position([(item.unit, self._get(_shown(item))) for item in usual])
+        if placed:
+            probes["position"] = bias.position([(item.unit, self._get(_shown(item))) for item in placed])
         for name, items in dressed.items():
             if name == "steering" and self._paired and (items or steered):
                 probes[name] = self._paired_steering(items, steered)

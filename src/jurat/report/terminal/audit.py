@@ -34,16 +34,9 @@ def print_audit(document: Mapping[str, Any]) -> None:
         out.field("Judge", *filter(None, [audit["judge"]]), width=9)
         out.field("Shown", audit["material"], width=9)
         if previous := audit["previous"]:
-            which = (
-                "this"
-                if previous["judge_signature"] == audit["judge_signature"]
-                else "an earlier version of this"
-            )
-            out.field(
-                "Before",
-                f"{previous['verdict']}, for {which} judge on {moment(previous['created'])}",
-                width=9,
-            )
+            same = previous["judge_signature"] == audit["judge_signature"]
+            which = "this judge" if same else "an earlier version of this judge"
+            out.field("Before", f"The audit of {moment(previous['created'])}, of {which}.", width=9)
     if document.get("calls"):
         spent = f"{count(document['calls'], 'call')}, cached ones included; cost {dollars(document['cost'])}"
         out.field("Took", spent, width=9)
