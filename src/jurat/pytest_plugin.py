@@ -1,4 +1,4 @@
-"""A gate as an ordinary test. Every pytest run loads this file, so it imports nothing more until it is used."""
+"""A gate as an ordinary test. Every pytest run loads this file, so it imports the rest only on use."""
 
 from __future__ import annotations
 

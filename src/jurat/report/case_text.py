@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from jurat.analysis.results import Evaluation
+from jurat.analysis.case_changes import Change
+from jurat.analysis.results import Comparison, Evaluation
 from jurat.records import HARD_FAIL, Case, Kind, Output, Score
 from jurat.report.rows import summaries
 from jurat.report.wording import count, dollars, duration, excerpt
@@ -48,13 +49,47 @@ def metric_kinds(evaluation: Evaluation) -> dict[str, Kind]:
     return {metric: summary.kind for metric, _, summary in summaries(evaluation)} | compared
 
 
+def changed_metrics(detail: CaseDetail, evaluation: Evaluation) -> dict[str, Change]:
+    """The metrics on which this case got worse or better, lacks a score, or still fails."""
+    values: dict[str, dict[str, list[float | None]]] = {}
+    for score in detail.scores:
+        if not (score.rater or score.order):
+            values.setdefault(_column(score), {}).setdefault(score.system, []).append(score.value)
+    changes: dict[str, Change] = {}
+    for metric, by_system in values.items():
+        comparison = evaluation.metrics.get(metric)
+        before, after = (
+            by_system.get(system or "", []) for system in (evaluation.baseline, evaluation.candidate)
+        )
+        if comparison and (gain := _gain(comparison, before, after)):
+            changes[metric] = "fixed" if gain > 0 else "broken"
+        elif any(None in found for found in by_system.values()):
+            changes[metric] = "missing"
+    kinds = metric_kinds(evaluation)
+    for score in detail.scores:
+        if score.system != evaluation.baseline and not is_part(score) and score_value(score, kinds) == "fail":
+            changes.setdefault(score.metric, "failed")
+    return changes
+
+
+def _gain(comparison: Comparison, before: Sequence[float | None], after: Sequence[float | None]) -> float:
+    old, new = ([value for value in values if value is not None] for values in (before, after))
+    old = [0.0] if comparison.kind == "pairwise" else old
+    change = round(sum(new) / len(new) - sum(old) / len(old), 9) if old and new else 0.0
+    return -change if comparison.lower_is_better else change
+
+
+def _column(score: Score) -> str:
+    return f"{score.metric}.{score.dimension}" if score.dimension else score.metric
+
+
 def is_part(score: Score) -> bool:
     """A dimension, a vote or a single call, beside the metric's own score."""
     return bool(score.dimension or score.rater or score.order)
 
 
 def score_name(score: Score) -> str:
-    name = f"{score.metric}.{score.dimension}" if score.dimension else score.metric
+    name = _column(score)
     order = {"ab": "shown first", "ba": "shown second"}.get(score.order)
     again = f"judge repeat {score.judge_repeat + 1}" if score.judge_repeat else None
     about = ", ".join(filter(None, [score.rater, order, again]))
@@ -67,7 +102,7 @@ def score_value(score: Score, kinds: Mapping[str, Kind]) -> str:
         return "missing"
     if score.dimension == HARD_FAIL:
         return "fail" if score.value else "pass"
-    kind = kinds.get(f"{score.metric}.{score.dimension}" if score.dimension else score.metric)
+    kind = kinds.get(_column(score))
     words = {"pass_fail": {0.0: "fail", 1.0: "pass"}, "pairwise": {-1.0: "loss", 0.0: "tie", 1.0: "win"}}
     return words.get(kind or "", {}).get(score.value, f"{score.value:.4g}")
 

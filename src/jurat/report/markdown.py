@@ -121,13 +121,11 @@ def _broken_cases(findings: Findings) -> str:
 
 
 def _case(detail: CaseDetail, evaluation: Evaluation) -> Iterator[str]:
-    kinds = case_text.metric_kinds(evaluation)
+    kinds, changed = case_text.metric_kinds(evaluation), case_text.changed_metrics(detail, evaluation)
     yield f"- **{_text(detail.case.id, 80)}** {_text(detail.case.input, 200)}"
     for side in case_text.sides(detail, evaluation)[:2]:
         yield f"  - **{_text(side.name, 40)}**: {_text(case_text.output_excerpt(side.output, 300))}"
-        broke = [
-            s for s in side.scores if detail.changes.get(s.metric) == "broken" and not case_text.is_part(s)
-        ]
+        broke = [s for s in side.scores if changed.get(s.metric) == "broken" and not case_text.is_part(s)]
         for score in broke[:3]:
             said = f"{score.metric}: {case_text.score_value(score, kinds)}. {case_text.score_reason(score)}"
             yield f"    - {_text(said, 240)}"

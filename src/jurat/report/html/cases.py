@@ -47,12 +47,12 @@ class EmbeddedCases:
         fields = [("Input", case_text.prompt_text(case)), ("Context", case.context)]
         fields += [("Reference", reference) for reference in case.references]
         sides = case_text.sides(detail, self._evaluation)
-        changed = {safe(metric): change for metric, change in detail.changes.items() if change != "same"}
+        changed = case_text.changed_metrics(detail, self._evaluation)
         return {
             "id": safe(case.id),
             "change": detail.change,
             "slices": [safe(name) for name in case.slices],
-            "metrics": changed,
+            "metrics": {safe(metric): change for metric, change in changed.items()},
             "fields": [
                 [label, self._number(part), note]
                 for label, text in fields
