@@ -29,7 +29,7 @@ def battles(item: Evidence, comparison: Comparison) -> Battles:
         ties=comparison.n - comparison.fixed - comparison.broken,
         losses=comparison.broken,
         win_rate=comparison.candidate,
-        flip_rate=flips and scope.interval(flips),
+        flip_rate=scope.interval(flips) if flips else None,
         length_adjusted_win_rate=_at_equal_length(item),
     )
 

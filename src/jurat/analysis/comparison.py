@@ -53,7 +53,7 @@ def _comparison(item: Evidence) -> Comparison:
 
     def mean(scores: CaseScores) -> Estimate | None:
         found = tally(scores.merit, item.paired, scope.table.groups)
-        return found and scale.score(scope.interval(found))
+        return scale.score(scope.interval(found)) if found else None
 
     return Comparison(
         kind=info.kind,

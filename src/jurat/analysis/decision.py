@@ -111,3 +111,6 @@ def _apply(item: Evidence, correction: Correction, dropped: bool) -> None:
         item.verdict = verdict
     elif verdict == "inconclusive" and item.verdict == "pass":
         item.verdict = "inconclusive"
+    elif item.uncorrected == "block" and not scope.barred(item.metric):
+        # These labels may be the very ones that showed the judge to be untrusted.
+        item.verdict = "block"

@@ -70,13 +70,13 @@ class Evidence:
 
     @cached_property
     def interval(self) -> Estimate | None:
-        return self.differences and self.scope.interval(self.differences, -1.0)
+        return self.scope.interval(self.differences, -1.0) if self.differences else None
 
     @cached_property
     def worst_interval(self) -> Estimate | None:
         if self.worst is self.differences:
             return self.interval
-        return self.worst and self.scope.interval(self.worst, -1.0)
+        return self.scope.interval(self.worst, -1.0) if self.worst else None
 
     @cached_property
     def within_margin(self) -> bool:
@@ -129,9 +129,7 @@ class Evidence:
 def weigh(scope: Scope) -> list[Evidence]:
     """Every metric and then its slices, where it applies, with the verdicts of the scores alone."""
     everything = [
-        Evidence(scope, metric, name)
-        for metric in scope.table.metrics
-        for name in (None, *scope.table.slices)
+        Evidence(scope, metric, name) for metric in scope.metrics for name in (None, *scope.table.slices)
     ]
     found = [item for item in everything if item.applicable.size or scope.pending(item.cases)]
     families = group(found, lambda item: (item.can_block, item.slice is None))

@@ -6,6 +6,7 @@ scale and direction. A negative difference in merit is always a drop, and a marg
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -161,6 +162,18 @@ def case_scores(table: ScoreTable, metric: str, system: str, opponent: str | Non
 def pair(table: ScoreTable, metric: str, baseline: str, candidate: str) -> Pairs:
     return Pairs(
         case_scores(table, metric, baseline, candidate), case_scores(table, metric, candidate, baseline)
+    )
+
+
+def joined(first: ScoreColumn, second: ScoreColumn) -> ScoreColumn:
+    """The scores of both, without their flags and statistics."""
+    return ScoreColumn(
+        case=np.concatenate([first.case, second.case]),
+        repeat=np.concatenate([first.repeat, second.repeat]),
+        value=np.concatenate([first.value, second.value]),
+        scored=np.concatenate([first.scored, second.scored]),
+        missing=Counter(first.missing) + Counter(second.missing),
+        opponent=first.opponent,
     )
 
 

@@ -14,16 +14,21 @@ from jurat.score_table import Floats, Ints
 from jurat.stats.intervals import Tally
 
 
-def repeats(scope: Scope, scores: CaseScores) -> tuple[Repeats | None, Repeats | None]:
-    """The system's repeats and the judge's. Either is `None` where nothing was repeated."""
+def system_repeats(scope: Scope, scores: CaseScores) -> Repeats | None:
     if scores.scored_rows.max(initial=0) < 2:
-        return None, None
+        return None
     column = scores.column
-    case, repeat, value = (part[column.scored] for part in (column.case, column.repeat, column.value))
-    _, first, output = np.unique((repeat - repeat.min()) * scores.rows.size + case, True, True)
-    judged = (np.bincount(output, value) / np.bincount(output)).round(DIGITS)
-    of_system = _agreement(scope, scores, case[first], judged, np.arange(scores.rows.size))
-    return of_system, _agreement(scope, scores, output, value, case[first])
+    case, value = column.case[column.scored], column.value[column.scored]
+    return _agreement(scope, scores, case, value, np.arange(scores.rows.size))
+
+
+def judge_repeats(scope: Scope, scores: CaseScores) -> Repeats | None:
+    column = scores.column.judge_repeats
+    if column is None:
+        return None
+    case, repeat = column.case[column.scored], column.repeat[column.scored]
+    _, first, output = np.unique(repeat * scores.rows.size + case, True, True)
+    return _agreement(scope, scores, output, column.value[column.scored], case[first])
 
 
 def _agreement(scope: Scope, scores: CaseScores, thing: Ints, value: Floats, case: Ints) -> Repeats | None:
@@ -42,7 +47,7 @@ def _agreement(scope: Scope, scores: CaseScores, thing: Ints, value: Floats, cas
         return Repeats(k, run_difference, flaky)
 
     enough, best = tries >= k, Scale.of(scores.info).best
-    passes = np.bincount(thing, np.abs(value - best) < 0.5, case.size)[enough]
+    passes = np.bincount(thing[np.abs(value - best) < 0.5], minlength=case.size)[enough]
 
     def rate(chances: Floats) -> Estimate:
         counts = np.bincount(case[enough], minlength=scores.rows.size)
@@ -53,7 +58,7 @@ def _agreement(scope: Scope, scores: CaseScores, thing: Ints, value: Floats, cas
     return Repeats(k, run_difference, flaky, rate(any_passes), rate(_all_among(passes, tries[enough], k)))
 
 
-def _all_among(hits: Floats, tries: Ints, k: int) -> Floats:
+def _all_among(hits: Ints, tries: Ints, k: int) -> Floats:
     """The chance that `k` of the tries, drawn without replacement, are all hits (Chen et al. 2021)."""
     drawn = np.arange(k)[:, None]
     return np.asarray((np.maximum(hits - drawn, 0) / (tries - drawn)).prod(axis=0))

@@ -91,6 +91,8 @@ class Corrected:
     skipped: int = 0
     labels_needed: int | None = None
     """About how many more labelled pairs would settle it, where labels can."""
+    by_model: bool = False
+    """The labels came from a model."""
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ class _Held:
     def answered(self) -> Iterator[Rule]:
         """Crashes leave the other metrics without scores, which alone would only make the run invalid."""
         scope, baseline = self.scope, self.scope.gate.baseline
-        if ANSWERED not in scope.table.metrics:
+        if ANSWERED not in scope.metrics:
             return
         scores = scope.scores(self.system, ANSWERED)
         merit, cases = scores.merit, scores.scored

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from jurat.analysis.gate_config import GateConfig
-from jurat.analysis.pairing import CaseScores, Pairs, case_scores
+from jurat.analysis.pairing import CaseScores, Pairs, case_scores, joined
 from jurat.analysis.results import JudgeStatus
 from jurat.records import ANSWERED, Estimate, MetricInfo
-from jurat.score_table import Flags, Ints, ScoreTable
+from jurat.score_table import Flags, Ints, ScoreColumn, ScoreTable
 from jurat.stats.intervals import Tally, score_interval
 from jurat.stats.sequential import anytime_interval
 
@@ -59,8 +59,15 @@ class Scope:
         return [self.gate.candidate] if self.gate.candidate else list(self.table.systems)
 
     @cached_property
+    def metrics(self) -> Mapping[str, MetricInfo]:
+        """`answered` plays a part only where some call failed: a table may list it all the same."""
+        columns = [column for (_, name), column in self.table.scores.items() if name == ANSWERED]
+        failed = any((column.scored & (column.value < 1)).any() for column in columns)
+        return {name: info for name, info in self.table.metrics.items() if name != ANSWERED or failed}
+
+    @cached_property
     def gated(self) -> list[str]:
-        return gated_metrics(self.gate, self.table.metrics)
+        return gated_metrics(self.gate, self.metrics)
 
     def can_block(self, metric: str, name: str | None) -> bool:
         critical = self.gate.critical_slices
@@ -116,13 +123,6 @@ class Scope:
     def _answered(self, found: CaseScores) -> CaseScores:
         """A case that was run and has no failure on record was answered."""
         quiet = found.rows == 0 if self.unseen is None else (found.rows == 0) & ~self.unseen
-        cases, column = quiet.nonzero()[0], found.column
-        column = replace(
-            column,
-            case=np.concatenate([column.case, cases]),
-            repeat=np.concatenate([column.repeat, np.zeros_like(cases)]),
-            value=np.concatenate([column.value, np.ones(cases.size)]),
-            scored=np.concatenate([column.scored, np.ones(cases.size, dtype=np.bool_)]),
-            flags={},
-        )
-        return CaseScores.of(found.info, column, quiet.size)
+        cases = quiet.nonzero()[0]
+        passes = ScoreColumn(cases, np.zeros_like(cases), np.ones(cases.size), quiet[cases])
+        return CaseScores.of(found.info, joined(found.column, passes), quiet.size)

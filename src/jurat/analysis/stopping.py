@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from jurat.analysis.decision import Decision, decide
 from jurat.analysis.gate_config import GateConfig
+from jurat.analysis.pairing import joined
 from jurat.analysis.results import JudgeStatus, Verdict
 from jurat.analysis.scope import Scope
 from jurat.errors import InputError
 from jurat.records import ANSWERED, Case, MetricInfo, Score
-from jurat.score_table import ScoreColumn, ScoreTable
+from jurat.score_table import ScoreTable
 
 _LOOK_EVERY = 10
 _LOOK_SHARE = 50
@@ -40,20 +40,6 @@ def run_order(cases: Iterable[Case], seed: int) -> list[Case]:
     return [case for i in np.random.default_rng(seed).permutation(len(listed)).tolist() for case in listed[i]]
 
 
-@dataclass
-class _Rows:
-    opponent: str
-    case: array[int] = field(default_factory=lambda: array("q"))
-    value: array[float] = field(default_factory=lambda: array("d"))
-
-    def column(self) -> ScoreColumn:
-        case, value = np.array(self.case, dtype=np.int64), np.array(self.value)
-        scored = ~np.isnan(value)
-        return ScoreColumn(
-            case, np.zeros_like(case), np.where(scored, value, 0), scored, opponent=self.opponent
-        )
-
-
 class Stopper:
     """Takes each case's scores in run order, never in order of arrival, and says when to stop.
 
@@ -70,14 +56,13 @@ class Stopper:
         if not (gate.baseline and gate.candidate):
             raise InputError("Stopping early needs a gate with a baseline and a candidate.")
         self._gate, self._cases, self._judges = gate, cases, judges
-        self._table = ScoreTable.of(cases, {ANSWERED: MetricInfo(ANSWERED), **metrics}.values(), ())
+        self._metrics = {ANSWERED: MetricInfo(ANSWERED), **metrics}.values()
+        self._table = ScoreTable.of(cases, self._metrics, ())
         self._position = {name: i for i, name in enumerate(self._table.case_ids)}
         self._unseen = np.ones(len(cases), dtype=np.bool_)
-        self._rows: dict[tuple[str, str], _Rows] = {}
-        self._left_in_group = Counter(case.group for case in cases if case.group)
-        self._open_groups: set[str] = set()
-        self._crashed = False
-        self._seen, self._next_look = 0, _LOOK_EVERY
+        self._group_ends = {case.group: i + 1 for i, case in enumerate(cases) if case.group}
+        self._waiting: list[Score] = []
+        self._seen, self._looked, self._next_look = 0, 0, _LOOK_EVERY
 
     def add(self, scores: Iterable[Score]) -> Stop | None:
         """Take all of the next case's scores, for both systems and every repeat."""
@@ -85,39 +70,28 @@ class Stopper:
         for score in scores:
             if score.case_id != case.id:
                 raise ValueError(f"the next case in run order is {case.id!r}, not {score.case_id!r}")
-            self._record(score)
-        self._unseen[self._position[case.id]] = False
+            self._waiting.append(score)
         self._seen += 1
-        if case.group:
-            self._left_in_group[case.group] -= 1
-            self._open_groups.add(case.group)
-            if not self._left_in_group[case.group]:
-                self._open_groups.remove(case.group)
-        if self._open_groups or not self._next_look <= self._seen < len(self._cases):
+        self._next_look = max(self._next_look, self._group_ends.get(case.group or "", 0))
+        if not self._next_look <= self._seen < len(self._cases):
             return None
+        self._take_in()
         self._next_look = self._seen + max(_LOOK_EVERY, self._seen // _LOOK_SHARE)
-        decision = decide(Scope(self._so_far(), self._gate, self._judges, self._unseen))
+        decision = decide(Scope(self._table, self._gate, self._judges, self._unseen))
         if decision.verdict == "block" or (decision.verdict == "pass" and _slices_look_safe(decision)):
             return Stop(decision.verdict, self._seen)
         return None
 
-    def _record(self, score: Score) -> None:
-        name = f"{score.metric}.{score.dimension}" if score.dimension else score.metric
-        if name not in self._table.metrics or score.rater or score.order:
-            return
-        if (rows := self._rows.get((score.system, name))) is None:
-            rows = self._rows[score.system, name] = _Rows(score.opponent)
-        rows.case.append(self._position[score.case_id])
-        rows.value.append(np.nan if score.value is None else score.value)
-        self._crashed |= name == ANSWERED and score.value == 0
-
-    def _so_far(self) -> ScoreTable:
-        metrics = {
-            name: info for name, info in self._table.metrics.items() if name != ANSWERED or self._crashed
-        }
-        return replace(
-            self._table, metrics=metrics, scores={k: rows.column() for k, rows in self._rows.items()}
-        )
+    def _take_in(self) -> None:
+        batch = ScoreTable.of(self._cases[self._looked : self._seen], self._metrics, self._waiting)
+        positions = np.array([self._position[name] for name in batch.case_ids])
+        scores = dict(self._table.scores)
+        for key, new in batch.scores.items():
+            placed = replace(new, case=positions[new.case])
+            scores[key] = joined(scores[key], placed) if key in scores else placed
+        self._table = replace(self._table, scores=scores)
+        self._unseen[positions] = False
+        self._looked, self._waiting = self._seen, []
 
 
 def _slices_look_safe(decision: Decision) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from jurat.analysis.corpus import corpus
 from jurat.analysis.correction import corrected_mean
 from jurat.analysis.pairing import DIGITS, CaseScores, Scale, chosen, tally
-from jurat.analysis.repeats import repeats
+from jurat.analysis.repeats import judge_repeats, system_repeats
 from jurat.analysis.results import Summary, SystemSummary
 from jurat.analysis.scope import Scope
 from jurat.score_table import Ints
@@ -36,14 +36,13 @@ def _overall(scope: Scope, system: str, metric: str, seed: int) -> Summary:
     table, scores = scope.table, scope.scores(system, metric)
     column, applies = scores.column, scores.rows > 0
     slices = {name: chosen(applies, cases) for name, cases in table.slices.items()}
-    of_system, of_judge = repeats(scope, scores)
     given = {flag: rows[column.scored] for flag, rows in column.flags.items()}
     return replace(
         _summary(scope, scores, chosen(applies, None)),
         missing_causes=dict(sorted(column.missing.items())),
         shares={flag: float(rows.mean()) for flag, rows in given.items() if rows.size},
-        repeats=of_system,
-        judge_repeats=of_judge,
+        repeats=system_repeats(scope, scores),
+        judge_repeats=judge_repeats(scope, scores),
         corrected=None if scope.gate.baseline else corrected_mean(table, metric, system),
         corpus=corpus(scores, table.groups, seed),
         slices={name: _summary(scope, scores, cases) for name, cases in slices.items() if cases.size},

@@ -125,7 +125,7 @@ def _reach(deviations: Floats, shares: Floats, room: float, k: float) -> float:
     variance, u = float(squares.sum()), room
     if deviations.size > 1 and variance > 0:
         # Two points below the root: from the lowest value alone, and from Jensen's inequality.
-        for mass, shift in ((squares[0], deviations[0]), (variance, squares @ deviations / variance)):
+        for mass, shift in ((squares[0], deviations[0]), (variance, float(squares @ deviations) / variance)):
             u = max(u, (math.sqrt(shift * shift + 4 * mass / k) - shift) / 2)
         u = max(u, -deviations[0] * (1 + 1e-15))
         for _ in range(100):

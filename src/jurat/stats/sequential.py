@@ -22,7 +22,7 @@ _EACH_SIDE = math.log(40)
 
 def gains(values: Floats, mean: float, bound: float) -> Floats:
     """For each value and stake, what a bet wins that the true mean lies further from `bound` than `mean`."""
-    return np.log1p(np.multiply.outer((values - mean) / (mean - bound), STAKES))
+    return np.asarray(np.log1p((values[:, None] - mean) / (mean - bound) * STAKES))
 
 
 def pooled(wealth: Floats) -> Floats:

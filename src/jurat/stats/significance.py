@@ -108,7 +108,7 @@ def _whole_steps(ratios: Floats, n: int) -> Floats:
 def _flip_tails(steps: Floats, counts: Floats, observed: int, variance: float) -> tuple[float, float]:
     """Both tails of a sum of whole steps with random signs, from its characteristic function."""
     # Hoeffding's bound leaves less than 1e-15 beyond 8.5 standard deviations.
-    reach = int(min(steps @ counts, 8.5 * math.sqrt(variance)))
+    reach = int(min(float(steps @ counts), 8.5 * math.sqrt(variance)))
     size = 1 << (2 * reach).bit_length()
     repeats = np.bincount(steps.astype(np.int64), counts).astype(np.int64)
     distinct = repeats.nonzero()[0]
