@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from support.endpoint import Endpoint
+from support.projects import answers
 
 from jurat.cli.main import main
+from jurat.report.console import forget_warnings
 
 
 @pytest.fixture(scope="session")
@@ -35,8 +38,16 @@ def jurat(capsys, tmp_path, monkeypatch):
     monkeypatch.setenv("JURAT_DEBUG", "1")
 
     def run(*arguments):
+        forget_warnings()
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
         return Finished(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def stand_in():
+    """A provider on loopback whose bot is always right. Set its `script` for anything else."""
+    with Endpoint(answers()) as endpoint:
+        yield endpoint

@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -48,11 +48,24 @@ class UserFunction:
 
     @cached_property
     def source_digest(self) -> str:
-        """A hash of the function's own text. It cannot see what the function calls."""
+        """A hash of the function's own text and the constants bound to it. It cannot see what it calls."""
+        function, bound = self.function, []
+        if isinstance(function, partial):
+            function, bound = function.func, [*function.args, *function.keywords.values()]
+        with contextlib.suppress(TypeError, ValueError):
+            bound += inspect.getclosurevars(function).nonlocals.values()
+        if getattr(function, "__name__", "") == "<lambda>":
+            # The source of a lambda is its whole line, which may hold others.
+            bound += [
+                function.__code__.co_code.hex(),
+                *function.__code__.co_consts,
+                *function.__code__.co_names,
+            ]
         try:
-            return digest(inspect.getsource(self.function))
+            source = inspect.getsource(function)
         except (OSError, TypeError):
-            return digest(self.name)
+            source = self.name
+        return digest(source, [value for value in bound if isinstance(value, str | int | float)])
 
     def check(self, offered: Collection[str]) -> None:
         """Refuse a function that asks for a name which is not on offer."""

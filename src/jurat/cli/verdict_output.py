@@ -45,17 +45,21 @@ class VerdictOutput:
         from jurat.report.console import err, print_json, warn
         from jurat.report.terminal.verdict import print_evaluation
 
+        config = None if self.config == DEFAULT_CONFIG else self.config
         if self.json:
             warn(*evaluation.warnings)
             print_json(evaluation)
         else:
-            print_evaluation(
-                evaluation, strict=self.strict, config=None if self.config == DEFAULT_CONFIG else self.config
-            )
+            print_evaluation(evaluation, strict=self.strict, config=config)
         if self._files:
             from jurat.report.files import write_reports
 
             write_reports(
-                findings(), html=self.html, markdown=self.markdown, junit=self.junit, strict=self.strict
+                findings(),
+                html=self.html,
+                markdown=self.markdown,
+                junit=self.junit,
+                strict=self.strict,
+                config=config,
             )
             err.line(f"Wrote {', '.join(map(str, self._files))}", indent=0)

@@ -52,7 +52,7 @@ class Budget:
                     f"--max-cost cannot be kept, because the price of {self._unpriced} is unknown. "
                     "Set its `price` in the project file, or leave --max-cost out."
                 )
-            if self._spent + self._dearest.get(model, 0) > self._limit:
+            if self._spent + self._dearest.get(model, max(self._dearest.values(), default=0)) > self._limit:
                 raise RunStopped(
                     f"Stopped at the budget: ${self._spent:.4g} of ${self._limit:g} is spent. "
                     "Every reply is saved. Run the same command to spend as much again and go on."

@@ -33,15 +33,15 @@ class Caller:
         self._live_versions: dict[str, set[str]] = defaultdict(set)
         self._reused_versions: dict[str, set[str]] = defaultdict(set)
 
-    async def ask(self, request: Request, system: str | None = None) -> Call:
-        """Ask for a system's output or, with no `system`, on behalf of a metric."""
-        key = self._key(request, system)
+    async def ask(self, request: Request, owner: str, *, judging: bool = False) -> Call:
+        """Ask on behalf of the system or metric named `owner`."""
+        key = self._key(request, owner)
         if key in self._in_flight:
             waiting = asyncio.get_running_loop().create_future()
             self._in_flight[key].append(waiting)
             return await waiting
         found = self.journal.find_call(key, any_run=not self._fresh)
-        if found and (system is not None or self._still_served(request, found[1])):
+        if found and (not judging or self._still_served(request, found[1])):
             return found
         waiters = self._in_flight[key] = []
         try:
@@ -90,16 +90,15 @@ class Caller:
         except Exception as error:
             self._write_error = error
 
-    def _key(self, request: Request, system: str | None) -> str:
+    def _key(self, request: Request, owner: str) -> str:
         config = request.model
         if config.model is not None:
             return request.key
         # Two closures can share a name and a source text, and still answer differently.
-        key = f"{request.key} {system or ''}"
-        if config.cacheable:
-            return key
-        in_memory = config.python is not None and config.python.path is None
-        return f"{key} {self.journal.run} {id(config.python) if in_memory else ''}"
+        key = f"{request.key} {owner}"
+        if config.python and config.python.path is None:
+            key += f" {config.python.source_digest if config.cacheable else id(config.python)}"
+        return key if config.cacheable else f"{key} {self.journal.run}"
 
     def _still_served(self, request: Request, cached: Reply) -> bool:
         """A provider can move a judge's name to a new model. Verdicts of the two must not be compared."""

@@ -21,16 +21,18 @@ class Asker:
     def __init__(self, caller: Caller, judge_repeat: int = 0) -> None:
         self.replies: dict[int, Reply] = {}
         self._caller = caller
+        self._metric = ""
         self._judge_repeat = judge_repeat
 
     async def __call__(self, request: Request, /) -> Reply:
         if self._judge_repeat:
             request = replace(request, repeat=request.repeat + self._judge_repeat)
-        call, reply = await self._caller.ask(request)
+        call, reply = await self._caller.ask(request, self._metric, judging=True)
         self.replies[call] = reply
         return reply
 
     async def score(self, metric: Metric, subject: Subject) -> Sequence[Score]:
+        self._metric = metric.info.name
         try:
             scores = await metric.score(subject, self)
         except CallFailed as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -10,7 +10,7 @@ from typing import Any
 
 from jurat.errors import InputError
 from jurat.formats.baseline import Entry, Header, read_header, write_baseline
-from jurat.formats.tables import write_rows
+from jurat.formats.tables import read_rows, write_rows
 from jurat.records import ANSWERED, Case
 from jurat.score_table import ScoreTable
 from jurat.store.database import Store
@@ -29,13 +29,7 @@ def export_baseline(side: Side, path: Path) -> int:
             f"Run {run.number} stopped early, so it lacks cases that a baseline needs. "
             "Run it again without --stop-early: the replies so far are cached."
         )
-    if path.exists() and path.stat().st_size:
-        try:
-            read_header(path)
-        except InputError:
-            raise InputError(
-                f"{path}: this file is not a baseline, so it was left alone. Choose another name."
-            ) from None
+    _overwrite_only(path, "baseline", lambda: read_header(path))
     metrics = {info.name: info for info in run.metrics if info.kind != "pairwise"}
 
     def entry(case: Case) -> Entry:
@@ -55,6 +49,9 @@ def export_baseline(side: Side, path: Path) -> int:
 
 def export_scores(store: Store, run: RunRecord, path: Path) -> int:
     """Write a score table that `--from` reads back, and say how many cases that is."""
+    _overwrite_only(
+        path, "score table", lambda: next(read_rows(path, required=("id", "system", "repeat")), None)
+    )
     cases = sorted(store.cases(run), key=lambda case: case.id)
     metrics = list(ScoreTable.of((), run.metrics, ()).metrics)
     keys = ["id", "system", "slice", "group", "repeat"]
@@ -89,3 +86,14 @@ def export_scores(store: Store, run: RunRecord, path: Path) -> int:
 
     write_rows(path, columns, (row for case in cases for row in rows(case)))
     return len(cases)
+
+
+def _overwrite_only(path: Path, what: str, read: Callable[[], object]) -> None:
+    """A slip of the hand must not replace the cases with an export."""
+    try:
+        if path.exists() and path.stat().st_size:
+            read()
+    except InputError:
+        raise InputError(
+            f"{path}: this is no exported {what}, so it was left alone. Choose another name."
+        ) from None

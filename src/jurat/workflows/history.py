@@ -63,7 +63,7 @@ def stored_evaluation(store: Store, number: int | None, config: Path) -> Evaluat
 def findings_of(store: Store, evaluation: Evaluation) -> Findings:
     """The store must stay open while the cases are read."""
     run = store.run(evaluation.run)
-    earlier = store.runs(limit=_TREND_RUNS, until=run.number - 1)
+    earlier = store.runs(limit=_TREND_RUNS, until=run.number)
     latest = {kind: results[-1].document for kind in _ATTACHED if (results := store.results(kind))}
     return Findings(
         evaluation,

@@ -67,7 +67,8 @@ def find_side(store: Store, text: str, folder: Path = Path()) -> Side:
     """`old` is that system in its latest run, `3` is run 3's candidate, and `old@3` says both."""
     stored = [run for run in store.runs() if run.origin == "run"]
     for run in reversed(stored):
-        if text in run.systems:
+        copied = run.gate["baseline"] if run.gate and "stored_baseline" in run.signature else None
+        if text in run.systems and text != copied:
             return Side(store, run, text, text)
     if named := _RUN.fullmatch(text):
         run = store.run(int(named["run"]))
