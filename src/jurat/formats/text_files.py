@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import io
 import os
+import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -104,13 +105,16 @@ def joined(path: Path, lines: Iterator[str], limit: int, remedy: str) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write to. It takes the place of `path` only when it is complete."""
-    if path.is_dir():
-        raise InputError(f"{path}: this is a folder. Name a file.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: this is a folder or a device. Name a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
         yield draft
-        draft.replace(path)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
     except OSError as error:
         if error.filename not in (None, str(draft)):
             raise

@@ -8,10 +8,11 @@ from itertools import chain
 from pathlib import Path
 
 from jurat.errors import InputError
+from jurat.formats.shapes import mappings
 from jurat.formats.tables import has_header, read_records
 from jurat.formats.text_files import existing, file_type
 from jurat.formats.tools import inspect_ai, label_studio, openai_batch, promptfoo
-from jurat.formats.tools.log import ToolLog, fill_absent, mappings
+from jurat.formats.tools.log import ToolLog, fill_absent
 from jurat.formats.traces.detect import tracer_of
 
 
@@ -36,7 +37,7 @@ def read_tool_log(path: Path, encoding: str) -> ToolLog | None:
         return openai_batch.read(path, records)
     if label_studio.is_task(first):
         return label_studio.read(records)
-    if tracer := tracer_of(first):
+    if (tracer := tracer_of(first)) and not first.keys() & {"system", "system_a", "model_a"}:
         raise InputError(
             f"{path}: these are {tracer.name} traces, not the results of an evaluation. "
             "`jurat harvest` turns them into cases."

@@ -14,7 +14,8 @@ from jurat.formats import limits
 from jurat.formats.chats import last_user_text, logged_messages, response_text
 from jurat.formats.json_file import parse_json
 from jurat.formats.rows import Row, cell_text, pick
-from jurat.formats.tools.log import ToolLog, beside, mapping, own_name
+from jurat.formats.shapes import mapping
+from jurat.formats.tools.log import ToolLog, beside, own_name
 from jurat.formats.workbooks import ZIP_DAMAGE
 
 _ZSTANDARD = 93

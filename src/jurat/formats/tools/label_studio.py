@@ -9,7 +9,8 @@ from typing import Any
 from jurat.formats.cells import VERDICTS, word
 from jurat.formats.json_file import Record
 from jurat.formats.rows import Row, cell_text, pick
-from jurat.formats.tools.log import ToolLog, mapping, mappings, own_name
+from jurat.formats.shapes import mapping, mappings
+from jurat.formats.tools.log import ToolLog, own_name
 
 
 def is_task(record: Any) -> bool:

@@ -58,12 +58,3 @@ def number_repeats(rows: Iterable[Row]) -> None:
         key = row.text("id"), row.text("system")
         row.cells["repeat"] = seen[key]
         seen[key] += 1
-
-
-def mappings(value: Any) -> list[dict[str, Any]]:
-    """The objects in a list. Logs come from many versions of a tool, so no shape is taken for granted."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

@@ -1,0 +1,85 @@
+"""`jurat harvest`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from jurat.cli import options
+
+
+def command(
+    logs: Annotated[list[Path], Argument(metavar="LOGS...", help="Files or folders of logs or traces.")],
+    out: Annotated[
+        Path,
+        Option(
+            "--out", "-o", metavar="FILE", help="Where the cases go. An existing .jsonl file is added to."
+        ),
+    ] = Path("candidates.jsonl"),
+    share: Annotated[
+        float, Option("--share", min=0, max=1, help="The share of all requests to draw at random.")
+    ] = 0.02,
+    mask: Annotated[bool, Option("--mask", help="Hide e-mail addresses, phone numbers and keys.")] = False,
+    column: Annotated[
+        list[str] | None,
+        Option("--column", metavar="NAME=FIELD", help="Read NAME from your field, as in input=request.text."),
+    ] = None,
+    below: Annotated[
+        list[str] | None,
+        Option(
+            "--below", metavar="[NAME=]X", help="Pick a score or feedback under X. By default, mid-scale."
+        ),
+    ] = None,
+    above: Annotated[
+        list[str] | None,
+        Option("--above", metavar="[NAME=]X", help="Pick a score over X, where higher is worse."),
+    ] = None,
+    check: Annotated[
+        list[str] | None,
+        Option(
+            "--check", metavar="NAME", help="A project's check to run. By default, all that are built in."
+        ),
+    ] = None,
+    known: Annotated[
+        list[Path] | None,
+        Option("--known", metavar="FILE", help="Cases to leave out, beside the project's. Repeatable."),
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option("--config", "-c", metavar="FILE", help="The project file. jurat.yaml, if there is one."),
+    ] = None,
+    seed: options.Seed = 0,
+    encoding: options.Encoding = "utf-8",
+    json: options.Json = False,
+) -> None:
+    """Turn production logs into candidate cases: the failures, and a random share."""
+    from jurat.analysis.harvest import HarvestSettings, parse_limits
+    from jurat.errors import InputError
+    from jurat.formats.source import pairs
+    from jurat.report.console import print_json, warn
+    from jurat.report.terminal.harvest import print_harvest
+    from jurat.workflows.harvest import harvest
+    from jurat.workflows.harvest_project import load_harvest_project
+
+    if not 0 <= share <= 1:
+        raise InputError("--share is a fraction, such as 0.02.")
+    settings = HarvestSettings(
+        share, mask, parse_limits("--below", below), parse_limits("--above", above), seed
+    )
+    has_project = config or check or options.DEFAULT_CONFIG.exists()
+    result = harvest(
+        logs,
+        out,
+        settings,
+        project=load_harvest_project(config or options.DEFAULT_CONFIG, check or ()) if has_project else None,
+        known=known or (),
+        columns=dict(pairs(column, "--column", "input=request.text")),
+        encoding=encoding,
+    )
+    warn(*result.warnings)
+    if json:
+        print_json(result)
+    else:
+        print_harvest(result)

@@ -1,0 +1,131 @@
+"""An application's own log: one request a row, under the usual names or those of `--column`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from jurat.errors import InputError, unknown
+from jurat.formats.cells import NO_VALUE, VERDICTS, listed, names_in, word
+from jurat.formats.chats import last_user_text, request_messages, response_text
+from jurat.formats.json_file import decoded
+from jurat.formats.rows import cell_text, fold, pick
+from jurat.formats.traces.entries import Entry, Exchange, Signal, SignalKind, seconds, text_of, with_signals
+
+FIELDS = {
+    "id": ("id", "request_id", "trace_id"),
+    "input": ("input", "question", "query", "prompt", "request"),
+    "messages": ("messages",),
+    "output": ("output", "answer", "response", "completion"),
+    "context": ("context",),
+    "slice": ("slice",),
+    "time": ("time", "timestamp", "ts", "created_at", "date"),
+    "customer": ("customer", "customer_id", "tenant", "tenant_id", "user_id", "user"),
+    "session": ("session", "session_id", "conversation_id"),
+    "feedback": ("feedback", "user_feedback", "thumbs", "rating"),
+    "score": ("score", "judge_score", "scores"),
+    "check": ("check", "checks", "passed"),
+    "failed_checks": ("failed_checks",),
+    "retry": ("retry", "retries", "retry_count", "retried", "regenerated"),
+    "attempt": ("attempt", "attempts"),
+    "error": ("error",),
+    "finish_reason": ("finish_reason",),
+}
+"""Each field, and the columns that it is read from when `--column` does not name one."""
+
+_RATINGS: tuple[SignalKind, ...] = ("feedback", "score", "check")
+_VALUE_KEYS = ("value", "score", "rating", "thumbs", "passed", "pass", "label")
+
+
+class PlainLog:
+    """Reads rows, and remembers which column each field came from."""
+
+    def __init__(self, columns: Mapping[str, str]) -> None:
+        for name in columns:
+            if name not in FIELDS:
+                raise InputError(f"--column {name}=...: {unknown('field', name, FIELDS)}")
+        self.columns = columns
+        self.found: dict[str, str] = {}
+        self.header: dict[str, None] = {}
+        self.unreadable_times = 0
+        self._plans: dict[tuple[str, ...], list[tuple[str, str]]] = {}
+
+    def entries(self, cells: dict[str, Any]) -> list[Entry]:
+        values = {}
+        for name, column in self._plan(tuple(cells)):
+            value = cells[column] if column in cells else pick(cells, column)
+            if value is not None:
+                self.found.setdefault(name, column)
+                if value != "":
+                    values[name] = value
+        messages = request_messages(values["messages"]) if "messages" in values else []
+        asked = request_messages(values.get("input"))
+        if asked and last_user_text(asked) != last_user_text(messages):
+            messages += asked
+        time = seconds(values["time"]) if "time" in values else None
+        self.unreadable_times += "time" in values and time is None
+        output = values.get("output", "" if "output" in self.found else None)
+        exchange = Exchange(
+            messages,
+            output if output is None or isinstance(output, str) else response_text(output),
+            id=text_of(values.get("id")),
+            time=time,
+            customer=text_of(values.get("customer")),
+            session=text_of(values.get("session")),
+            context="\n\n".join(map(cell_text, listed(values["context"]))) if "context" in values else "",
+            slices=names_in(values["slice"]) if "slice" in values else [],
+            finish_reason=values.get("finish_reason") or pick(output, "choices.0.finish_reason"),
+        )
+        return with_signals(exchange, self._signals(values))
+
+    def _plan(self, keys: tuple[str, ...]) -> list[tuple[str, str]]:
+        if keys not in self._plans:
+            if len(self._plans) > 1000:
+                self._plans.clear()
+            if len(self.header) < 100:
+                self.header |= dict.fromkeys(keys)
+            own = {fold(key): key for key in keys}
+            plan = [(name, own.get(fold(column), column)) for name, column in self.columns.items()]
+            free = own.keys() - {fold(column) for column in self.columns.values()}
+            for name in FIELDS:
+                usual = [own[fold(column)] for column in FIELDS[name] if fold(column) in free]
+                if usual and name not in self.columns:
+                    plan.append((name, usual[0]))
+            self._plans[keys] = plan
+        return self._plans[keys]
+
+    def _signals(self, values: Mapping[str, Any]) -> Iterator[Signal]:
+        for kind in _RATINGS:
+            if kind in values:
+                yield from _ratings(kind, self.found[kind], decoded(values[kind]))
+        if "failed_checks" in values:
+            yield from (
+                Signal("check", name, False) for name in names_in(values["failed_checks"]) if _says(name)
+            )
+        for name, usual in (("retry", 0), ("attempt", 1)):
+            if name in values and _says(values[name]) and word(values[name]) != str(usual):
+                yield Signal("retry", self.found[name], values[name])
+        if "error" in values and _says(values["error"]):
+            yield Signal("error", "error", pick(values["error"], "message") or values["error"])
+
+
+def _says(value: Any) -> bool:
+    text = word(value)
+    return text == "error" or not (
+        text in NO_VALUE or text in ("0", "0.0", "[]", "{}") or VERDICTS.get(text) == 0
+    )
+
+
+def _ratings(kind: SignalKind, name: str, value: Any) -> Iterator[Signal]:
+    """A value alone, `{"rating": 1, "comment": ...}`, a list of those, or several values by name."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _ratings(kind, name, item)
+    elif not isinstance(value, dict):
+        yield Signal(kind, name, value)
+    elif key := next((key for key in _VALUE_KEYS if key in value), None):
+        comment = text_of(value.get("comment"), value.get("reason"))
+        yield Signal(kind, text_of(value.get("name"), name), value[key], comment)
+    else:
+        for part, item in value.items():
+            yield from _ratings(kind, part, item)

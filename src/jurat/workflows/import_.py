@@ -1,0 +1,145 @@
+"""Other tools' results to a score table and a file of cases."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jurat.errors import InputError
+from jurat.formats.cells import NOT_APPLICABLE
+from jurat.formats.rows import Row, is_blank
+from jurat.formats.tables import check_writable, write_rows
+from jurat.formats.tools import openai_batch
+from jurat.formats.tools.detect import joined_logs, read_tool_log
+from jurat.formats.tools.log import TABLE_COLUMNS, ToolLog
+from jurat.records import Signature, digest
+
+_OF_THE_OUTPUT = (
+    "system",
+    "repeat",
+    "output",
+    "success",
+    "error",
+    "finish_reason",
+    "input_tokens",
+    "output_tokens",
+)
+
+
+@dataclass(frozen=True)
+class ImportedScore:
+    scored: int
+    missing: int
+    scale: tuple[float, float] | None
+    """The lowest and highest value, where they are not just passes and fails."""
+
+
+@dataclass(frozen=True)
+class Imported:
+    tool: str
+    file: str
+    cases_file: str | None
+    rows: int
+    cases: int
+    systems: Mapping[str, str]
+    """Each system's name in the table, to the tool's own name for it."""
+    scores: Mapping[str, ImportedScore]
+    warnings: Sequence[str]
+    signature: Signature
+
+
+def import_results(
+    files: Sequence[Path],
+    out: Path,
+    *,
+    cases: Path | None = None,
+    systems: Sequence[str] = (),
+    requests: Sequence[Path] = (),
+    encoding: str = "utf-8",
+    force: bool = False,
+) -> Imported:
+    """Write one table of all the files. It serves as a score table, and as recorded outputs."""
+    for flag, given in (("--system", systems), ("--requests", requests)):
+        if given and len(given) != len(files):
+            raise InputError(f"Give {flag} once for each of the {len(files)} files, in their order.")
+    _check_targets([out, *filter(None, [cases])], [*files, *requests], force)
+    logs = [_read(path, encoding, requests[i] if requests else None) for i, path in enumerate(files)]
+    log = joined_logs(list(zip(files, logs, strict=True)), systems)
+    _refuse_duplicates(log.rows)
+    case_rows = _case_rows(log) if cases else []
+    write_rows(out, _columns([row.cells for row in log.rows]), (row.cells for row in log.rows))
+    if cases:
+        write_rows(cases, _columns(case_rows), case_rows)
+    return Imported(
+        tool=log.tool,
+        file=str(out),
+        cases_file=cases and str(cases),
+        rows=len(log.rows),
+        cases=len({row.text("id") for row in log.rows}),
+        systems=log.systems,
+        scores={name: _score([row.cells[name] for row in log.rows]) for name in log.scores},
+        warnings=log.warnings,
+        signature=Signature.of(tool=log.tool, rows=digest(sorted(digest(row.cells) for row in log.rows))),
+    )
+
+
+def _check_targets(targets: Sequence[Path], inputs: Sequence[Path], force: bool) -> None:
+    used = {path.resolve() for path in inputs}
+    for target in targets:
+        check_writable(target)
+        if target.resolve() in used:
+            raise InputError(f"{target}: this file is named twice. Write to another one.")
+        if target.exists() and not force:
+            raise InputError(f"{target}: the file exists. Name another, or replace it with --force.")
+        used.add(target.resolve())
+
+
+def _read(path: Path, encoding: str, requests: Path | None) -> ToolLog:
+    log = read_tool_log(path, encoding)
+    if log is None:
+        raise InputError(
+            f"{path}: this is not the JSON of promptfoo, Inspect, OpenAI Batch or Label Studio. "
+            "A plain table needs no import: give it to `jurat compare --from`."
+        )
+    if requests:
+        if log.tool != openai_batch.TOOL:
+            raise InputError(
+                f"{path}: --requests goes with OpenAI Batch output, and this is from {log.tool}."
+            )
+        openai_batch.add_inputs(log, requests, encoding)
+    return log
+
+
+def _refuse_duplicates(rows: Sequence[Row]) -> None:
+    seen: dict[tuple[str, ...], Row] = {}
+    for row in rows:
+        first = seen.setdefault((row.text("id"), row.text("system"), row.text("repeat")), row)
+        if first is not row:
+            raise row.error(
+                f"case {row.text('id')!r} is also at {first.place}, for the same system. "
+                "Give each file a --system of its own."
+            )
+
+
+def _case_rows(log: ToolLog) -> list[dict[str, Any]]:
+    results = {*_OF_THE_OUTPUT, *log.scores, *(f"{name}_reason" for name in log.scores)}
+    cases: dict[str, dict[str, Any]] = {}
+    for row in log.rows:
+        if is_blank(row.cells.get("input")) and log.tool == openai_batch.TOOL:
+            raise row.error("a batch's output holds no inputs. Name its request file with --requests.")
+        cases.setdefault(row.text("id"), {name: v for name, v in row.cells.items() if name not in results})
+    return list(cases.values())
+
+
+def _columns(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    present = dict.fromkeys(name for row in rows for name in row)
+    return list(dict.fromkeys([*(name for name in TABLE_COLUMNS if name in present), *present]))
+
+
+def _score(cells: Sequence[Any]) -> ImportedScore:
+    applying = [cell for cell in cells if cell != NOT_APPLICABLE]
+    numbers = {float(cell) for cell in applying if isinstance(cell, int | float)}
+    scale = None if numbers <= {0, 1} else (min(0.0, *numbers), max(1.0, *numbers))
+    return ImportedScore(len(applying) - applying.count(None), applying.count(None), scale)
