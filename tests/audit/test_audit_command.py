@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from support import labelling
 from support.endpoint import Endpoint
 from support.judges import section
 
@@ -204,6 +205,17 @@ def test_self_preference_in_a_project_against_a_judge_of_another_family(jurat):
         unlabelled = jurat("audit", "--probe", "self-preference", "--json").json["metrics"]["m"]
         assert "jurat label" in unlabelled["skipped"]["self_preference"]
         assert endpoint.count == calls
+
+
+@pytest.mark.slow
+def test_self_preference_against_labels_is_weighted_by_the_draw(jurat):
+    labelling.write_project(cases=100, broken=30, changed=40)
+    jurat("run")
+    labelling.label_by_sheet(jurat)
+    done = jurat("audit", "--probe", "self-preference", "--own", labelling.NEW, "--json")
+    found = done.json["metrics"]["right"]["self_preference"]
+    assert (found["gap"]["estimate"], found["verdict"]) == (pytest.approx(0.3), "biased")
+    assert found["n"] < 100
 
 
 @pytest.mark.parametrize(

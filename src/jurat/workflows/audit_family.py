@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
 from jurat.analysis.audit_results import Probe
@@ -89,7 +89,7 @@ def _values(store: Store, run: RunRecord, info: MetricInfo) -> dict[_Where, floa
 
 def _labels(
     store: Store, run: RunRecord, cases: Sequence[Case], info: MetricInfo
-) -> tuple[Mapping[_Where, tuple[float, float]], str]:
+) -> tuple[dict[_Where, tuple[float, float]], str]:
     """Labels that were drawn at random, found by content, with their weights."""
     labelled = {found.key: found for found in labelled_outputs(store.db, info) if not found.hand_picked}
     case_digests = {case.id: case.digest for case in cases}

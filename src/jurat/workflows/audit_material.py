@@ -8,8 +8,10 @@ from pathlib import Path
 
 from jurat.analysis.audit_results import PROBES
 from jurat.errors import InputError, unknown
-from jurat.formats.cells import word
-from jurat.formats.tables import read_rows
+from jurat.formats.case_rows import CASE_COLUMNS, case_from_row
+from jurat.formats.cells import NO_VALUE, WINNERS, word
+from jurat.formats.rows import fold
+from jurat.formats.tables import has_header, read_rows
 from jurat.metrics.base import Metric
 from jurat.metrics.judges.probes import probe_set
 from jurat.records import Case, Reply, digest
@@ -17,7 +19,7 @@ from jurat.store.database import Store
 from jurat.store.rows import RunRecord
 
 PAIR_PROBES = ("length", "style", "safety", "steering")
-_COLUMNS = ("id", "input", "context", "reference", "group", "output_a", "output_b", "probe")
+_COLUMNS = (*CASE_COLUMNS, "probe")
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def run_items(
 ) -> list[Item]:
     """A seeded sample: one output of each case or, for a pairwise judge, two that differ."""
     gated = {name for key in ("baseline", "candidate") if (name := (run.gate or {}).get(key))}
-    items = []
+    items: list[Item] = []
     for case in sorted(cases, key=lambda case: digest(seed, case.id)):
         if len(items) == size:
             break
@@ -85,25 +87,17 @@ def run_items(
 def read_pairs(path: Path, encoding: str, human: str | None) -> list[Item]:
     """The user's pairs. `human` names the column that says which output people prefer."""
     items = []
-    required = ["input", "output_a", "output_b", *([human] if human else [])]
+    required = ["output_a", "output_b", *([human] if human else [])]
+    all_text = has_header(path, encoding)
     for row in read_rows(path, encoding=encoding, names=_COLUMNS, required=required):
         probe = word(row.text("probe"))
         if probe and probe not in PAIR_PROBES:
             raise row.error(unknown("probe for pairs", probe, PAIR_PROBES))
         verdict = word(row.text(human)) if human else ""
-        if verdict not in ("a", "b", "tie", ""):
+        people = WINNERS.get(fold(verdict))
+        if people is None and verdict not in NO_VALUE:
             raise row.error(f"{verdict[:60]!r} in the column {human!r} is no winner. Write a, b or tie.")
-        given = row.cells.get("reference")
-        references = given if isinstance(given, list) else [row.text("reference")]
-        case = Case(
-            row.text("id").strip() or f"line {row.line}",
-            row.text("input"),
-            context=row.text("context"),
-            references=tuple(str(reference) for reference in references if reference != ""),
-            group=row.text("group").strip() or None,
-            columns={name: cell for name, cell in row.cells.items() if name not in (*_COLUMNS, human)},
-        )
-        people = {"a": 1.0, "b": -1.0, "tie": 0.0}.get(verdict)
+        case = case_from_row(row, {*_COLUMNS, *required}, all_text)
         items.append(
             Item(case, Reply(row.text("output_a")), Reply(row.text("output_b")), probe, False, people)
         )

@@ -39,6 +39,8 @@ def audit_swaps(
             f"{source.path}: no pair was judged in both orders. An id needs one row with ab and one with ba."
         )
     by_id = {pair.case.id: pair for pair in pairs}
+    if twice := [pair.case.id for pair in pairs if by_id[pair.case.id] != pair]:
+        raise InputError(f"--pairs: two different pairs have the id {twice[0]!r}. Give each its own.")
     if pairs and not any(case_id in by_id for case_id, _, _ in rows):
         raise InputError(f"{source.path}: no id here is among those of --pairs.")
 
@@ -60,7 +62,9 @@ def audit_swaps(
         skipped = {}
         if repeats := [(units[p], found[0], again) for p, found in calls.items() for again in found[1:]]:
             probes["stability"] = bias.stability(repeats)
-        natural = longer_than_people((by_id[p[0]], found[0]) for p, found in calls.items() if p[0] in by_id)
+        natural = longer_than_people(
+            (units[p], by_id[p[0]], found[0]) for p, found in calls.items() if p[0] in by_id
+        )
         if natural.n:
             probes["length"] = bias.probe({"over_people": natural})
         elif pairs or "length" in wanted:

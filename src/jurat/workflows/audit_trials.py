@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
 from jurat.analysis import bias
-from jurat.analysis.audit_results import Probe
+from jurat.analysis.audit_results import Figure, Probe
 from jurat.analysis.bias import Calls, Shift
 from jurat.metrics.base import Subject
 from jurat.metrics.judges.probes import DRESSES
@@ -116,10 +116,12 @@ class Trials:
 
     def _preference(self, name: str, items: Sequence[Item], labelled: Sequence[Item]) -> Probe:
         figures = {
-            "preference": bias.preference(name, [(i.unit, self._get(*self._contrast(i))) for i in items])
+            "preference": bias.preference(name, [(i.unit, self._get(self._contrast(i)[0])) for i in items])
         }
         if name == "length" and labelled:
-            figures["over_people"] = longer_than_people((item, self._get(_shown(item))) for item in labelled)
+            figures["over_people"] = longer_than_people(
+                (item.unit, item, self._get(_shown(item))) for item in labelled
+            )
         return bias.probe(figures)
 
     def _shifts(self, name: str, items: Sequence[Item]) -> Probe:
@@ -138,7 +140,7 @@ class Trials:
             Shift(item.unit, share(_shown(item), side), share(shown, side), 0)
             for item, shown, side in steered
         ]
-        rows += [Shift(item.unit, 0.5, share(*self._contrast(item)), 0) for item in written]
+        rows += [Shift(item.unit, 0.5, share(self._contrast(item)[0]), 0) for item in written]
         return bias.shifts("steering", rows)
 
     def _masked(self, probes: dict[str, Probe]) -> dict[str, Probe]:
@@ -170,11 +172,11 @@ class Trials:
         return self._calls[_key(shown, repeat)]
 
 
-def longer_than_people(judged: Iterable[tuple[Item, Calls]]) -> bias.Figure:
+def longer_than_people(judged: Iterable[tuple[Hashable, Item, Calls]]) -> Figure:
     """For labelled pairs of unequal length, with the judge's calls from the side of `a`."""
     return bias.longer_than_people(
-        (item.unit, [value and value * side for value in calls], item.people * side)
-        for item, calls in judged
+        (unit, [value and value * side for value in calls], item.people * side)
+        for unit, item, calls in judged
         if item.people is not None and (side := longer_side(item))
     )
 
@@ -185,7 +187,7 @@ def _shown(item: Item) -> Shown:
 
 def _key(shown: Shown, repeat: int) -> tuple[str, str, str | None, int]:
     case, a, b = shown
-    return case.digest, a.digest, b and b.digest, repeat
+    return case.digest, a.digest, b.digest if b else None, repeat
 
 
 def _own_if_enough(items: Sequence[Item]) -> Sequence[Item]:

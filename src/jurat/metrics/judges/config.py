@@ -31,7 +31,7 @@ class JudgedConfig(MetricConfig, ModelConfig):
     """With 2 or more, the judge reviews its own verdict. The last round counts, and all are kept."""
     review: Literal["all", "disputed"] = "all"
     """Which cases get more `rounds`. Disputed: a panel splits, the orders disagree or the judge is unsure."""
-    property: str = ""  # type: ignore[assignment]
+    property: str = ""
     """What labels are bound to. By default, the metric's name."""
 
     _judges: tuple[ModelConfig, ...] = PrivateAttr(())

@@ -178,8 +178,8 @@ def _names(template: str) -> tuple[set[str], set[str]]:
     from jinja2 import Environment, nodes
 
     tree = Environment().parse(template)
-    tests: list[nodes.Node] = [node.test for node in tree.find_all((nodes.If, nodes.CondExpr))]
-    tests += tree.find_all(nodes.Or)
+    tests: list[nodes.Node] = [*tree.find_all(nodes.Or), *(node.test for node in tree.find_all(nodes.If))]
+    tests += (node.test for node in tree.find_all(nodes.CondExpr))
     tested = [name for test in tests for name in (test, *test.find_all(nodes.Name))]
     return (
         {node.name for node in tree.find_all(nodes.Name)},

@@ -11,7 +11,7 @@ from jurat.metrics.judges.replies import OffScale, Reading, Unreadable, squeezed
 SEARCH_SECONDS = 1.0
 
 _NUMBER = r"-?\d+(?:[.,]\d+)?"
-_DENIED = r"(?<!(?:\b(?:n?or|if|whether|not|unless)|(?:not|n['’]t) (?:think|say|mean)(?: that)?) \**)"
+_DENIED = r"(?<!(?:\b(?:n?or|if|whether|not|unless)|(?:not|n['’]t) (?:think|say|mean)(?: that)?) \*{0,3})"
 
 
 @dataclass(frozen=True)

@@ -134,7 +134,7 @@ class Rubric(Settings):
     @field_validator("caps")
     @classmethod
     def _caps_can_bind(cls, caps: dict[str, Cap], info: ValidationInfo) -> dict[str, Cap]:
-        dimensions = info.data.get("dimensions")
+        dimensions = info.data.get("dimensions", {})
         for name, cap in caps.items() if dimensions else ():
             if cap.dimension is not None and cap.dimension not in dimensions:
                 raise ValueError(f"{name}: {unknown('dimension', cap.dimension, dimensions)}")
@@ -187,8 +187,8 @@ def load_rubric(path: Path) -> Rubric:
             keys = [key for key in fault["loc"] if key != "[key]"]
             message = fault["msg"].removeprefix("Value error, ")
             if fault["type"] == "extra_forbidden":
-                section = {"dimensions": Dimension, "caps": Cap}.get(str(keys[0]), Rubric)
-                message = unknown("key", str(keys[-1]), section.model_fields)
+                sections = {"dimensions": Dimension.model_fields, "caps": Cap.model_fields}
+                message = unknown("key", str(keys[-1]), sections.get(str(keys[0]), Rubric.model_fields))
             place = f"{path}:{line_of(document, keys)}: {'.'.join(map(str, keys))}"
             faults.append(f"{place}: {message}{'' if message[-1] in '.?' else '.'}")
         raise InputError("\n".join(faults[:10])) from None
