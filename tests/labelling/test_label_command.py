@@ -56,7 +56,8 @@ def test_a_models_labels_are_called_model_labelled_for_good(jurat):
     write_project()
     jurat("run")
     assert "model-labelled" in label_by_sheet(jurat, rater=("--model", "big-model")).out
-    assert result(jurat)["basis"] == "model_labels"
+    found = result(jurat)
+    assert (found["basis"], found["corrected"]["by_model"]) == ("model_labels", True)
     assert all(output.by_model for output in labelled())
     refused = jurat("label", "--from", "sheet.csv", "--rater", "big-model")
     assert (refused.code, "has labelled as a model" in refused.err) == (2, True)

@@ -110,7 +110,7 @@ def test_a_sheet_that_comes_back_after_the_outputs_changed_is_kept_and_corrects_
 
 def test_grades_are_read_on_their_scale_and_only_there(jurat):
     write_project(cases=20, metric=rubric(5))
-    assert jurat("run").code != 2
+    assert jurat("run", "--json").json["metrics"]["right"]["n"] == 20
     jurat("label", "--sheet", "sheet.csv", "--identical", 0)
     rows = [
         row | {"label": "4,5" if truth(row["output"]) == "pass" else "2/5"} for row in read_csv("sheet.csv")

@@ -141,6 +141,10 @@ def test_the_server_answers_only_to_its_token_and_a_loopback_name(batch):
             assert await status(f"{root}/wrong/answer", json=step | {"value": 1}) == 403
             for value in (2, 0.5, "1", True, float("nan")):
                 assert await status(page + "answer", json=step | {"value": value}) == 400
+            batch.store.db.execute("PRAGMA query_only = ON")
+            async with client.post(page + "answer", json=step | {"value": 1}) as reply:
+                assert (reply.status, "read-only" in await reply.text()) == (503, True)
+            batch.store.db.execute("PRAGMA query_only = OFF")
             assert batch.progress().labelled == 0
             assert [await status(page + "answer", json=step | {"value": 1}) for _ in range(2)] == [200, 409]
             assert await status(page + "finish", json={}) == 200

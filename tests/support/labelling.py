@@ -25,7 +25,7 @@ def tie(prompt):
     return json.dumps({"reason": "JUDGE-REASON", "winner": "TIE"})
 
 def three(prompt):
-    return json.dumps({"right": {"reason": "JUDGE-REASON", "score": 3}})
+    return json.dumps({"scores": {"right": {"reason": "JUDGE-REASON", "score": 3}}})
 """
 
 TONE = {"type": "judge", "python": "judges:tone", "criterion": "The answer is right."}

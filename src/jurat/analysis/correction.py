@@ -93,6 +93,7 @@ class Corrector:
             p_value=found.p_value,
             skipped=len(skipped),
             labels_needed=needed,
+            by_model=self._sample.by_model,
         )
         notes = ("corrected at 99%, as the labels came in stages",) if self._sample.topped_up else ()
         within, survives = gain.low > -margin, min(gain.low, worst.low) > -margin

@@ -50,6 +50,11 @@ def criterion(info: MetricInfo) -> str:
     return info.criterion or bound_to(info)
 
 
+def adds_up(info: MetricInfo) -> bool:
+    """Whether the label is the total of a rubric's dimensions."""
+    return sum(part.kind == "graded" for part in info.dimensions) > 1
+
+
 def is_allowed(info: MetricInfo, value: float) -> bool:
     """Whether a number is a label on this metric's scale."""
     low, high = info.scale

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import secrets
+import sqlite3
 import sys
 import threading
 import webbrowser
@@ -18,6 +19,7 @@ from pydantic import BaseModel, ValidationError
 from jurat.errors import InputError
 from jurat.labelling.blind import is_allowed
 from jurat.labelling.sitting import Sitting
+from jurat.store.connection import explain
 
 _FILES = {"": "text/html", "page.css": "text/css", "page.js": "text/javascript"}
 _HEADERS = {
@@ -74,7 +76,12 @@ def _application(sitting: Sitting, token: str, finished: asyncio.Event) -> web.A
             request.path[1:].partition("/")[0].encode(errors="replace"), token.encode()
         ):
             raise web.HTTPForbidden(text="Open the whole address that `jurat label` printed.")
-        response = await handler(request)
+        try:
+            response = await handler(request)
+        except sqlite3.Error as error:
+            raise web.HTTPServiceUnavailable(
+                text=str(explain(error, sitting.batch.store.path) or error)
+            ) from error
         response.headers.update(_HEADERS)
         return response
 

@@ -127,7 +127,8 @@ def _row(batch: Batch, item: Item, columns: Sequence[str]) -> dict[str, str]:
 
 def _choices(info: MetricInfo) -> str:
     worst, best = info.scale[:: -1 if info.lower_is_better else 1]
-    graded = f"a number from {worst:g} (worst) to {best:g} (best)"
+    what = "the dimensions' total" if blind.adds_up(info) else "a number"
+    graded = f"{what} from {worst:g} (worst) to {best:g} (best)"
     return {"pass_fail": "pass, fail", "pairwise": "a, b, tie", "graded": graded}[info.kind] + " or skip"
 
 

@@ -56,6 +56,7 @@ class Sitting:
             "kind": info.kind,
             "scale": info.scale,
             "lower_is_better": info.lower_is_better,
+            "adds_up": blind.adds_up(info),
             "total": total,
             "done": total - sum(step.role != "settled" for step in waiting),
             "can_undo": bool(self._just_put_off or self._history()),

@@ -120,7 +120,10 @@ class Batch:
         labels.save_label(self.store.db, self.info, label, role)
 
     def progress(self) -> Progress:
-        ratings, drawn = list(self.ratings().values()), self.draw.drawn()
+        ratings, drawn = (
+            list(self.ratings().values()),
+            [u for u in self.draw.drawn() if u.keys(self.info.kind)],
+        )
         identical = sum(is_identical(unit.stratum) for unit in drawn)
         undrawn = (u.stratum for u in self.draw.units if u.position is None and u.stratum != ABSENT)
         labelled = sum(bool(rated.votes()) for rated in ratings)

@@ -3,6 +3,7 @@
 
 const BREAK_AFTER = 25;
 const LONG_CRITERION = 700;
+const SCROLL = { ArrowUp: -60, ArrowDown: 60, PageUp: -400, PageDown: 400 };
 const $ = (id) => document.getElementById(id);
 
 let state = null;
@@ -45,7 +46,7 @@ async function call(route, body, told = "") {
   } catch (error) {
     $("problem").textContent =
       error instanceof TypeError
-        ? "That was not saved: Jurat has stopped. Earlier labels are safe. Run `jurat label` again to go on."
+        ? "That was not saved: Jurat has stopped. Earlier labels are safe. Run the same command to go on."
         : `That was not saved. ${error.message}`;
     $("problem").hidden = false;
   } finally {
@@ -84,7 +85,7 @@ function question() {
   if (state.kind === "pass_fail") return "Does the output meet this criterion?";
   if (state.kind === "pairwise") return "Which output is better by this criterion?";
   const [worst, best] = state.lower_is_better ? [...state.scale].reverse() : state.scale;
-  return `Grade the output: ${worst} is the worst, ${best} the best`;
+  return `${state.adds_up ? "Add up the dimensions" : "Grade the output"}: ${worst} is worst, ${best} best`;
 }
 
 function caseBlocks({ input, conversation, context, references, columns }) {
@@ -121,7 +122,8 @@ function render() {
   $("count").textContent = state.total ? `${state.done} of ${state.total}` : "Settling disagreements";
   $("rater").textContent = state.by_model ? `${state.rater} (a model)` : state.rater;
   if (!state.step) return renderEnd();
-  if (sinceBreak >= BREAK_AFTER && caseOf(state.step) !== shownCase) return renderBreak();
+  // A break waits for the case's other output, which is best read straight after the first.
+  if (sinceBreak >= BREAK_AFTER + (caseOf(state.step) === shownCase ? 1 : 0)) return renderBreak();
   renderStep(state.step);
 }
 
@@ -134,7 +136,7 @@ function renderBreak() {
     "Time for a short break",
     [
       `That was ${sinceBreak} in a row. Standards drift when people tire, so look away for a minute.`,
-      "Everything is saved. If you stop here, `jurat label` takes up where you left off.",
+      "Everything is saved. If you stop here, the same command takes up where you left off.",
     ],
     () => [button("Enter", "Go on", goOn, "main"), undoButton(), button("Q", "Stop for now", finish)],
   );
@@ -193,6 +195,14 @@ function renderStep(step) {
   actions.set("n", $("note-box"));
   $("others").replaceChildren(button("S", step.dispute ? "Leave for later" : "Skip", () => answer(null)), undoButton());
   focusWork();
+  markOverflow();
+}
+
+// Many systems hide scroll bars, and a text that ends at the pane's edge looks complete.
+function markOverflow() {
+  for (const pane of document.querySelectorAll("#work section, #panes")) {
+    pane.classList.toggle("more", pane.scrollHeight - pane.scrollTop - pane.clientHeight > 20);
+  }
 }
 
 function renderDispute(dispute) {
@@ -228,6 +238,10 @@ document.addEventListener("keydown", (event) => {
     if (!composing && ["Enter", "Escape"].includes(event.key)) focusWork();
     return;
   }
+  if (event.target === $("grade") && event.key in SCROLL) {
+    event.preventDefault();
+    return $("outputs").scrollBy(0, SCROLL[event.key]);
+  }
   const key = keyOf(event);
   const action = actions.get(key);
   if (!action || (key === "enter" && event.target.matches("button"))) return;
@@ -241,4 +255,6 @@ $("grade-form").addEventListener("submit", (event) => {
   answer($("grade").valueAsNumber);
 });
 
+addEventListener("scroll", markOverflow, true);
+addEventListener("resize", markOverflow);
 call("state");
