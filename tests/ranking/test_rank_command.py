@@ -39,6 +39,12 @@ def test_json_holds_the_order_overall_and_in_each_slice(jurat):
     assert jurat(*two_slices(), "--json", "--seed", 1).json["signature"] != found["signature"]
 
 
+def test_the_first_line_says_when_much_is_missing(jurat):
+    done = jurat(*table([("x", "y", "a", "")] * 10 + [("x", "y", "", "")] * 30 + [("x", "z", "", "")] * 10))
+    assert done.out.splitlines()[0].endswith("The order may be wrong: 80% of the battles have no result.")
+    assert "Not ranked, for want of a battle with a result: z." in done.err
+
+
 def test_names_stay_text_in_the_terminal_and_the_page(jurat):
     done = jurat(*two_slices(), "--html", "ranking.html")
     assert done.out.startswith("new is the best of the 2 systems.")
@@ -134,6 +140,7 @@ def test_a_projects_systems_play_each_other_once(jurat):
         *(("good", 1, 1), ("fair", 2, 2), ("poor", 3, 3))
     ]
     assert (done.json["battles"], done.json["missing"], list(done.json["slices"])) == (58, 2, ["a", "b"])
+    assert "Nothing shows yet" in done.err
     assert "poor lacks 1 of its outputs" in done.err
     assert jurat("rank", "--json").json == done.json
     assert len(Path("calls").read_text()) == 2 * 58

@@ -130,6 +130,11 @@ def test_a_circle_is_as_clear_as_its_weakest_link(names, weakest, beyond_chance)
     assert (circle.systems, circle.beyond_chance) == (tuple(names), beyond_chance)
 
 
+def test_the_first_line_says_when_the_best_system_loses_in_a_circle():
+    ranking = from_counts(("a", "b", 990, 0, 10), ("b", "c", 900, 0, 100), ("c", "a", 70, 0, 30))
+    assert ranking.summary == "a is the best of the 3 systems. Head to head, though, a loses to c."
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("systems", "spread", "prompts", "per_prompt", "prompt_effect"),

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import softmax
 
 from jurat.analysis.head_to_head import circles, meetings
-from jurat.analysis.ranking_results import Ranking, RankSettings, Rated, Standings
+from jurat.analysis.ranking_results import Circle, Ranking, RankSettings, Rated, Standings
 from jurat.errors import InputError
 from jurat.records import Estimate, Signature
 from jurat.score_table import Flags, Floats, Ints
@@ -50,12 +50,14 @@ def rank(tournament: Tournament, settings: RankSettings) -> Ranking:
     position = {name: i for i, name in enumerate(names)}
     met = meetings(results, names, [position[system.name] for system in overall.systems])
     warnings = (*tournament.warnings, *_warnings(tournament, overall, settings), *overall.warnings)
+    found = circles(results, names)
+    summary = " ".join([overall.summary, *_caveats(overall, found, tournament.missing)])
     return Ranking(
-        **vars(replace(overall, warnings=warnings)),
+        **vars(replace(overall, summary=summary, warnings=warnings)),
         settings=settings,
         head_to_head=met,
         never_met=math.comb(len(overall.systems), 2) - len(met),
-        circles=circles(results, names),
+        circles=found,
         slices={
             name: _standings(names, results, rows, settings)
             for name, rows in sorted(tournament.slices.items())
@@ -172,8 +174,17 @@ def _summary(systems: Sequence[Rated]) -> str:
     if not rivals:
         return f"{best.name} has the highest rating, and its place is from 1 to {best.rank_high}."
     lead = "shares the highest rating" if systems[1].rank == 1 else "has the highest rating"
-    others = rivals[0] if len(rivals) == 1 else f"any of {len(rivals)} others"
+    others = " or ".join(rivals) if len(rivals) <= 3 else f"any of {len(rivals)} others"
     return f"{best.name} {lead}, but {others} could be the best."
+
+
+def _caveats(overall: Standings, found: Sequence[Circle], missing: int) -> Iterator[str]:
+    """What the intervals cannot see, and so belongs in the first line."""
+    best = overall.systems[0].name
+    if around := next((c.systems for c in found if c.beyond_chance and best in c.systems), None):
+        yield f"Head to head, though, {best} loses to {around[around.index(best) - 1]}."
+    if (share := missing / (missing + overall.battles)) > MUCH_MISSING:
+        yield f"The order may be wrong: {share:.0%} of the battles have no result."
 
 
 def _one_sided_warnings(names: Sequence[str], results: Results) -> Iterator[str]:
@@ -191,9 +202,7 @@ def _one_sided_warnings(names: Sequence[str], results: Results) -> Iterator[str]
 def _warnings(tournament: Tournament, overall: Standings, settings: RankSettings) -> Iterator[str]:
     results, missing = tournament.results, tournament.missing
     if missing:
-        share = missing / (missing + overall.battles)
-        risk = " If they are not missing at random, the order may be wrong." if share > MUCH_MISSING else ""
-        yield f"{missing:,} of {missing + overall.battles:,} battles have no result and were left out.{risk}"
+        yield f"{missing:,} of {missing + overall.battles:,} battles have no result and were left out."
     if absent := sorted(set(tournament.names) - {system.name for system in overall.systems}):
         yield f"Not ranked, for want of a battle with a result: {', '.join(absent)}."
     if len(tournament.slices) > MAX_SLICES:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from jurat.analysis.ranking import Tournament, rank
@@ -13,15 +11,8 @@ from jurat.formats.battles import read_battles
 from jurat.formats.source import Source
 from jurat.stats.ranks import Results
 
-PROMPT_COLUMNS = ("group", "prompt", "question_id")
-"""The first of these that a table has says which battles belong together. Without one, `id` does."""
-
 
 def rank_table(source: Source, score: str | None, settings: RankSettings) -> Ranking:
-    header = replace(source, where=None).header(PROMPT_COLUMNS)
-    column = next((name for name in PROMPT_COLUMNS if name in header), "group")
-    if column != "group":
-        source = replace(source, columns=source.mapping | {"group": source.mapping.get(column, column)})
     battles = read_battles(source, score)
     [(name, verdicts)] = battles.verdicts.items()
     against_itself = battles.a == battles.b
@@ -30,7 +21,7 @@ def rank_table(source: Source, score: str | None, settings: RankSettings) -> Ran
             f"{source.path}: every row sets a system against itself. Check the two system columns."
         )
     kept = verdicts.scored & ~against_itself
-    prompt = next((c for c in (battles.groups, battles.case) if c is not None), np.arange(len(kept)))
+    prompt = np.arange(len(kept)) if battles.groups is None else battles.groups
     results = Results(
         len(battles.systems),
         battles.a[kept],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -21,6 +22,7 @@ from jurat.score_table import Ints
 from jurat.stats.ranks import Results
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
+from jurat.workflows.evaluate import judges_of
 
 
 def rank_project(
@@ -68,7 +70,7 @@ def rank_project(
             },
             slices=_slices(decided, cases),
             missing=len(pairs) - len(decided),
-            warnings=[*metric.warnings, *_warnings(project, run, outputs, scores)],
+            warnings=[*_about_judge(store, project, run, metric), *_warnings(project, run, outputs, scores)],
             metric=metric.info.name,
             run=run.number,
         )
@@ -121,6 +123,22 @@ def _slices(scores: Sequence[Score], cases: dict[str, Case]) -> dict[str, Ints]:
         for name in cases[score.case_id].slices:
             rows.setdefault(name, []).append(i)
     return {name: np.array(found) for name, found in rows.items()}
+
+
+def _about_judge(store: Store, project: Project, run: RunRecord, metric: Metric) -> Iterator[str]:
+    yield from metric.warnings
+    name = metric.info.name
+    status = judges_of(store, replace(run, metrics=[metric.info]))[name]
+    if status.trust == "untrusted":
+        yield f'The judge of "{name}" is untrusted: it disagrees with the labels. Do not act on this order.'
+    elif status.trust != "trusted":
+        yield f'Nothing shows yet that the judge of "{name}" agrees with people. See `jurat calibrate`.'
+    if status.audit:
+        yield status.audit
+    families = {model.family for model in metric.models if model.family}
+    related = [system for system, config in project.systems.items() if config.family in families]
+    if 0 < len(related) < len(run.systems):
+        yield f"The judge is of one model family with {', '.join(related)}, and may rank its own too high."
 
 
 def _warnings(

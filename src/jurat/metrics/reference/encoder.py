@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import atexit
 import queue
 import threading
 from concurrent.futures import Future
@@ -18,6 +19,10 @@ from jurat.errors import InputError
 TEXTS_PER_BATCH = 32
 TOKENS_PER_PASS = 4096
 _NEEDS_PREFIX_SPACE = ("roberta", "gpt2")
+
+# Loading is not thread-safe, and Python aborts if it exits while a thread is inside torch.
+_in_torch = threading.Lock()
+atexit.register(_in_torch.acquire, timeout=5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +42,6 @@ class Encoder:
         self._name = name
         self._prefix_space = prefix_space
         self._waiting: queue.SimpleQueue[tuple[str, int, Future[Encoded]]] = queue.SimpleQueue()
-        self._lock = threading.Lock()
         threading.Thread(target=self._work, daemon=True).start()
 
     async def encode(self, text: str, layer: int = -1) -> Encoded:
@@ -48,7 +52,7 @@ class Encoder:
 
     def windows(self, text: str) -> list[tuple[list[int], list[int]]]:
         """The token ids of each window, and which of them are markers. It blocks while the model loads."""
-        with self._lock:
+        with _in_torch:
             tokenizer, model = self._loaded
             text = text.strip()
             if text and self._prefix_space and model.config.model_type in _NEEDS_PREFIX_SPACE:
@@ -73,8 +77,10 @@ class Encoder:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(self._name)
-            model = transformers.AutoModel.from_pretrained(self._name, dtype=torch.float32)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self._name, trust_remote_code=False)
+            model = transformers.AutoModel.from_pretrained(
+                self._name, dtype=torch.float32, trust_remote_code=False
+            )
         except (OSError, ValueError) as error:
             cause = str(error).splitlines()[0]
             raise InputError(
@@ -82,7 +88,10 @@ class Encoder:
             ) from error
         if model.config.is_encoder_decoder:
             model = model.get_encoder()
-        return tokenizer, model.to(torch.device("cuda" if torch.cuda.is_available() else "cpu")).eval()
+        device = (
+            "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        )
+        return tokenizer, model.to(device).eval()
 
     def _work(self) -> None:
         while True:
@@ -111,7 +120,8 @@ class Encoder:
             # Rows of like length go together, so that little of a pass is padding.
             room = max(1, TOKENS_PER_PASS // max(1, longest))
             alike = [row for row in waiting[:room] if 2 * len(row[0]) >= longest]
-            vectors |= dict(zip(alike, self._forward(alike), strict=True))
+            with _in_torch:
+                vectors |= dict(zip(alike, self._forward(alike), strict=True))
             del waiting[: len(alike)]
         unknown = self._loaded[0].unk_token_id
         return {

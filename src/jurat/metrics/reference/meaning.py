@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import importlib.util
 import math
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -104,14 +105,15 @@ class BertScore(_Encoding):
     def _matched(self, written: Encoded, wanted: Encoded) -> Measure:
         if not written.is_text.any() or not wanted.is_text.any():
             return f_measure(0.0, 0.0)
-        cosines = _unit(written.vectors.astype(np.float64)) @ _unit(wanted.vectors.astype(np.float64)).T
-        precision = np.average(cosines.max(axis=1), weights=self._weights(written))
-        recall = np.average(cosines.max(axis=0), weights=self._weights(wanted))
+        own, other = (_unit(each.vectors.astype(np.float64)) for each in (written, wanted))
+        precision = np.average(_nearest(own, other), weights=self._weights(written))
+        recall = np.average(_nearest(other, own), weights=self._weights(wanted))
         return f_measure(float(precision), float(recall))
 
     def _weights(self, text: Encoded) -> Floats:
         if self.idf:
-            documents = _document_counts(self._location, self._corpus)
+            with _counting:
+                documents = _document_counts(self._location, self._corpus)
             rarity = [
                 math.log((len(self._corpus) + 1) / (documents[token] + 1)) for token in text.ids.tolist()
             ]
@@ -147,6 +149,14 @@ class Similarity(_Encoding):
 def _unit(vectors: Floats) -> Floats:
     lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return vectors / lengths
+
+
+def _nearest(tokens: Floats, others: Floats) -> Floats:
+    """Each token's best cosine, some rows at a time: two long texts would need gigabytes at once."""
+    return np.concatenate([(tokens[i : i + 256] @ others.T).max(axis=1) for i in range(0, len(tokens), 256)])
+
+
+_counting = threading.Lock()
 
 
 @lru_cache(maxsize=8)
