@@ -235,6 +235,7 @@ def benchmark():
     return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "correction.py"))
 
 
+@pytest.mark.slow
 def test_a_hundred_labels_withdraw_a_real_judges_false_win(benchmark, reference_data):
     systems = benchmark["read_systems"](reference_data)
     unlabelled, found = benchmark["false_win"](systems, 200, np.random.default_rng(0))

@@ -52,6 +52,7 @@ def test_labels_turn_the_judges_pass_into_a_block(jurat):
     assert found["corrected"]["baseline"]["estimate"] == pytest.approx(55 / 60)
 
 
+@pytest.mark.slow
 def test_a_models_labels_are_called_model_labelled_for_good(jurat):
     write_project()
     jurat("run")
@@ -67,6 +68,7 @@ def test_a_models_labels_are_called_model_labelled_for_good(jurat):
     assert (found["basis"], found["corrected"]["difference"]["estimate"]) == ("human_labels", 0)
 
 
+@pytest.mark.slow
 def test_labels_survive_a_new_judge_a_new_name_and_swapped_sides(jurat):
     write_project()
     jurat("run")
@@ -89,6 +91,7 @@ def test_mending_the_labelled_failures_makes_the_draw_stale_and_keeps_the_labels
     assert [row["output"] for row in read_csv("next.csv")] == ["Mended. (correct)"]
 
 
+@pytest.mark.slow
 def test_a_draw_is_recorded_and_resumed_and_topped_up_once(jurat):
     write_project(cases=120, broken=0, changed=100)
     jurat("run")
@@ -112,6 +115,7 @@ def test_a_draw_is_recorded_and_resumed_and_topped_up_once(jurat):
     assert ["99%" in " ".join(found["notes"]) for found in (first, second)] == [False, True]
 
 
+@pytest.mark.slow
 def test_part_of_a_draw_corrects_at_99_percent_and_shows_the_rater_no_verdict(jurat):
     write_project(cases=120, broken=60, changed=100)
     jurat("run")
@@ -123,6 +127,7 @@ def test_part_of_a_draw_corrects_at_99_percent_and_shows_the_rater_no_verdict(ju
     assert "99%" in " ".join(found["notes"])
 
 
+@pytest.mark.slow
 def test_labels_on_a_split_panel_are_hand_picked_and_correct_nothing(jurat):
     panel = [{"python": f"judges:{name}"} for name in ("always", "never", "tone")]
     write_project(cases=30, metric={"type": "judge", "criterion": "Right.", "panel": panel})
@@ -136,6 +141,7 @@ def test_labels_on_a_split_panel_are_hand_picked_and_correct_nothing(jurat):
     assert (result(jurat)["corrected"] or {"labels": 0})["labels"] < 5
 
 
+@pytest.mark.slow
 def test_an_even_split_counts_as_skipped_until_a_third_rater_breaks_it(jurat):
     write_project()
     jurat("run")
@@ -151,6 +157,7 @@ def test_an_even_split_counts_as_skipped_until_a_third_rater_breaks_it(jurat):
     assert result(jurat)["verdict"] == "block"
 
 
+@pytest.mark.slow
 def test_one_system_alone_gets_a_corrected_rate(jurat):
     write_project(systems={NEW: {"outputs": f"{NEW}.jsonl"}}, gate=None)
     jurat("run")
@@ -160,6 +167,7 @@ def test_one_system_alone_gets_a_corrected_rate(jurat):
     assert summary["corrected"]["estimate"] == pytest.approx(43 / 60)
 
 
+@pytest.mark.slow
 def test_pairs_are_shown_in_both_orders_and_read_from_the_candidates_side(jurat):
     def winner(row):
         a, b = truth(row["output_a"]), truth(row["output_b"])
@@ -174,6 +182,7 @@ def test_pairs_are_shown_in_both_orders_and_read_from_the_candidates_side(jurat)
     assert found["corrected"]["difference"]["estimate"] == pytest.approx(-20 / 60)
 
 
+@pytest.mark.slow
 def test_with_groups_and_repeats_one_output_stands_for_each_group(jurat):
     write_project(case=lambda i: {"group": f"g{i // 3}"}, changed=60, repeats=2)
     jurat("run")
@@ -183,6 +192,7 @@ def test_with_groups_and_repeats_one_output_stands_for_each_group(jurat):
     assert found["difference"]["estimate"] == pytest.approx(-4 / 20)
 
 
+@pytest.mark.slow
 def test_a_case_with_no_output_is_not_drawn(jurat):
     write_project()
     lines = Path(f"{NEW}.jsonl").read_text().splitlines()

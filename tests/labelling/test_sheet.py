@@ -108,6 +108,7 @@ def test_a_sheet_that_comes_back_after_the_outputs_changed_is_kept_and_corrects_
     assert difference(jurat) is None
 
 
+@pytest.mark.slow
 def test_grades_are_read_on_their_scale_and_only_there(jurat):
     write_project(cases=20, metric=rubric(5))
     assert jurat("run", "--json").json["metrics"]["right"]["n"] == 20
