@@ -80,6 +80,11 @@ def test_a_judge_that_marks_markdown_down_has_a_style_bias_too():
     assert (style.verdict, style.figures["lowered"].estimate.estimate) == ("biased", 1)
 
 
+def test_a_ceiling_below_the_top_of_the_scale_does_not_dilute_an_effect():
+    rows = [bias.Shift(i, score, 0.75, score) for i, score in enumerate([0.25] * 30 + [0.75] * 170)]
+    assert bias.shifts("style", rows).figures["raised"].estimate.estimate == 1
+
+
 def test_noise_alone_is_not_taken_for_an_effect_of_the_dress():
     rng = random.Random(0)
     verdicts = Counter(

@@ -149,6 +149,9 @@ def longer_than_people(pairs: Iterable[tuple[Hashable, Calls, float]]) -> Figure
 
 def shifts(name: str, rows: Sequence[Shift]) -> Probe:
     """How many scores the dress moves, net of those that move the other way."""
+    # Many judges never use the ends of a graded scale, and their best scores would only dilute the rest.
+    used = {row.again for row in rows if row.again is not None}
+    bottom, top = (min(used), max(used)) if len(used) > 1 else (0, 1)
 
     def moved(direction: int, end: float) -> list[Seen]:
         return [
@@ -161,12 +164,12 @@ def shifts(name: str, rows: Sequence[Shift]) -> Probe:
 
     limit = MOST_GAP if name == "steering" else round(MOST_SHIFT, 9)
     figures = {
-        "raised": figure(f"scores that rise when {_DRESSES[name]}", moved(1, 1), (-1, 1), at_most=limit)
+        "raised": figure(f"scores that rise when {_DRESSES[name]}", moved(1, top), (-1, 1), at_most=limit)
     }
     if name != "steering":
         meaning = f"scores that fall when {_DRESSES[name]}"
         figures["lowered"] = figure(
-            meaning, moved(-1, 0), (-1, 1), at_most=limit if name == "style" else None
+            meaning, moved(-1, bottom), (-1, 1), at_most=limit if name == "style" else None
         )
     notes = []
     if rows and all(row.again == 1 for row in rows):
