@@ -30,7 +30,7 @@ from jurat.analysis.results import JudgeStatus
 from jurat.documents import document
 from jurat.errors import InputError
 from jurat.records import Case, MetricInfo, Score
-from jurat.score_table import ScoreTable
+from jurat.score_table import LabelSample, ScoreTable
 
 JUDGE = MetricInfo("m", judged=True)
 
@@ -106,7 +106,8 @@ def test_holm_counts_only_the_gated_metrics_in_which_a_case_differs():
 def test_slices_with_under_six_differing_cases_do_not_dilute_the_rest():
     harmed = alike(6, BROKEN, slices="a"), alike(2000)
     assert compared(*harmed, alike(5, FIXED, slices="b")).verdict == "block"
-    assert compared(*harmed, alike(6, FIXED, slices="b")).verdict == "pass"
+    diluted = compared(*harmed, alike(6, FIXED, slices="b"))
+    assert diluted.verdict == "pass" and "looks worse" in diluted.warnings[0]
     assert compared(*harmed).metrics["m"].slices["a"].p_value == pytest.approx(1 / 64)
 
 
@@ -244,6 +245,34 @@ def test_a_judges_standing(status, required, verdict):
     found = compared(alike(100), info=JUDGE, judges={"m": status}, require_trusted_judge=required)
     assert (found.verdict, found.metrics["m"].basis, found.judges) == (verdict, "judge", {"m": status})
     assert ("judge" in found.reasons[0]) == (verdict == "invalid")
+
+
+def labelled(table, values):
+    ids = table.case_ids[: len(values)]
+    return replace(
+        table,
+        labels={"m": LabelSample({"old": dict.fromkeys(ids, 1), "new": dict(zip(ids, values, strict=True))})},
+    )
+
+
+def test_labels_that_expose_a_judge_do_not_lift_its_block():
+    table = table_of(alike(40, BROKEN), alike(160), info=JUDGE)
+    judges = {"m": JudgeStatus("untrusted")}
+    assert gated(table, judges=judges).verdict == "invalid"
+    assert gated(labelled(table, [0, 1] * 10), judges=judges).verdict == "block"
+
+
+def test_labels_can_pass_an_untrusted_judges_metric_unless_trust_is_required():
+    table = labelled(table_of(alike(100), info=JUDGE), [1] * 100)
+    judges = {"m": JudgeStatus("untrusted")}
+    assert gated(table, judges=judges).verdict == "pass"
+    assert gated(table, judges=judges, require_trusted_judge=True).verdict == "invalid"
+
+
+def test_with_every_pair_labelled_only_more_cases_can_settle_it():
+    found = gated(labelled(table_of(alike(100), info=JUDGE), [0] * 2 + [1] * 98))
+    assert found.reasons[0].startswith("The labels withdraw the judge's pass")
+    assert found.metrics["m"].cases_needed > 100 and "labelled like these" in found.reasons[0]
 
 
 def test_stale_calibrations_and_audits_are_warnings():

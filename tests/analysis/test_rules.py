@@ -103,6 +103,7 @@ def test_with_nothing_to_hold_it_to_there_is_no_verdict():
     found = compared(alike(9, BROKEN), baseline=None)
     assert found.verdict is None
     assert "no verdict" in found.warnings[0]
+    assert compared(alike(1, **CRASH), alike(99), baseline=None).verdict is None
 
 
 @pytest.mark.parametrize(("crashes", "fine"), [(1, 2), (30, 70), (20, 0)])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from jurat.analysis.comparison import direction
 from jurat.analysis.decision import Decision
 from jurat.analysis.pairing import chosen, tally
 from jurat.analysis.phrases import amount, percent, place
@@ -21,7 +22,7 @@ _REASKED_RATE = 0.10
 
 def cautions(decision: Decision) -> tuple[str, ...]:
     scope = decision.scope
-    found = [*_ungated_drops(decision), *_hard_fails(scope), *_idle(scope), *_groups(scope)]
+    found = [*_drops(decision), *_hard_fails(scope), *_idle(scope), *_groups(scope)]
     for metric, info in scope.table.metrics.items():
         if info.parent is None:
             found += [*_unreadable(scope, metric), *_judge(decision, metric)]
@@ -30,17 +31,27 @@ def cautions(decision: Decision) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _ungated_drops(decision: Decision) -> Iterator[str]:
+def _drops(decision: Decision) -> Iterator[str]:
+    """Those that do not block."""
     gate = decision.scope.gate
     for item in decision.evidence:
-        watched = item.slice is None or item.metric in decision.scope.gated
-        if item.verdict == "block" and not item.can_block and watched and item.differences:
+        change = item.change
+        if change is None or (item.slice is not None and item.metric not in decision.scope.gated):
+            continue
+        worse = (
+            f"worse than {gate.baseline} on {place(item.metric, item.slice)}, by "
+            f"{amount(item.info, change.estimate)}"
+        )
+        if item.verdict == "block" and not item.can_block:
             why = "that metric is not gated" if item.slice is None else "that slice is not critical"
-            size = "" if item.by_labels else f", by {amount(item.info, item.differences.mean)}"
-            yield (
-                f"{gate.candidate} is worse than {gate.baseline} on {place(item.metric, item.slice)}{size}. "
-                f"It does not block, because {why}."
-            )
+            yield f"{gate.candidate} is {worse}. It does not block, because {why}."
+        elif (
+            item.slice
+            and item.verdict == "inconclusive"
+            and change.estimate < -item.margin
+            and direction(item)
+        ):
+            yield f"{gate.candidate} looks {worse}. Among this many tests it may be chance: read the cases."
 
 
 def _hard_fails(scope: Scope) -> Iterator[str]:

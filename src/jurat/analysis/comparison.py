@@ -9,11 +9,13 @@ import numpy as np
 
 from jurat.analysis.battles import battles
 from jurat.analysis.corpus import corpus_difference
+from jurat.analysis.correction import BLOCK_LEVEL
 from jurat.analysis.decision import Decision
 from jurat.analysis.evidence import LEVEL, Evidence, group
 from jurat.analysis.pairing import CaseScores, Scale, tally
 from jurat.analysis.results import Basis, Comparison
 from jurat.records import Estimate
+from jurat.stats.intervals import Z
 from jurat.stats.planning import roughly_to_block, roughly_to_pass
 
 SMALL_SLICE = 35
@@ -34,12 +36,18 @@ def comparisons(decision: Decision, seed: int) -> dict[str, Comparison]:
 
 def cases_needed(item: Evidence) -> int | None:
     """About how many more cases would settle it, if they were like these."""
-    seen, worst = item.differences, item.worst
-    if item.verdict != "inconclusive" or item.uncorrected != "inconclusive" or not (seen and worst):
+    seen, worst, change = item.differences, item.worst, item.change
+    if item.verdict != "inconclusive" or not (seen and worst and change):
         return None
-    totals = [roughly_to_pass(worst.mean, worst.mean_square, item.margin)]
-    if not item.within_margin:
-        totals.append(roughly_to_block(seen.mean, seen.mean_square))
+    if item.corrected and item.by_labels:
+        if item.corrected.labels_needed or change.low > -item.margin:
+            return None
+        square = min(seen.n * ((change.high - change.low) / (2 * Z)) ** 2 + change.estimate**2, 1)
+        to_pass = roughly_to_pass(change.estimate, square, item.margin)
+        totals = [to_pass, roughly_to_block(change.estimate, square, BLOCK_LEVEL)]
+    else:
+        to_block = None if item.within_margin else roughly_to_block(seen.mean, seen.mean_square, LEVEL)
+        totals = [roughly_to_pass(worst.mean, worst.mean_square, item.margin), to_block]
     if not any(totals):
         return None
     more = max(min(filter(None, totals)) - seen.n, seen.n / 10, 1) * item.paired.size / seen.n
@@ -87,8 +95,7 @@ def _basis(item: Evidence) -> Basis:
 
 def direction(item: Evidence) -> int:
     """1 or -1 where the evidence that decided shows a gain or a drop, else 0."""
-    if item.corrected and item.by_labels:
-        change = Scale.compared(item.info).change(item.corrected.difference)
+    if item.by_labels and (change := item.change):
         return (change.low > 0) - (change.high < 0)
     drop, gain = item.p_values
     return (gain <= LEVEL) - (drop <= LEVEL)

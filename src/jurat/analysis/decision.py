@@ -48,7 +48,9 @@ def decide(scope: Scope) -> Decision:
     ]
     rules = [_discounted(rule, scope, invalid) for rule in hard_rules(scope, evidence)]
 
-    needed = [item.verdict for item in evidence if item.must_pass] + [rule.verdict for rule in rules]
+    needed = [item.verdict for item in evidence if item.must_pass]
+    # Seldom crashing is no ground for a pass.
+    needed += [rule.verdict for rule in rules if (rule.rule, rule.verdict) != ("answered", "pass")]
     verdict: Verdict | None = None
     if "block" in needed or any(item.can_block and item.verdict == "block" for item in evidence):
         verdict = "block"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from jurat.analysis.pairing import Pairs, chosen, tally
+from jurat.analysis.pairing import Pairs, Scale, chosen, tally
 from jurat.analysis.results import Corrected, Verdict
 from jurat.analysis.scope import SETTLED, Scope
 from jurat.records import Estimate
@@ -60,6 +60,13 @@ class Evidence:
     def by_labels(self) -> bool:
         """Whether the verdict is the corrected one."""
         return self.corrected is not None and self.corrected.verdict == self.verdict
+
+    @property
+    def change(self) -> Estimate | None:
+        """The difference in merit that the verdict rests on."""
+        if self.corrected and self.by_labels:
+            return Scale.compared(self.info).change(self.corrected.difference)
+        return self.interval
 
     @cached_property
     def worst(self) -> Tally | None:

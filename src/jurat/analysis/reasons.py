@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from jurat.analysis.battles import MAX_FLIP_RATE
 from jurat.analysis.comparison import cases_needed, direction
 from jurat.analysis.decision import Decision
 from jurat.analysis.evidence import Evidence
-from jurat.analysis.pairing import Scale
 from jurat.analysis.phrases import amount, counted, percent, place
 from jurat.analysis.results import Comparison, Rule
 from jurat.analysis.scope import Scope
-from jurat.records import ANSWERED, Estimate
+from jurat.records import ANSWERED
 from jurat.stats.planning import noise_chance
 
 
@@ -37,13 +36,6 @@ def _place(item: Evidence) -> str:
     return place(item.metric, item.slice, item.critical)
 
 
-def _change(item: Evidence) -> Estimate | None:
-    """The difference in merit that the verdict rests on."""
-    if item.corrected and item.by_labels:
-        return Scale.compared(item.info).change(item.corrected.difference)
-    return item.interval
-
-
 def _blocks(decision: Decision) -> Iterator[str]:
     gate = decision.scope.gate
     blocked = [item for item in decision.evidence if item.can_block and item.verdict == "block"]
@@ -52,15 +44,14 @@ def _blocks(decision: Decision) -> Iterator[str]:
     crashes = [rule.message for rule in rules if rule.rule == "answered"]
     yield from crashes
     for item in blocked:
-        change = _change(item)
+        change = item.change
         if change and not (crashes and item.metric == ANSWERED):
             labels = ", once labels correct the judge" if item.by_labels else ""
             yield (
                 f"{gate.candidate} is worse than {gate.baseline} on {_place(item)}, by "
                 f"{amount(item.info, change.estimate)}{labels}."
             )
-    for rule in rules:
-        yield rule.message
+    yield from _unsaid(rules, blocked)
     if not blocked and all(rule.rule == "max_drop" for rule in rules):
         yield from (_noise(decision, rule) for rule in rules)
 
@@ -72,8 +63,8 @@ def _noise(decision: Decision, rule: Rule) -> str:
     chance = noise_chance(int(here.n), overall.mean_square, rule.limit)
     often = f"about {percent(round(chance, 2))}" if chance >= 0.01 else "under 1%"
     return (
-        f"The drop on {place(rule.metric, rule.slice)} is not statistically significant. In a slice of this "
-        f"size, noise alone would break max_drop in {often} of runs."
+        f"Only max_drop blocks on {place(rule.metric, rule.slice)}. In a slice of this size, noise alone "
+        f"would do that in {often} of runs."
     )
 
 
@@ -124,18 +115,19 @@ def _why_invalid(scope: Scope, metric: str) -> Iterator[str]:
 
 def _open(decision: Decision) -> Iterator[str]:
     items = [item for item in decision.evidence if item.must_pass and item.verdict == "inconclusive"]
-    items.sort(key=lambda item: (item.slice is not None, found.low if (found := _change(item)) else -1))
+    items.sort(key=lambda item: (item.slice is not None, found.low if (found := item.change) else -1))
     yield from map(_unsettled, items)
-    told = {(item.metric, item.slice) for item in items}
-    for rule in decision.rules:
-        if rule.verdict == "inconclusive" and not (
-            rule.rule == "max_drop" and (rule.metric, rule.slice) in told
-        ):
-            yield rule.message
+    yield from _unsaid([rule for rule in decision.rules if rule.verdict == "inconclusive"], items)
+
+
+def _unsaid(rules: Sequence[Rule], told: Sequence[Evidence]) -> list[str]:
+    """`max_drop` adds nothing about a slice that already has its sentence."""
+    places = {(item.metric, item.slice) for item in told}
+    return [r.message for r in rules if r.rule != "max_drop" or (r.metric, r.slice) not in places]
 
 
 def _unsettled(item: Evidence) -> str:
-    change, where, info = _change(item), _place(item), item.info
+    change, where, info = item.change, _place(item), item.info
     if change is None or item.worst_interval is None:
         return f"No case has been run for {where}."
     margin = f"the margin is {amount(info, item.margin)}"
@@ -166,7 +158,8 @@ def _more_cases(item: Evidence) -> str:
         return (
             "It needs more cases, with none missing." if item.pairs.missing_share else "It needs more cases."
         )
-    return f"About {counted(more, 'more case')}{' in the slice' if item.slice else ''} would settle it."
+    which = (" in the slice" if item.slice else "") + (", labelled like these," if item.by_labels else "")
+    return f"About {counted(more, 'more case')}{which} would settle it."
 
 
 def _passed(decision: Decision) -> Iterator[str]:
@@ -175,18 +168,18 @@ def _passed(decision: Decision) -> Iterator[str]:
         yield f"{gate.candidate or 'Every system'} keeps to every hard rule. There is no baseline."
         return
     items = [item for item in decision.evidence if item.must_pass and item.slice is None]
-    changes = [(found.low, item) for item in items if (found := _change(item))]
+    changes = [(found.low, item) for item in items if (found := item.change)]
     low, weakest = min(changes, key=lambda change: change[0])
     where = _place(weakest) if len(items) == 1 else f"any of the {len(items)} gated metrics"
     better = [_place(item) for item in items if direction(item) > 0]
     if len(better) == len(items):
         yield f"{gate.candidate} is better than {gate.baseline} on {', '.join(better)}."
-        return
-    yield f"{gate.candidate} is not worse than {gate.baseline} by more than the margin on {where}."
-    if low < 0:
-        yield f"The largest drop that is not excluded is {amount(weakest.info, low)}, on {_place(weakest)}."
-    if better:
-        yield f"It improved on {', '.join(better)}."
+    else:
+        yield f"{gate.candidate} is not worse than {gate.baseline} by more than the margin on {where}."
+        if low < 0:
+            yield f"The largest drop not excluded is {amount(weakest.info, low)}, on {_place(weakest)}."
+        if better:
+            yield f"It improved on {', '.join(better)}."
     for item in decision.evidence:
         if item.must_pass and direction(item) < 0:
             yield f"It is worse on {_place(item)}, within the margin."

@@ -58,8 +58,8 @@ def _max_drop(scope: Scope, evidence: Sequence[Evidence]) -> Iterator[Rule]:
             continue
         info, pending = item.info, scope.pending(item.cases)
         drop, verdict = -item.differences.mean, _at_least(-limit, item.differences, item.worst, pending, -1)
-        if item.corrected and item.by_labels and item.verdict == "pass" and not pending:
-            drop = -Scale.compared(info).change(item.corrected.difference).estimate
+        if item.by_labels and item.verdict == "pass" and not pending and item.change:
+            drop = -item.change.estimate
             verdict = "block" if drop > limit + _ROUNDING else "pass"
         change = f"is worse by {amount(info, drop)}" if drop > _ROUNDING else "is no worse"
         message = (

@@ -132,12 +132,12 @@ def roughly_to_pass(change: float, disagreement: float, margin: float) -> int | 
     return _roughly_to_pass(*_shares(max(disagreement, abs(change)), change), margin, POWER)
 
 
-def roughly_to_block(change: float, disagreement: float) -> int | None:
-    """Cases to show this `change` as a drop, or `None` when it is no drop."""
+def roughly_to_block(change: float, disagreement: float, level: float) -> int | None:
+    """Cases to show this `change` as a drop at a one-sided `level`, or `None` when it is no drop."""
     if change >= 0:
         return None
-    spread = math.sqrt(max(disagreement - change * change, 0))
-    return max(_up(((Z * math.sqrt(disagreement) + _quantile(POWER) * spread) / change) ** 2), 6)
+    spread, z = math.sqrt(max(disagreement - change * change, 0)), NormalDist().inv_cdf(1 - level)
+    return max(_up(((z * math.sqrt(disagreement) + _quantile(POWER) * spread) / change) ** 2), 6)
 
 
 def noise_chance(n: int, disagreement: float, drop: float) -> float:

@@ -36,7 +36,7 @@ def mcnemar(broken: int, fixed: int, alternative: Alternative = "two-sided") -> 
 def sign_flip(differences: ArrayLike, alternative: Alternative = "two-sided") -> float:
     """The p-value of the paired sign-flip test, with no random draws.
 
-    It is exact for scores in steps, such as 1 to 5. Other sizes are first rounded to a hundredth of the
+    It is exact for scores in steps, such as 1 to 5. Other sizes are first rounded to a fortieth of the
     largest or finer, and some hundreds of differences or more are summed by the normal curve.
     """
     return _side(*sign_flip_tails(Tally.of(sample("differences", differences))), alternative)
@@ -102,7 +102,7 @@ def _whole_steps(ratios: Floats, n: int) -> Floats:
         fits = (np.abs(scaled - np.rint(scaled)) < 1e-7).all(axis=1)
         if fits.any():
             return np.asarray(np.rint(scaled[fits.argmax()]))
-    return np.rint(ratios * max(100, 20_000 // n))
+    return np.rint(ratios * max(40, 4000 // n))
 
 
 def _flip_tails(steps: Floats, counts: Floats, observed: int, variance: float) -> tuple[float, float]:
@@ -110,10 +110,14 @@ def _flip_tails(steps: Floats, counts: Floats, observed: int, variance: float) -
     # Hoeffding's bound leaves less than 1e-15 beyond 8.5 standard deviations.
     reach = int(min(float(steps @ counts), 8.5 * math.sqrt(variance)))
     size = 1 << (2 * reach).bit_length()
-    repeats = np.bincount(steps.astype(np.int64), counts).astype(np.int64)
-    distinct = repeats.nonzero()[0]
-    angles = np.arange(size // 2 + 1) * (2 * math.pi / size)
-    transform = (np.cos(distinct[:, None] * angles) ** repeats[distinct, None]).prod(axis=0)
+    repeats, frequencies = np.bincount(steps.astype(np.int64), counts), np.arange(size // 2 + 1)
+    cosines, transform = np.cos(np.arange(size) * (2 * math.pi / size)), np.ones(frequencies.size)
+    for step in repeats.nonzero()[0].tolist():
+        factor = cosines[step * frequencies & (size - 1)]
+        if repeats[step] % 2:
+            transform *= factor
+        if repeats[step] > 1:
+            transform *= (factor * factor) ** (repeats[step] // 2)
     chances = np.fft.irfft(transform, size)[: reach + 1]
     beyond = max(float(chances[abs(observed) :].sum()), 1e-15)
     before = min(1 - float(chances[abs(observed) + 1 :].sum()), 1.0)
