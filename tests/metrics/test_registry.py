@@ -72,6 +72,7 @@ def test_the_signature_follows_the_keys():
     assert len({signature(limit=3), signature(limit=4), signature(limit=3, field="a")}) == 3
 
 
+@pytest.mark.slow
 def test_a_simple_check_imports_nothing_heavy():
     script = (
         "import sys, pydantic; from jurat.metrics.registry import MetricEntry;"

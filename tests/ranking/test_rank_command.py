@@ -148,6 +148,7 @@ def test_a_projects_systems_play_each_other_once(jurat):
         assert store.results("ranking")[-1].document == done.json
 
 
+@pytest.mark.slow
 def test_a_judge_that_always_picks_the_first_ranks_nobody(jurat):
     project(jurat, "always_first")
     done = jurat("rank", "--json")
@@ -158,6 +159,7 @@ def test_a_judge_that_always_picks_the_first_ranks_nobody(jurat):
 @pytest.mark.parametrize(
     ("judge", "code", "cause"), [("garbled", 4, "has a result"), (None, 2, "type: pairwise")]
 )
+@pytest.mark.slow
 def test_without_a_working_judge_there_is_no_ranking(jurat, judge, code, cause):
     project(jurat, judge)
     done = jurat("rank")
