@@ -34,7 +34,7 @@ class Trials:
             natural = [
                 replace(item, a=reply, b=None) for item in natural for reply in (item.a, item.b) if reply
             ]
-        self._natural = natural
+        self._natural = [item for item in natural if item.a != item.b]
         self._calls: dict[tuple[str, str, str | None, int], Calls] = {}
         self.missing_reason: str | None = None
         """Why the first score that is missing is missing."""

@@ -33,6 +33,13 @@ def test_a_win_counts_only_when_both_orders_agree(replies, inconsistent):
     assert (score.value, score.details["inconsistent"]) == (0, inconsistent)
 
 
+@pytest.mark.parametrize("config", [judge(rounds=2), PairwiseConfig(panel=["openai/a", "anthropic/b"])])
+def test_identical_outputs_tie_with_no_call(config):
+    ask = Script(winner("A"))
+    score = scores_of(config, ask, "same", opponent="same")[0]
+    assert (score.value, score.details["inconsistent"], ask.requests) == (0, False, [])
+
+
 def test_one_unreadable_order_is_a_missing_score_and_not_a_tie():
     scores = scores_of(judge(), Script(winner("A"), "A good question."), "x", opponent="y")
     assert [(s.value, s.missing) for s in scores] == [(None, "unreadable"), (1, None), (None, "unreadable")]

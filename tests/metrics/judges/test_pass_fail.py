@@ -160,6 +160,16 @@ def test_the_request_asks_for_the_reason_first_at_temperature_zero():
     assert pickle.loads(pickle.dumps(request)).key == request.key
 
 
+def test_a_prompt_file_travels_with_its_config(tmp_path):
+    file = tmp_path / "prompt.txt"
+    file.write_text("Czy {{ output }} jest dobre?", encoding="utf-8-sig")
+    sent = pickle.dumps(judge(prompt_file=file))
+    file.unlink()
+    ask = Script("PASS")
+    scores_of(pickle.loads(sent), ask, "to")
+    assert ask.prompts == ["Czy to jest dobre?"]
+
+
 def test_the_signature_follows_whatever_can_change_a_score():
     variants = [
         {},

@@ -86,6 +86,12 @@ def test_the_users_own_expression_and_words():
     assert found == [1, 0, None]
 
 
+def test_an_expression_with_no_choices_reads_the_usual_words():
+    config = JudgeConfig(model="openai/j", prompt="{{ output }}", pattern=r"Grade: (\w+)")
+    found = [scores_of(config, Script(f"Grade: {word}"))[0].value for word in ("PASS", "Incorrect", "B")]
+    assert found == [1, 0, None]
+
+
 def test_an_expression_that_would_run_for_ever_is_stopped(monkeypatch):
     monkeypatch.setattr(patterns, "SEARCH_SECONDS", 0.02)
     with pytest.raises(Unreadable, match="took over"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from jurat.errors import unknown
 from jurat.metrics.base import Applies
@@ -78,12 +78,20 @@ class CriterionConfig(JudgedConfig):
     """The template's names for what is judged."""
     _VALUES: ClassVar[tuple[float, ...]]
     """What each of the `choices` is worth."""
+    _USUAL_WORDS: ClassVar[Mapping[str, float]]
+    """What a regular expression may capture when there are no `choices`."""
+
+    _own_prompt: str | None = PrivateAttr(None)
+    """Read once, so that a worker on another machine needs no file."""
 
     @model_validator(mode="after")
     def _check_prompt(self) -> Self:
         if self.prompt and self.prompt_file:
             raise ValueError("give prompt or prompt_file, not both")
-        own = self._own_prompt()
+        if self._own_prompt is None:
+            file = self.prompt_file
+            self._own_prompt = file.read_text(encoding="utf-8-sig") if file else self.prompt
+        own = self._own_prompt
         if own is not None:
             used, _ = _names(checked_template(own))
             if "material" not in used and not used.issuperset(self._OUTPUTS):
@@ -120,9 +128,6 @@ class CriterionConfig(JudgedConfig):
             }
             raise ValueError(f"the pattern {self.pattern} needs {needs[preset.kind]}")
 
-    def _own_prompt(self) -> str | None:
-        return self.prompt_file.read_text(encoding="utf-8-sig") if self.prompt_file else self.prompt
-
     def _criterion(self) -> str:
         ready = self.criterion in READY_CRITERIA
         return (shipped(f"criteria/{self.criterion}.txt") if ready else self.criterion).strip()
@@ -136,12 +141,13 @@ class CriterionConfig(JudgedConfig):
         threshold: float | None = None,
     ) -> tuple[Asker, dict[str, Any]]:
         """How to ask, and all of it that belongs in the signature."""
-        own = self._own_prompt()
+        own = self._own_prompt
         words = dict(zip(self.choices or default_choices, self._VALUES, strict=False))
         values = {"criterion": self._criterion()}
         if own is not None:
             # The user's prompt asks for its own form, so no schema is forced on it.
-            read = PatternReader(self.pattern, None if scale else words, scale) if self.pattern else labels
+            captured = None if scale else words if self.choices else self._USUAL_WORDS
+            read = PatternReader(self.pattern, captured, scale) if self.pattern else labels
             asker = Asker(own, True, values, read, None, words if self.scoring != "text" else None, threshold)
         elif self.scoring == "probabilities":
             values |= dict(zip(("first", "second"), words, strict=False))
@@ -156,7 +162,7 @@ class CriterionConfig(JudgedConfig):
     def _applies(self, try_out: Callable[[Case, Reply], object]) -> Applies:
         """Which cases have what the judge needs. `try_out` fills the prompt, to find its faults early."""
         ready = READY_CRITERIA.get(self.criterion, READY_CRITERIA["relevance"])
-        own = self._own_prompt()
+        own = self._own_prompt
         if own is None:
             return ready
         used, tested = _names(own)

@@ -28,6 +28,7 @@ class PairwiseConfig(CriterionConfig):
 
     _OUTPUTS = ("output_a", "output_b")
     _VALUES = (1.0, -1.0, 0.0)
+    _USUAL_WORDS = {"a": 1, "b": -1, "tie": 0}
 
     @model_validator(mode="after")
     def _check_pairwise(self) -> Self:
@@ -59,10 +60,15 @@ class _BothOrders:
         own, other = subject.reply, subject.opponent_reply
         if other is None:
             raise ValueError("a pairwise judge needs the opponent's output")
+        if (own.text, own.tool_calls) == (other.text, other.tool_calls):
+            return []
         return [self.question(subject.case, own, other), self.question(subject.case, other, own)]
 
     def combine(self, readings: Sequence[Reading], /) -> Reading:
         """Every value, the single calls' too, is from the side of the subject's own output."""
+        if not readings:
+            tie = Reading(0.0, "The two outputs are identical.", details={"reasked": False})
+            return replace(tie, parts={"ab": tie, "ba": tie}, details={**tie.details, "inconsistent": False})
         first, second = readings
         if second.value:
             second = replace(second, value=-second.value)

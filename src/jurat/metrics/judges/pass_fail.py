@@ -29,6 +29,16 @@ class JudgeConfig(CriterionConfig):
 
     _OUTPUTS = ("output",)
     _VALUES = (1.0, 0.0)
+    _USUAL_WORDS = {
+        "pass": 1,
+        "fail": 0,
+        "yes": 1,
+        "no": 0,
+        "true": 1,
+        "false": 0,
+        "correct": 1,
+        "incorrect": 0,
+    }
 
     @model_validator(mode="after")
     def _check_judge(self) -> Self:
@@ -44,7 +54,7 @@ class JudgeConfig(CriterionConfig):
         return self
 
     def build(self, name: str) -> Metric:
-        own, by_word = self._own_prompt(), self.scoring == "probabilities"
+        own, by_word = self._own_prompt, self.scoring == "probabilities"
         entails = by_word and own is None and self.criterion in ("", "correctness")
         built_in = "entails" if entails else "pass_fail_word" if by_word else "pass_fail"
         threshold = self.threshold if by_word else None

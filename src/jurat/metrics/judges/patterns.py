@@ -71,7 +71,7 @@ class PatternReader:
         preset = PRESETS.get(pattern)
         self._find = regex.compile(preset.expression if preset else pattern).finditer
         labels = preset.labels if preset else labels
-        self._labels = labels and {word.casefold(): value for word, value in labels.items()}
+        self._labels = labels and {word.casefold(): float(value) for word, value in labels.items()}
         self._scale = scale
         self._must_lead = pattern == "yes_no"
 
