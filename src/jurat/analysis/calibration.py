@@ -50,9 +50,7 @@ def calibrate(
     slices = _parts(scores, scores.slices, labelled, marks)
     systems = _parts(scores, scores.systems, labelled, marks) if len(scores.systems) > 1 else {}
     raters = _raters(scores, marks)
-    needed = evidence.labels_needed(marks)
-    if needed and counted is not None:
-        needed *= 2  # Half of the new labels will be held back.
+    needed = evidence.labels_needed(marks, share_counted=1.0 if counted is None else 0.5)
     calibration = Calibration(
         **vars(overall),
         property=scores.info.property or scores.info.name,

@@ -55,8 +55,8 @@ def cautions(
         )
     if raters and raters.too_low and raters.alpha:
         found.append(
-            f"The raters disagree too much for any judge to succeed on {about}: their Krippendorff's alpha is "
-            f"{raters.alpha.estimate:z.2f} over {raters.n:,} outputs."
+            f"The raters disagree too much for any judge to succeed on {about}: their Krippendorff's "
+            f"alpha is {raters.alpha.estimate:z.2f} over {raters.n:,} outputs."
         )
     if split := int((scores.rated & np.isnan(scores.label)).sum()):
         found.append(

@@ -102,7 +102,9 @@ class LabelUse:
     """Drawn at random, and open to view."""
     hand_picked: int
     unsettled: int
-    """Skipped, or the raters disagree."""
+    """The raters are evenly split."""
+    cases: int
+    """Those behind the held-back and the tuning labels. A changed pair is one case with two labels."""
 
 
 @dataclass(frozen=True)

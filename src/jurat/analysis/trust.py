@@ -44,25 +44,25 @@ class Evidence:
 
     def on_course(self, marks: CalibrationConfig) -> bool:
         """Whether no figure so far is below its mark."""
-        return all(figure.estimate >= mark for figure, mark in self._figures(marks))
+        return all(figure.estimate >= mark for figure, mark, _ in self._figures(marks))
 
-    def labels_needed(self, marks: CalibrationConfig) -> int | None:
+    def labels_needed(self, marks: CalibrationConfig, share_counted: float = 1.0) -> int | None:
         """About how many more would settle `unproven`: intervals narrow with the root of the count."""
         if self.trust(marks) != "unproven" or self.lopsided or self.too_many_missing() or not self.n:
             return None
         if self.on_course(marks):
             growth = marks.min_failures / max(self.failures, 1)
             if self.kappa:
-                reach = self.kappa.estimate - self.kappa.low
-                growth = max(growth, _growth(reach, self.kappa.estimate - marks.min_kappa_low))
+                growth = max(growth, _growth(self.kappa.estimate, self.kappa.low, marks.min_kappa_low, -1))
         else:
-            growth = min(_growth(f.high - f.estimate, mark - f.estimate) for f, mark in self._figures(marks))
-        more = self.n * (growth - 1)
-        return max(math.ceil(more), 1) if more <= _MAX_LABELS else None
+            growth = min(_growth(f.estimate, f.high, mark, least) for f, mark, least in self._figures(marks))
+        more = self.n * (growth - 1) / share_counted
+        return 10 * max(math.ceil(more / 10), 2) if more <= _MAX_LABELS else None
 
-    def _figures(self, marks: CalibrationConfig) -> list[tuple[Estimate, float]]:
-        figures = [(self.failure_recall, marks.min_failure_recall), (self.kappa, marks.min_kappa)]
-        return [(figure, mark) for figure, mark in figures if figure]
+    def _figures(self, marks: CalibrationConfig) -> list[tuple[Estimate, float, float]]:
+        """Each with its mark and the least that it can be."""
+        figures = [(self.failure_recall, marks.min_failure_recall, 0), (self.kappa, marks.min_kappa, -1)]
+        return [(figure, mark, least) for figure, mark, least in figures if figure]
 
     def too_many_missing(self) -> bool:
         return self.missing > _MAX_MISSING * (self.n + self.missing)
@@ -115,5 +115,12 @@ class Evidence:
         return found
 
 
-def _growth(reach: float, room: float) -> float:
-    return (reach / room) ** 2 if room > 0 else math.inf
+def _growth(estimate: float, end: float, mark: float, least: float) -> float:
+    """How many times the labels bring the `end` of an interval in to the `mark`.
+
+    As in a score interval, the variance is taken at the end, and is smaller near the figure's limits.
+    """
+    if (mark - estimate) * (end - estimate) <= 0:
+        return math.inf
+    at_end, at_mark = (max((x - least) * (1 - x), 0.01) for x in (end, mark))
+    return ((end - estimate) / (mark - estimate)) ** 2 * at_mark / at_end

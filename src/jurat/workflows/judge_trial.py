@@ -119,6 +119,7 @@ class Trial:
                 tuning=int((settled & self._drawn & self._open).sum()),
                 hand_picked=int((settled & ~self._drawn).sum()),
                 unsettled=int((~settled).sum()),
+                cases=len({e.case.digest for e in self._examples if e.weight and e.label is not None}),
             ),
             expires=expiry(saved, self._config).isoformat() if evidence.n else None,
             stale=unseen_model(saved, systems, gate) if evidence.n else None,
@@ -269,6 +270,6 @@ class Trial:
             >= _MANY_VERSIONS
         ):
             yield (
-                f'{len(tried)} judges have been tried on the labels for "{bound_to(self._info)}". The best of so '
-                "many looks better than it is: confirm it with new labels."
+                f'{len(tried)} judges have been tried on the labels for "{bound_to(self._info)}". The best '
+                "of so many looks better than it is: confirm it with new labels."
             )

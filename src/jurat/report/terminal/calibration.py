@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from jurat.analysis.calibration_results import Agreement, Calibration, CalibrationReport, Correlations
@@ -121,7 +122,7 @@ def _figures(found: Calibration) -> Iterator[list[Cell]]:
     yield row(
         "Quadratic kappa" if found.kind == "graded" else "Kappa",
         found.kappa,
-        number,
+        _fine,
         found.kappa_reading or "",
     )
     if raters := found.raters:
@@ -144,6 +145,11 @@ def _figures(found: Calibration) -> Iterator[list[Cell]]:
     means = f"judge {point(found.judge_mean, number)}, labels {point(found.label_mean, number)}"
     yield row("Mean bias", found.mean_bias, signed, means)
     yield row("Mean error", found.mae, number)
+
+
+def _fine(kappa: float | None) -> str:
+    """Close to a mark, the third digit decides."""
+    return number(kappa, 3)
 
 
 def _print_parts(what: str, parts: Mapping[str, Agreement], found: Calibration) -> None:
@@ -207,13 +213,14 @@ def _steps(name: str, found: Calibration, listed: bool, frozen: bool) -> Iterato
     metric = ["--metric", name]
     if found.labels.unsettled or (found.raters and found.raters.too_low):
         yield ["label", *metric, "--settle"]
-    if found.stale or not found.n:
-        yield ["label", *metric]
-    elif found.labels_needed:
-        yield ["label", *metric, "--more", found.labels_needed]
     if improvable and not listed:
         yield ["calibrate", *metric, "--disagreements"]
     elif listed and (unmarked := [each.id for each in found.disagreements if not each.mark]):
         yield ["calibrate", *metric, "--mark", f"{unmarked[0]}=unclear-criterion"]
+    if found.stale or not found.n:
+        yield ["label", *metric]
+    elif found.labels_needed:
+        cases_per_label = found.labels.cases / (found.labels.held_back + found.labels.tuning)
+        yield ["label", *metric, "--more", math.ceil(found.labels_needed * cases_per_label)]
     if found.trust == "trusted" and not (frozen or found.stale):
         yield ["calibrate", "--freeze"]
