@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 import pytest
-from support.tables import ABSENT, BROKEN, FAIL, FIXED, GRADE, PASS, alike, compared, table_of, ungated
+from support.tables import ABSENT, BROKEN, FAIL, FIXED, GRADE, PASS, alike, compared, gated, table_of, ungated
 
 from jurat.records import MetricInfo
+from jurat.score_table import LabelSample
 
 RUBRIC = replace(
     GRADE, dimensions=(MetricInfo("tone", "graded", (1, 5)), MetricInfo("hard_fail", lower_is_better=True))
@@ -89,6 +90,18 @@ def test_a_minimum_is_in_the_metrics_own_units_and_direction():
 def test_a_minimum_must_survive_missing_scores():
     runs = alike(90), alike(6, FAIL), alike(4, (0, None))
     assert [compared(*runs, min={"m": x}).verdict for x in (0.9, 0.92)] == ["pass", "inconclusive"]
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "verdict"), [(40, 0, "pass"), (32, 8, "inconclusive"), (20, 20, "block"), (9, 10, "pass")]
+)
+def test_twenty_labels_can_overrule_a_judge_that_meets_a_minimum(good, bad, verdict):
+    table = table_of(alike(200, (ABSENT, 1)), info=MetricInfo("m", judged=True))
+    labels = LabelSample({"new": dict(zip(table.case_ids, [1] * good + [0] * bad, strict=False))})
+    found = gated(replace(table, labels={"m": labels}), baseline=None, candidate="new", min={"m": 0.85})
+    assert found.verdict == verdict
+    assert ("The labels put it at" in found.reasons[0]) == (verdict != "pass")
+    assert found.systems["new"].metrics["m"].corrected.estimate == pytest.approx(good / (good + bad))
 
 
 def test_one_system_alone_is_held_to_its_hard_rules():

@@ -26,7 +26,7 @@ def cautions(decision: Decision) -> tuple[str, ...]:
     for metric, info in scope.table.metrics.items():
         if info.parent is None:
             found += [*_unreadable(scope, metric), *_judge(decision, metric)]
-    for corrector in decision.correctors.values():
+    for corrector in scope.correctors.values():
         found += [corrector.declined] if corrector.declined else corrector.warnings
     return tuple(dict.fromkeys(found))
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from jurat.analysis.correction import BLOCK_LEVEL, Correction, Corrector
+from jurat.analysis.correction import BLOCK_LEVEL, Correction
 from jurat.analysis.evidence import Evidence, group, weigh
 from jurat.analysis.results import Rule, Verdict
 from jurat.analysis.rules import hard_rules
@@ -23,21 +23,15 @@ class Decision:
     rules: Sequence[Rule]
     invalid: Sequence[str]
     """The metrics that count and could not be measured."""
-    correctors: Mapping[str, Corrector]
 
 
 def decide(scope: Scope) -> Decision:
     gate = scope.gate
     evidence = weigh(scope) if gate.baseline else []
-    correctors = {
-        metric: Corrector(scope.table, metric, gate.baseline, gate.candidate or "")
-        for metric in scope.table.labels
-        if gate.baseline and metric in scope.table.metrics
-    }
     for item in evidence:
         if scope.untrusted(item.metric) or scope.barred(item.metric):
             item.verdict = "invalid"
-    _correct(evidence, correctors)
+    _correct(scope, evidence)
 
     overall = {item.metric: item.verdict for item in evidence if item.slice is None}
     counted = dict.fromkeys([*scope.gated, *gate.must_pass, *gate.min, *gate.min_per_slice])
@@ -58,7 +52,7 @@ def decide(scope: Scope) -> Decision:
         verdict = "invalid"
     elif needed and scope.gating:
         verdict = "inconclusive" if "inconclusive" in needed else "pass"
-    return Decision(scope, verdict, evidence, rules, invalid, correctors)
+    return Decision(scope, verdict, evidence, rules, invalid)
 
 
 def _unmeasured(scope: Scope, metric: str) -> bool:
@@ -77,11 +71,11 @@ def _discounted(rule: Rule, scope: Scope, invalid: Sequence[str]) -> Rule:
     return rule if stands else replace(rule, verdict="invalid")
 
 
-def _correct(evidence: Sequence[Evidence], correctors: Mapping[str, Corrector]) -> None:
+def _correct(scope: Scope, evidence: Sequence[Evidence]) -> None:
     """Labels decide each metric and slice by itself, and never hide a regression."""
     found: dict[Evidence, Correction] = {}
     for item in evidence:
-        corrector = correctors.get(item.metric)
+        corrector = scope.correctors.get((scope.gate.candidate or "", item.metric))
         if corrector and (correction := corrector.correct(item.cases, item.margin)):
             found[item], item.corrected, item.notes = correction, correction.figures, correction.notes
     deciding = [item for item in evidence if item in found and found[item].decides]

@@ -87,7 +87,7 @@ def _why_invalid(scope: Scope, metric: str) -> Iterator[str]:
     if scope.untrusted(metric):
         yield (
             f'"{metric}" could not be measured: its judge is untrusted, as it disagrees too often with the '
-            "labels. Improve the judge, or label these outputs."
+            f"labels. Improve the judge{', or label these outputs' if gate.baseline else ''}."
         )
     elif judge and gate.require_trusted_judge and (judge.trust != "trusted" or judge.stale):
         state = "is unproven" if judge.trust else "has not been calibrated"

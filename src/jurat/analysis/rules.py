@@ -10,9 +10,10 @@ from jurat.analysis.pairing import CaseScores, Scale, chosen, tally
 from jurat.analysis.phrases import amount, percent, place, some
 from jurat.analysis.results import Rule, Verdict
 from jurat.analysis.scope import SETTLED, Scope, positions
-from jurat.records import ANSWERED, HARD_FAIL
+from jurat.records import ANSWERED, HARD_FAIL, Estimate
 from jurat.score_table import Ints
 from jurat.stats import sequential
+from jurat.stats.correction import FEWEST_LABELS
 from jurat.stats.intervals import Tally
 
 _ROUNDING = 1e-9
@@ -125,28 +126,52 @@ class _Held:
 
     def minimums(self) -> Iterator[Rule]:
         gate, table = self.scope.gate, self.scope.table
-        wanted: list[tuple[str, str, float, str | None]] = [("min", *item, None) for item in gate.min.items()]
-        wanted += [
-            ("min_per_slice", *item, name) for item in gate.min_per_slice.items() for name in table.slices
-        ]
-        for rule, metric, limit, name in wanted:
-            if metric not in table.metrics:
-                continue
-            scores = self.scope.scores(self.system, metric)
-            if found := self._mean(scores, None if name is None else table.slices[name], limit):
-                verdict, mean, after = found
-                form = percent if scores.info.kind == "pass_fail" else "{:.4g}".format
-                message = (
-                    f"{self.system} averages {form(mean)} on {place(metric, name)}, and {rule} asks for "
-                    f"{form(limit)} or {'less' if scores.info.lower_is_better else 'more'}.{after}"
-                )
-                yield Rule(rule, metric, verdict, message, name, mean, limit)
-            elif self._due(scores, None if name is None else table.slices[name]):
+        for rule, limits, names in (
+            ("min", gate.min, [None]),
+            ("min_per_slice", gate.min_per_slice, table.slices),
+        ):
+            for metric in filter(table.metrics.__contains__, limits):
+                for name in names:
+                    yield from self._minimum(rule, metric, name, limits[metric])
+
+    def _minimum(self, rule: str, metric: str, name: str | None, limit: float) -> Iterator[Rule]:
+        scores = self.scope.scores(self.system, metric)
+        cases = None if name is None else self.scope.table.slices[name]
+        found = self._mean(scores, cases, limit)
+        if found is None:
+            if chosen(scores.rows > 0, cases).size or self.scope.pending(cases):
                 message = f"{self.system} has no score on {place(metric, name)} to hold to {rule}."
                 yield Rule(rule, metric, "inconclusive", message, name, None, limit)
+            return
+        verdict, mean, after = found
+        form = percent if scores.info.kind == "pass_fail" else "{:.4g}".format
+        corrected, scale = self._corrected(scores, cases), Scale.of(scores.info)
+        if (
+            corrected
+            and verdict != "block"
+            and scale.merit(corrected.estimate) < scale.merit(limit) - _ROUNDING
+        ):
+            at_best = max(scale.merit(corrected.low), scale.merit(corrected.high))
+            verdict = "block" if at_best < scale.merit(limit) else "inconclusive"
+            ends = f"{form(corrected.low)} to {form(corrected.high)}"
+            after = f" The labels put it at {form(corrected.estimate)} ({ends})."
+        message = (
+            f"{self.system} averages {form(mean)} on {place(metric, name)}, and {rule} asks for "
+            f"{form(limit)} or {'less' if scores.info.lower_is_better else 'more'}.{after}"
+        )
+        yield Rule(rule, metric, verdict, message, name, mean, limit)
 
-    def _due(self, scores: CaseScores, cases: Ints | None) -> bool:
-        return bool(chosen(scores.rows > 0, cases).size) or self.scope.pending(cases)
+    def _corrected(self, scores: CaseScores, cases: Ints | None) -> Estimate | None:
+        """The mean by the labels, where there are enough of them to overrule the judge."""
+        table, corrector = self.scope.table, self.scope.correctors.get((self.system, scores.info.name))
+        if corrector is None:
+            return None
+        labels, due = (
+            table.labels[scores.info.name].values.get(self.system, {}),
+            chosen(scores.rows > 0, cases),
+        )
+        enough = sum(table.case_ids[i] in labels for i in due) >= min(FEWEST_LABELS, due.size)
+        return corrector.mean(self.system, cases) if enough else None
 
     def _mean(
         self, scores: CaseScores, cases: Ints | None, limit: float

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from jurat.analysis.correction import Corrector
 from jurat.analysis.gate_config import GateConfig
 from jurat.analysis.pairing import CaseScores, Pairs, case_scores, joined
 from jurat.analysis.results import JudgeStatus
@@ -68,6 +69,16 @@ class Scope:
     @cached_property
     def gated(self) -> list[str]:
         return gated_metrics(self.gate, self.metrics)
+
+    @cached_property
+    def correctors(self) -> Mapping[tuple[str, str], Corrector]:
+        """By candidate and labelled metric."""
+        return {
+            (system, metric): Corrector(self.table, metric, self.gate.baseline, system)
+            for system in self.candidates
+            for metric in self.table.labels
+            if metric in self.table.metrics
+        }
 
     def can_block(self, metric: str, name: str | None) -> bool:
         critical = self.gate.critical_slices
