@@ -96,7 +96,7 @@ def figure(
 def probe(figures: Mapping[str, Figure], *notes: str) -> Probe:
     lost = max(figures.values(), key=lambda f: f.missing / max(f.n + f.missing, 1))
     if lost.missing > MOST_MISSING * (lost.n + lost.missing):
-        notes += (f"The judge gave no verdict on {lost.missing} of {lost.n + lost.missing}.",)
+        notes += (f"A verdict is missing in {lost.missing} of {lost.n + lost.missing}.",)
     return Probe(worst(f.verdict for f in figures.values()), figures, notes)
 
 

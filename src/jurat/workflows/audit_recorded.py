@@ -113,6 +113,8 @@ def audit_scores(
     lower_is_better: bool,
 ) -> dict[str, Any]:
     """Self-preference, from a score table with people's labels."""
+    if not source.header():
+        raise InputError(f"{source.path}: there are no rows.")
     if not (humans and own_systems):
         raise InputError(
             f"{source.path}: to audit position, the table needs the columns id and order. "
