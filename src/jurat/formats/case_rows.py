@@ -18,9 +18,9 @@ CASE_COLUMNS = ("id", "input", "messages", "context", "reference", "references",
 
 
 def case_from_row(row: Row, taken: Collection[str], all_text: bool) -> Case:
-    """`taken` columns do not reach templates. With `all_text`, as in CSV, a cell may spell a list."""
+    """Columns that `fold` to one of `taken` are not kept. With `all_text`, a cell may spell a list."""
     cells = row.cells
-    others = {name: value for name, value in cells.items() if name not in taken}
+    others = {name: value for name, value in cells.items() if fold(name) not in taken}
     more_references = [others.pop(name) for name in sorted(others) if _is_numbered_reference(name)]
     messages, text = _input(row)
     context = "\n\n".join(map(cell_text, listed(cells.get("context"), from_text=all_text)))

@@ -84,7 +84,7 @@ class CasesConfig(Settings):
 
     def _cases(self) -> Iterator[tuple[str, Case]]:
         columns = {str(name): column for name, column in self.columns.items()}
-        taken = {*columns.values(), *CASE_COLUMNS}
+        taken = {fold(name) for name in (*columns.values(), *CASE_COLUMNS)}
         if self.file is not None:
             all_text = has_header(self.file, self.encoding)
             for row in read_rows(
@@ -92,15 +92,17 @@ class CasesConfig(Settings):
             ):
                 yield row.place, case_from_row(row, taken, all_text)
             return
-        rows = []
-        for number, item in enumerate(self.items or (), 1):
-            if not isinstance(item, Case):
-                cells = json_value(item if isinstance(item, Mapping) else {"input": item})
-                rows.append(Row(number, cells, "cases: item "))
-            else:
-                yield f"cases: item {number}", item
+        items = self.items or ()
+        rows = (Row(number, _cells(item), "cases: item ") for number, item in enumerate(items, 1))
         for row in Naming(CASE_COLUMNS, (), columns).apply(rows, "cases"):
-            yield row.place, case_from_row(row, taken, all_text=False)
+            item = items[row.line - 1]
+            yield row.place, item if isinstance(item, Case) else case_from_row(row, taken, all_text=False)
+
+
+def _cells(item: Any) -> dict[str, Any]:
+    return (
+        {} if isinstance(item, Case) else json_value(item if isinstance(item, Mapping) else {"input": item})
+    )
 
 
 def _with_slices(cases: list[Case], slice_by: Sequence[str], place: object) -> list[Case]:

@@ -54,6 +54,11 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_\-\u200b\ufeff]+", "", name).casefold()
 
 
+def spelt_as_in(header: Collection[str], name: str) -> str:
+    """The header's own spelling of a column that the user named."""
+    return name if name in header else next((own for own in header if fold(own) == fold(name)), name)
+
+
 def pick(value: Any, path: str) -> Any:
     """The value at a dotted path such as `request.messages.-1.content`, or `None`. Keys may hold dots."""
     if isinstance(value, Mapping):
@@ -78,10 +83,12 @@ class Naming:
     required: Sequence[str] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
     """Our name, to the user's column or dotted path. The user's column stays in the row too."""
+    hints: Sequence[str] = ()
+    """Further columns that help to find the header. They keep the file's spelling."""
 
     @cached_property
     def _asked(self) -> list[str]:
-        return [*self.columns.values(), *self.required, *self.names]
+        return [*self.required, *self.names]
 
     @cached_property
     def _folded(self) -> dict[str, str]:
@@ -89,7 +96,8 @@ class Naming:
 
     def matches(self, cells: Iterable[str]) -> int:
         """How many of the columns asked for are among `cells`."""
-        return len(self._folded.keys() & {fold(cell) for cell in cells if len(cell) < 200})
+        known = {fold(name) for name in (*self._asked, *self.columns.values(), *self.hints)}
+        return len(known & {fold(cell) for cell in cells if len(cell) < 200})
 
     def rename(self, header: Collection[str]) -> list[str]:
         stripped = [name.strip() for name in header]
@@ -104,10 +112,11 @@ class Naming:
                 raise InputError(f"{place}: two columns are named {name!r}. Rename or remove one.")
             if name:
                 found[f"{name} ({i + 1})" if name in found else name] = i
-        for column in self.columns.values():
+        own = {name: spelt_as_in(found, column) for name, column in self.columns.items()}
+        for column in own.values():
             if column not in found:
                 raise InputError(f"{place}: {unknown('column', column, found)}")
-        found |= {name: found[column] for name, column in self.columns.items()}
+        found |= {name: found[column] for name, column in own.items()}
         self._require(found, place)
         return found
 
@@ -115,25 +124,24 @@ class Naming:
         """Rename the keys of records that each carry their own."""
         keys: tuple[str, ...] = ()
         renamed: tuple[str, ...] = ()
-        unseen = set(self.columns.values())
+        own, unseen = dict(self.columns), set(self.columns)
         for row in rows:
-            if (own := tuple(row.cells)) != keys:
-                keys, renamed = own, tuple(self.rename(own))
+            if tuple(row.cells) != keys:
+                keys, renamed = tuple(row.cells), tuple(self.rename(row.cells))
+                own = {name: spelt_as_in(renamed, column) for name, column in self.columns.items()}
             if renamed != keys:
                 row.cells = dict(zip(renamed, row.cells.values(), strict=True))
             if self.columns:
-                mapped = {name: pick(row.cells, column) for name, column in self.columns.items()}
-                if unseen:
-                    unseen -= {c for n, c in self.columns.items() if mapped[n] is not None or c in row.cells}
-                for name, value in mapped.items():
-                    if value is None and name in self.required and self.columns[name] in unseen:
-                        raise row.error(unknown("column", self.columns[name], renamed))
+                mapped = {name: pick(row.cells, column) for name, column in own.items()}
+                unseen = {name for name in unseen if mapped[name] is None and own[name] not in row.cells}
+                for name in unseen.intersection(self.required):
+                    raise row.error(unknown("column", own[name], renamed))
                 row.cells.update(mapped)
             if self.required:
                 self._require(row.cells, row)
             yield row
         if unseen and keys:
-            raise InputError(f"{place}: {unknown('column', min(unseen), renamed)}")
+            raise InputError(f"{place}: {unknown('column', own[min(unseen)], renamed)}")
 
     def _require(self, present: Collection[str], where: str | Row) -> None:
         for name in self.required:

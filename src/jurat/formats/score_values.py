@@ -57,7 +57,7 @@ class ScoreCells:
             self._applies[index] = False
         elif text not in NO_VALUE:
             if found := readings(text, self._scale):
-                if len([number for number in found if self._scale[0] <= number <= self._scale[1]]) > 1:
+                if self._is_ambiguous(found):
                     self._ambiguous.append(index)
                 return min(found, key=lambda number: (not self._scale[0] <= number <= self._scale[1], number))
             self._strange.append(index)
@@ -103,7 +103,10 @@ class ScoreCells:
         self._refuse(self._strange, "is not a number. Write the score alone, or leave the cell empty.")
         if self._scale != _UNIT:
             self._refuse(np.flatnonzero(self._words).tolist(), "stands among numbers. Write it as a number.")
-        self._refuse(self._ambiguous, "can be read in two ways. Write numbers with no thousands separator.")
+        self._refuse(
+            self._ambiguous or self._dotted_thousands(),
+            "can be read in two ways. Write numbers with no thousands separator.",
+        )
         low, high = self._scale
         off = (self._numbers < low) | (self._numbers > high)
         if not off.any():
@@ -117,6 +120,20 @@ class ScoreCells:
             self._refuse(first, f"{cause} To keep them, give {wider}. If they are errors, empty those cells.")
         warning = self._about(first[0], f"{cause} Such scores count as missing. To keep them, give {wider}.")
         return self._values(np.where(off, np.nan, self._numbers), off, warning)
+
+    def _dotted_thousands(self) -> list[int]:
+        """Beside `2,5`, the cell `1.250` may be over a thousand."""
+        cells = self._column.cells
+        if self._scale[1] < 1000 or not any(isinstance(cell, str) and "," in cell for cell in cells):
+            return []
+        return [
+            i
+            for i, cell in enumerate(cells)
+            if isinstance(cell, str) and self._is_ambiguous(readings(word(cell), self._scale))
+        ]
+
+    def _is_ambiguous(self, numbers: set[float]) -> bool:
+        return sum(self._scale[0] <= number <= self._scale[1] for number in numbers) > 1
 
     def _values(self, numbers: Floats, off_scale: Flags, warning: str | None = None) -> Values:
         codes = self._column.codes

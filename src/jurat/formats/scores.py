@@ -11,7 +11,7 @@ import numpy as np
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import Scale, listed, name_of, parse_scale
 from jurat.formats.columns import Columns
-from jurat.formats.rows import Row, cell_text, fold
+from jurat.formats.rows import Row, cell_text, spelt_as_in
 from jurat.formats.score_keys import KEY_COLUMNS, RowKeys, row_keys
 from jurat.formats.score_values import ScoreCells, Values
 from jurat.formats.source import Source
@@ -94,7 +94,7 @@ class ScoreFile:
         for name, values in self._values.items():
             if values.applies[i]:
                 value = None if np.isnan(values.value[i]) else float(values.value[i])
-                missing = "off the scale" if values.off_scale[i] else "no score" if value is None else None
+                missing = "off scale" if values.off_scale[i] else "no score" if value is None else None
                 reason = row.text(f"{name}_reason") or row.text(f"{name}_raw")
                 yield Score(case_id, system, name, value, reason, missing, repeat)
 
@@ -126,7 +126,7 @@ def read_scores(
     keys = row_keys(columns, source)
     if source.log and bounds is None and any(column.has_grades for column in cells.values()):
         bounds = (0.0, 1.0)
-    graded = _graded(cells, bounds)
+    graded = _graded(cells, humans, bounds)
     values = {
         name: column.graded() if name in graded else column.pass_fail() for name, column in cells.items()
     }
@@ -182,7 +182,7 @@ def _read(
     columns = Columns(lambda name: name in asked or not (named or name in TABLE_COLUMNS))
     digests: list[str] = []
     chars: list[int] = []
-    for batch in source.batches([*named, *humans, *TABLE_COLUMNS]):
+    for batch in source.batches([*named, *humans, *TABLE_COLUMNS, "score"]):
         if "output" in batch.columns:
             texts = [cell_text(cell) for cell in batch.columns["output"]]
             absent = len(columns) - len(digests)
@@ -213,15 +213,10 @@ def _find_scores(
     source: Source, columns: Columns, humans: Sequence[str], scale: Scale | None, warnings: list[str]
 ) -> dict[str, ScoreCells]:
     """A column named `score`; or else every column of passes and fails, or of numbers on the scale."""
-    spare = [
-        n
-        for n in columns.header
-        if n in columns and n not in (*KEY_COLUMNS, *humans, *source.mapping.values())
-    ]
+    mapped = [spelt_as_in(columns.header, column) for column in source.mapping.values()]
+    spare = [n for n in columns.header if n in columns and n not in (*KEY_COLUMNS, *humans, *mapped)]
     numeric = {n: c for n in spare if (c := ScoreCells(n, columns[n], columns.place, scale)).has_values}
-    found = {
-        name: c for name, c in numeric.items() if fold(name) == "score" or c.mostly(None) or c.mostly(scale)
-    }
+    found = {name: c for name, c in numeric.items() if name == "score" or c.mostly(None) or c.mostly(scale)}
     if not found and len(numeric) == 1:
         found = numeric
     if not found:
@@ -239,12 +234,21 @@ def _find_scores(
     return found
 
 
-def _graded(cells: Mapping[str, ScoreCells], scale: Scale | None) -> set[str]:
+def _graded(cells: Mapping[str, ScoreCells], humans: Sequence[str], scale: Scale | None) -> set[str]:
     """With a scale, a column of only 0 and 1 is pass/fail if it stands beside one that has other grades."""
     if scale is None:
         return set()
     graded = {name for name, column in cells.items() if column.has_grades}
-    return graded or {name for name, column in cells.items() if not column.has_words}
+    if not graded or (humans and scale == (0, 1)):
+        graded = {name for name, column in cells.items() if scale == (0, 1) or not column.has_words}
+    if humans and scale[0] == 1:
+        # A few labels may well all be 1.
+        graded |= {
+            name
+            for name, column in cells.items()
+            if not column.has_words and column.mostly(scale) and name in humans
+        }
+    return graded | (set(humans) if graded & set(humans) else set())
 
 
 def _settle(raters: Sequence[Values], graded: bool) -> Values:
@@ -260,7 +264,7 @@ def _by_system(values: Values, keys: RowKeys) -> dict[str, ScoreColumn]:
     for system, all_rows in keys.rows.items():
         rows = all_rows[values.applies[all_rows]]
         scored, off_scale = ~np.isnan(values.value[rows]), int(values.off_scale[rows].sum())
-        causes = {"no score": int((~scored).sum()) - off_scale, "off the scale": off_scale}
+        causes = {"no score": int((~scored).sum()) - off_scale, "off scale": off_scale}
         missing = {cause: count for cause, count in causes.items() if count}
         found[system] = ScoreColumn(
             keys.case[rows], keys.repeat[rows], np.nan_to_num(values.value[rows]), scored, missing

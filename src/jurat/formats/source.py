@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress, islice
 from pathlib import Path
@@ -11,10 +12,13 @@ from typing import Any
 
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import word
-from jurat.formats.rows import Naming, Row, fold, pick
-from jurat.formats.tables import grid_rows, has_header, open_grid, read_records, record_rows
+from jurat.formats.json_file import Record
+from jurat.formats.rows import Naming, Row, fold, pick, spelt_as_in
+from jurat.formats.tables import grid_rows, has_header, json_value, open_grid, read_records, record_rows
 from jurat.formats.tools.detect import read_tool_log
 from jurat.formats.tools.log import ToolLog
+
+Where = Sequence[str] | Mapping[str, Any] | None
 
 _BATCH_ROWS = 512
 
@@ -33,15 +37,31 @@ class Source:
     """`where` holds `COL=VALUE` or `COL!=VALUE`, and `columns` holds `NAME=COL`; either may be a mapping."""
 
     path: Path
-    where: Sequence[str] | Mapping[str, Any] | None = None
+    where: Where = None
     columns: Sequence[str] | Mapping[str, str] | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
+    in_memory: Sequence[Any] | None = field(default=None, repr=False)
+
+    @classmethod
+    def of_rows(
+        cls, rows: Any, where: Where = None, columns: Sequence[str] | Mapping[str, str] | None = None
+    ) -> Source:
+        """A table from Python: mappings, or a data frame of pandas or Polars."""
+        if hasattr(rows, "to_dicts"):
+            rows = rows.to_dicts()
+        elif hasattr(rows, "to_dict"):
+            rows = rows.to_dict("records")
+        return cls(Path("table"), where, columns, in_memory=json_value(list(rows)))
 
     @cached_property
     def log(self) -> ToolLog | None:
         """The results, where another tool wrote the file."""
-        return read_tool_log(self.path, self.encoding)
+        return read_tool_log(self.path, self.encoding) if self.in_memory is None else None
+
+    @cached_property
+    def _is_grid(self) -> bool:
+        return self.in_memory is None and not self.log and has_header(self.path, self.encoding)
 
     @cached_property
     def mapping(self) -> dict[str, str]:
@@ -50,14 +70,14 @@ class Source:
     def rows(self, names: Sequence[str] = (), required: Sequence[str] = ()) -> Iterator[Row]:
         """Stream the rows that are kept. `names` and `required` are as in `read_rows`."""
         keep = _Filter(self.where)
-        for row in self._all_rows(Naming([*names, *keep.columns], required, self.mapping)):
+        for row in self._all_rows(Naming(names, required, self.mapping, keep.columns)):
             if keep.row(row):
                 yield row
         keep.finish(self.path)
 
     def batches(self, names: Sequence[str] = (), required: Sequence[str] = ()) -> Iterator[Batch]:
         """The same rows, by column. A JSON key that a row lacks is `None` there."""
-        if self.log or not has_header(self.path, self.encoding):
+        if not self._is_grid:
             rows = self.rows(names, required)
             while some := list(islice(rows, _BATCH_ROWS)):
                 records = [row.cells for row in some]
@@ -66,7 +86,7 @@ class Source:
                 yield Batch(some[0].origin, [row.line for row in some], columns)
             return
         keep = _Filter(self.where)
-        naming = Naming([*names, *keep.columns], required, self.mapping)
+        naming = Naming(names, required, self.mapping, keep.columns)
         with open_grid(self.path, self.encoding, self.sheet, naming) as grid:
             while lines := list(islice(grid.lines, _BATCH_ROWS)):
                 if lines := keep.lines(lines, grid.positions):
@@ -82,11 +102,16 @@ class Source:
     def _all_rows(self, naming: Naming) -> Iterator[Row]:
         if self.log:
             yield from naming.apply((Row(r.line, dict(r.cells), r.origin) for r in self.log.rows), self.path)
-        elif has_header(self.path, self.encoding):
+        elif self._is_grid:
             with open_grid(self.path, self.encoding, self.sheet, naming) as grid:
                 yield from grid_rows(grid, self.path)
         else:
-            yield from naming.apply(record_rows(read_records(self.path, self.encoding), naming), self.path)
+            yield from naming.apply(record_rows(self._records(), naming), self.path)
+
+    def _records(self) -> Iterator[Record]:
+        if self.in_memory is None:
+            return read_records(self.path, self.encoding)
+        return (("table: row ", number, copy(row)) for number, row in enumerate(self.in_memory, 1))
 
 
 def pairs(given: Iterable[str] | Mapping[str, Any] | None, flag: str, example: str) -> list[tuple[str, Any]]:
@@ -105,7 +130,7 @@ def pairs(given: Iterable[str] | Mapping[str, Any] | None, flag: str, example: s
 class _Filter:
     """A row is kept if, in every column named, it has one of the values wanted and none of those refused."""
 
-    def __init__(self, where: Sequence[str] | Mapping[str, Any] | None) -> None:
+    def __init__(self, where: Where) -> None:
         self._wanted: dict[str, set[str]] = {}
         self._refused: dict[str, set[str]] = {}
         spelling: dict[str, str] = {}
@@ -122,7 +147,9 @@ class _Filter:
         if not self.columns:
             return True
         self._present |= dict.fromkeys(row.cells)
-        answers = [self._allows(column, pick(row.cells, column)) for column in self.columns]
+        answers = [
+            self._allows(column, pick(row.cells, spelt_as_in(row.cells, column))) for column in self.columns
+        ]
         self._kept |= all(answers)
         return all(answers)
 
@@ -130,7 +157,8 @@ class _Filter:
         self._present = dict.fromkeys(positions)
         answers = []
         for column in self.columns:
-            cells = [line[1][positions[column]] if column in positions else "" for line in lines]
+            at = positions.get(spelt_as_in(positions, column))
+            cells = ["" if at is None else line[1][at] for line in lines]
             allowed = {cell: self._allows(column, cell) for cell in set(cells)}
             answers.append(map(allowed.__getitem__, cells))
         kept = list(compress(lines, map(all, zip(*answers, strict=True)))) if answers else lines
@@ -148,7 +176,7 @@ class _Filter:
         if not self._present:
             return
         for column, seen in self._seen.items():
-            if column not in self._present and seen <= {""}:
+            if spelt_as_in(self._present, column) not in self._present and seen <= {""}:
                 raise InputError(f"{path}: --where: {unknown('column', column, self._present)}")
             for value in sorted(
                 {*self._wanted.get(column, ()), *self._refused.get(column, ())} - seen - {""}

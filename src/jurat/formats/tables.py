@@ -146,7 +146,7 @@ def json_value(value: Any) -> Any:
         return {cell_text(json_value(key)): json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [json_value(item) for item in value]
-    if hasattr(value, "tolist"):
+    if hasattr(value, "tolist") and not isinstance(value, type):
         return json_value(value.tolist())
     return value if value is None or (isinstance(value, int) and abs(value) < 2**63) else str(value)
 

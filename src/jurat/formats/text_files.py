@@ -69,10 +69,9 @@ class _Meter(io.BufferedIOBase):
         if path.suffix.lower() == ".gz":
             self._stream = gzip.GzipFile(fileobj=file)
         elif path.suffix.lower() in _COMPRESSED:
-            import zstandard
+            from jurat.formats.zstandard import zstd
 
-            self._stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-            self._damage = (zstandard.ZstdError,)
+            self._stream, self._damage = zstd.ZstdFile(file), (zstd.ZstdError, EOFError)
 
     def readable(self) -> bool:
         return True

@@ -14,6 +14,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.constructor import RoundTripConstructor, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.scanner import RoundTripScanner
 
 from jurat.errors import InputError
 from jurat.formats import limits
@@ -21,6 +22,15 @@ from jurat.formats.json_file import whole_characters
 from jurat.formats.text_files import joined, text_lines
 
 _TAG = "tag:yaml.org,2002:"
+
+
+class _Scanner(RoundTripScanner):
+    """Stops at once: the scanner's time grows with the square of the number of open brackets."""
+
+    def fetch_flow_collection_start(self, *arguments: Any, **named: Any) -> None:
+        if self.flow_level > limits.NESTING:
+            raise RecursionError
+        super().fetch_flow_collection_start(*arguments, **named)
 
 
 class _Plain(RoundTripConstructor):
@@ -66,6 +76,7 @@ def load_yaml(path: Path, *, encoding: str = "utf-8", as_typed: bool = False) ->
     with text_lines(path, encoding) as lines:
         text = joined(path, lines, limits.YAML_BYTES, "Keep large data in JSON Lines.")
     yaml = YAML()
+    yaml.Scanner = _Scanner
     yaml.Constructor = _AsTyped if as_typed else _Plain
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import io
-import struct
-import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from jurat.errors import InputError
 from jurat.formats import limits
@@ -18,7 +15,6 @@ from jurat.formats.shapes import mapping
 from jurat.formats.tools.log import ToolLog, beside, own_name
 from jurat.formats.workbooks import ZIP_DAMAGE
 
-_ZSTANDARD = 93
 _GRADES = {"C": 1, "I": 0, "P": 0.5, "N": 0}
 """Correct, incorrect, partial and no answer, at the values that Inspect gives them."""
 
@@ -28,43 +24,27 @@ def is_log(record: Any) -> bool:
 
 
 def read_archive(path: Path) -> ToolLog:
-    import zstandard
+    from jurat.formats.zstandard import zipfile, zstd
+
+    def member(name: str) -> dict[str, Any]:
+        place, size = f"{path}: {name}", sizes[name]
+        if size > limits.DOCUMENT_BYTES:
+            raise limits.too_large(place, "the sample", limits.DOCUMENT_BYTES, "Log less with each sample.")
+        with archive.open(name) as file:
+            return mapping(parse_json(file.read(size).decode(), place))
 
     try:
-        with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+        with zipfile.ZipFile(path) as archive:
             # A sample that was run again is stored again under its name, and the later one counts.
-            members = {member.filename: member for member in archive.infolist()}
-            limits.check_expansion(path, path.stat().st_size, sum(m.file_size for m in members.values()))
-            header = members.get("header.json") or members.get("_journal/start.json")
+            sizes = {info.filename: info.file_size for info in archive.infolist()}
+            limits.check_expansion(path, path.stat().st_size, sum(sizes.values()))
+            header = next((name for name in ("header.json", "_journal/start.json") if name in sizes), None)
             if header is None:
                 raise InputError(f"{path}: this archive has no header.json, so it is not an Inspect log.")
-            names = sorted(name for name in members if name.startswith("samples/") and name.endswith(".json"))
-            samples = (_member(path, file, archive, members[name]) for name in names)
-            return read(path, _member(path, file, archive, header), samples)
-    except (*ZIP_DAMAGE, struct.error, zstandard.ZstdError) as error:
-        raise InputError(
-            f"{path}: cannot be read as an Inspect log: {error}. Fetch the file again."
-        ) from None
-
-
-def _member(path: Path, file: IO[bytes], archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> dict[str, Any]:
-    import zstandard
-
-    place = f"{path}: {member.filename}"
-    if max(member.file_size, member.compress_size) > limits.DOCUMENT_BYTES:
-        raise limits.too_large(place, "the sample", limits.DOCUMENT_BYTES, "Log less with each sample.")
-    stream: IO[bytes]
-    if member.compress_type == _ZSTANDARD:
-        # Before Python 3.14, zipfile has no Zstandard. The data follows a 30-byte header and two fields.
-        file.seek(member.header_offset + 26)
-        file.seek(sum(struct.unpack("<HH", file.read(4))), io.SEEK_CUR)
-        stream = zstandard.ZstdDecompressor().stream_reader(
-            file.read(member.compress_size), read_across_frames=True
-        )
-    else:
-        stream = archive.open(member)
-    with stream:
-        return mapping(parse_json(stream.read(member.file_size).decode(), place))
+            samples = sorted(name for name in sizes if name.startswith("samples/") and name.endswith(".json"))
+            return read(path, member(header), map(member, samples))
+    except (*ZIP_DAMAGE, zipfile.BadZipFile, zstd.ZstdError) as error:
+        raise InputError(f"{path}: cannot be read as an Inspect log: {error}. Fetch it again.") from None
 
 
 def read(path: Path, header: dict[str, Any], samples: Iterable[dict[str, Any]]) -> ToolLog:
