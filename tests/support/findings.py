@@ -10,6 +10,8 @@ from jurat.score_table import ScoreTable
 from jurat.workflows.findings import CaseDetail, Findings
 
 GROUNDED = MetricInfo("grounded", judged=True)
+ANSWERS = ("Refunds take 14 days.", "Refunds take 30 days.")
+"""One that passes and one that fails."""
 
 HOSTILE = (
     "</script><img src=x onerror=alert(1)><!-- ]]> =1+1 [red]x[/red] :smile: @team #12 a|b `c` **d** "
@@ -39,15 +41,15 @@ def findings_of(cases, metrics, scores, outputs=(), *, gate=None, labels=None, j
     return Findings(evaluation, len(cases), details)
 
 
-def compared(slices, *, metric=GROUNDED, systems=("old", "new"), gate=None, text="", **more):
-    """`slices` maps a name to its cases' pairs of scores, where `None` is missing. `text` goes in every text."""
+def compared(slices, *, metric=GROUNDED, systems=("old", "new"), gate=None, text="", answers=ANSWERS, **more):
+    """`slices` maps a name to its cases' pairs of scores, with `None` for missing. `text` goes everywhere."""
     cases, scores, outputs = [], [], []
     for name, pairs in slices.items():
         for pair in pairs:
             case = Case(f"case-{len(cases):05}{text}", f"Question {len(cases)}?{text}", slices=(name,))
             cases.append(case)
             for system, value in zip(systems, pair, strict=True):
-                answer = f"Refunds take {14 if value else 30} days.{text}"
+                answer = answers[not value] + text
                 outputs.append(Output(case.id, system, reply=Reply(answer)))
                 reason = f"The policy says 14 days.{text}"
                 missing = "unreadable" if value is None else None

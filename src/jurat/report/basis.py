@@ -54,7 +54,7 @@ def _corrected(comparison: Comparison) -> str:
         return f"the judge's verdicts, corrected by people's labels on {pairs}."
     if comparison.basis == "model_labels":
         return f"the judge's verdicts, corrected by labels on {pairs}, model-labelled and not by people."
-    labels = f"labels on {pairs}"
+    labels = f"labels on {pairs}" + (" (model-labelled)" if comparison.corrected.by_model else "")
     if comparison.corrected.verdict is None:
         return f"the judge's verdicts only; {labels} are too few to decide."
     return f"the judge's verdicts; {labels} do not overturn them."

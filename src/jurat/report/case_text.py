@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jurat.analysis.case_changes import Change
 from jurat.analysis.results import Comparison, Evaluation
 from jurat.records import HARD_FAIL, Case, Kind, Output, Score
-from jurat.report.rows import summaries
+from jurat.report.rows import Row, summaries
 from jurat.report.wording import count, dollars, duration, excerpt
 from jurat.workflows.findings import CaseDetail
 
@@ -47,6 +47,11 @@ def sides(detail: CaseDetail, evaluation: Evaluation) -> list[Side]:
 def metric_kinds(evaluation: Evaluation) -> dict[str, Kind]:
     compared = {name: found.kind for name, found in evaluation.metrics.items()}
     return {metric: summary.kind for metric, _, summary in summaries(evaluation)} | compared
+
+
+def broke_in(row: Row | None, case: Case, changed: Mapping[str, Change]) -> bool:
+    """Whether a case is one of those that a comparison counts as broken."""
+    return row is not None and changed.get(row.metric) == "broken" and row.slice in (None, *case.slices)
 
 
 def changed_metrics(detail: CaseDetail, evaluation: Evaluation) -> dict[str, Change]:

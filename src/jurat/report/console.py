@@ -25,6 +25,7 @@ STYLES = {
 }
 
 _UNWRAPPED = 100_000
+_NARROWEST = 10
 
 
 def styled(word: str) -> Cell:
@@ -84,23 +85,34 @@ class Screen:
         """
         from rich.table import Table
 
-        console = self.console
-        table = Table(box=None, pad_edge=False, header_style="dim", show_header=any(columns))
-        for name, how in zip(columns, (align or "w").ljust(len(columns), "r"), strict=False):
-            table.add_column(
-                _text(name), justify="right" if how == "r" else "left", no_wrap=how != "w", overflow="fold"
-            )
-        needed = [0] * len(columns)
-        for row in [columns, *(rows := list(rows))]:
-            for i, cell in enumerate(row):
-                width = _text(cell).cell_len
-                needed[i] = max(needed[i], width if table.columns[i].no_wrap else min(width, 10))
-        for row in rows:
-            table.add_row(*map(_text, row))
+        console, align = self.console, (align or "w").ljust(len(columns), "r")
+        head, *body = ([_text(cell) for cell in row] for row in [columns, *rows])
+        widths = [max(row[i].cell_len for row in [head, *body] if i < len(row)) for i in range(len(head))]
+        least = [
+            min(width, _NARROWEST) if how == "w" else width for width, how in zip(widths, align, strict=False)
+        ]
         # A narrow terminal gets long lines, where rich would cut figures short.
-        room = max(console.width - 2, sum(needed) + 2 * len(needed) - 2)
-        lines = console.render_lines(table, console.options.update_width(room), pad=False)
-        _print(console, (_text("  ", *((part.text, str(part.style or "")) for part in row)) for row in lines))
+        room = max(console.width - 2, sum(least) + 2 * (len(head) - 1))
+        apart = {}
+        if "w" not in align[1:] and len(head) > 1:
+            # A name that does not fit stands on a line of its own, above its figures.
+            spare = room - sum(widths[1:]) - 2 * (len(head) - 1)
+            for i, row in enumerate([head, *body], 0 if any(columns) else -1):
+                if row[0].cell_len > spare:
+                    apart[i], row[0] = row[0], _text("")
+        table = Table(box=None, pad_edge=False, header_style="dim", show_header=any(columns))
+        for name, how in zip(head, align, strict=False):
+            table.add_column(
+                name, justify="right" if how == "r" else "left", no_wrap=how != "w", overflow="fold"
+            )
+        for row in body:
+            table.add_row(*row)
+        for i, parts in enumerate(console.render_lines(table, console.options.update_width(room), pad=False)):
+            line = _text("  ", *((part.text, str(part.style or "")) for part in parts))
+            if i in apart:
+                self._hang("  ", apart[i])
+            if line.plain.strip() or i not in apart:
+                _print(console, [line])
 
     def _hang(self, start: str | Text, text: Text, later: Text | None = None) -> None:
         console = self.console

@@ -95,5 +95,5 @@ def _finding(row: Row) -> str:
     before, after, change, span = row.figures
     parts = [f"{row.outcome}: {row.place} changed by {change} (95% interval {span})"]
     parts += [f"from {before} to {after}"] if before and after else []
-    parts += [row.name] if row.corrected else ["{} broken, {} fixed".format(*row.counts)]
+    parts += [row.name.strip("()")] if row.corrected else ["{} broken, {} fixed".format(*row.counts)]
     return ", ".join([*parts, row.scored, *row.notes]) + "."

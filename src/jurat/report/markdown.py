@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
 
+from jurat.analysis.case_changes import Change
 from jurat.analysis.results import Evaluation
 from jurat.report import case_text, sentences
 from jurat.report.next_steps import next_steps
+from jurat.report.rows import key_row
 from jurat.report.tables import Table, tables
 from jurat.report.wording import count, excerpt, safe
 from jurat.workflows.findings import CaseDetail, Findings
@@ -20,13 +22,18 @@ MAX_BYTES = 60_000
 MAX_SLICES = 8
 MAX_LINES = 12
 MAX_CASES = 10
+MAX_CASES_READ = 300
 
 SIGNS = {"pass": "✅", "block": "⛔", "inconclusive": "⚠️", "warn": "⚠️", "invalid": "❓"}
 
-_LINKED = re.compile(r"[^\s`]*(?:[@#]\w|://|www\.|mailto:|xmpp:|\bGH-\d|:[\w+-]+:)[^\s`]*", re.IGNORECASE)
-"""What GitHub or GitLab makes a mention, a link or an emoji of, even with its punctuation escaped."""
+_WORD = r"[!-\[\]-_a-{}~]*"
+"""ASCII without spaces, and without the backtick, backslash and bar that would end a code span or a cell."""
 
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$!{}@#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)](?= )")
+_LINKED = re.compile(rf"{_WORD}(?:[@#]\w|://|www\.|\bGH-\d|:[\w+-]+:){_WORD}", re.IGNORECASE)
+"""What GitHub makes a mention, a link or an emoji of even when it is escaped, but never inside code."""
+
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?!\d)")
+_NUMBERED = re.compile(r"^(\d+)([.)] )")
 
 
 def markdown(findings: Findings, *, strict: bool = False, config: Path | None = None) -> str:
@@ -63,18 +70,13 @@ def _text(text: str, limit: int = 400) -> str:
     """Text that stays text: no markup, no HTML, no link and no mention."""
     line, pieces, done = safe(excerpt(text, limit)), [], 0
     for found in _LINKED.finditer(line):
-        pieces += [_escaped(line[done : found.start()]), _code(found[0])]
+        pieces += [_escaped(line[done : found.start()]), f"`{found[0]}`"]
         done = found.end()
-    return "".join([*pieces, _escaped(line[done:])])
+    return _NUMBERED.sub(r"\1\\\2", "".join([*pieces, _escaped(line[done:])]))
 
 
 def _escaped(text: str) -> str:
     return _MARKUP.sub(lambda found: f"\\{found[0]}", text)
-
-
-def _code(text: str) -> str:
-    """Mentions and links are never looked for inside code."""
-    return f"<code>{_escaped(text).replace(':', '&#58;').replace('.', '&#46;')}</code>"
 
 
 def _verdict(evaluation: Evaluation, strict: bool) -> Iterator[str]:
@@ -110,18 +112,23 @@ def _table(table: Table) -> str:
 
 
 def _broken_cases(findings: Findings) -> str:
-    broken = list(
-        islice(takewhile(lambda detail: detail.change == "broken", findings.cases()), MAX_CASES + 1)
-    )
-    if not broken:
+    """A few, those that decided the verdict first."""
+    evaluation, deciding = findings.evaluation, key_row(findings.evaluation)
+    broken = takewhile(lambda detail: detail.change == "broken", findings.cases())
+    items = []
+    for detail in islice(broken, MAX_CASES_READ):
+        changed = case_text.changed_metrics(detail, evaluation)
+        lines = "\n".join(_case(detail, changed, evaluation))
+        items.append((not case_text.broke_in(deciding, detail.case, changed), lines))
+    if not items:
         return ""
-    title = f"The first {MAX_CASES} broken cases" if broken[MAX_CASES:] else count(len(broken), "broken case")
-    items = "\n".join(line for detail in broken[:MAX_CASES] for line in _case(detail, findings.evaluation))
-    return f"<details><summary>{title}</summary>\n\n{items}\n\n</details>"
+    title = f"{MAX_CASES} of the broken cases" if items[MAX_CASES:] else count(len(items), "broken case")
+    shown = "\n".join(lines for _, lines in sorted(items, key=lambda item: item[0])[:MAX_CASES])
+    return f"<details><summary>{title}</summary>\n\n{shown}\n\n</details>"
 
 
-def _case(detail: CaseDetail, evaluation: Evaluation) -> Iterator[str]:
-    kinds, changed = case_text.metric_kinds(evaluation), case_text.changed_metrics(detail, evaluation)
+def _case(detail: CaseDetail, changed: Mapping[str, Change], evaluation: Evaluation) -> Iterator[str]:
+    kinds = case_text.metric_kinds(evaluation)
     yield f"- **{_text(detail.case.id, 80)}** {_text(detail.case.input, 200)}"
     for side in case_text.sides(detail, evaluation)[:2]:
         yield f"  - **{_text(side.name, 40)}**: {_text(case_text.output_excerpt(side.output, 300))}"

@@ -17,12 +17,15 @@ class Step:
     command: str
 
 
-def next_steps(evaluation: Evaluation, config: Path | None = None) -> list[Step]:
+def next_steps(evaluation: Evaluation, config: Path | None = None, *, in_report: bool = False) -> list[Step]:
     """`config` is the project file, which is named unless commands would find it anyway."""
     if evaluation.run is None:
-        return list(_table_steps(evaluation))
+        return [] if in_report else list(_table_steps(evaluation))
     project = ["--config", config] if config and config.resolve() != Path("jurat.yaml").resolve() else []
-    return [Step(purpose, command(*words, *project)) for purpose, words in _project_steps(evaluation)]
+    steps = list(_project_steps(evaluation))
+    if not in_report:
+        steps.append(("Write the full report", ["report", "--run", evaluation.run, "--html", "report.html"]))
+    return [Step(purpose, command(*words, *project)) for purpose, words in steps]
 
 
 def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]:
@@ -57,7 +60,6 @@ def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]
         else:
             continue
         break
-    yield "Write the full report", ["report", *run, "--html", "report.html"]
 
 
 def _table_steps(evaluation: Evaluation) -> Iterator[Step]:

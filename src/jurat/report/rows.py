@@ -63,7 +63,7 @@ class Row:
     @property
     def name(self) -> str:
         if self.corrected:
-            return "by model labels" if self.comparison.basis == "model_labels" else "by labels"
+            return "(by model labels)" if self.comparison.basis == "model_labels" else "(by labels)"
         return self.metric if self.slice is None else self.slice
 
     @property
@@ -94,11 +94,9 @@ class Row:
     @property
     def outcome(self) -> str:
         """Where labels had a say, it stands beside their figures and not the judge's."""
-        labels = self.comparison.corrected
-        labels_spoke = bool(labels and labels.verdict and self.comparison.basis.endswith("_labels"))
         return (
             outcome(self.comparison, in_slice=self.slice is not None)
-            if self.corrected == labels_spoke
+            if self.corrected == _by_labels(self.comparison)
             else ""
         )
 
@@ -128,8 +126,9 @@ class MetricRows:
         slices = [row.comparison for row in self.hidden if not row.corrected]
         blocking = sum(outcome(found) == "block" for found in slices)
         worse = sum(_gain(found) < 0 for found in slices)
-        state = f"{blocking:,} blocking" if blocking else f"{worse:,} lower" if worse else "none lower"
-        return f"{count(len(slices), 'more slice')}, {state}" if self.hidden else ""
+        state = f", {blocking:,} blocking" if blocking else f", {worse:,} down" if worse else ""
+        noun = "slice" if self.rows[-1].slice is None else "more slice"
+        return count(len(slices), noun) + state if slices else ""
 
 
 def comparison_rows(evaluation: Evaluation, limit: int | None = None) -> list[MetricRows]:
@@ -142,7 +141,9 @@ def comparison_rows(evaluation: Evaluation, limit: int | None = None) -> list[Me
     ruled = _ruled(evaluation)
     groups = []
     for metric, overall in evaluation.metrics.items():
-        urgency = {name: _urgency(found, (metric, name) in ruled) for name, found in overall.slices.items()}
+        urgency = {
+            name: _urgency(found, overall, (metric, name) in ruled) for name, found in overall.slices.items()
+        }
         ranked = sorted(urgency, key=lambda name: (urgency[name], _gain(overall.slices[name])))
         shown = ranked if limit is None else [name for name in ranked if urgency[name] < _QUIET][:limit]
         rows = list(_rows(metric, None, overall))
@@ -156,26 +157,24 @@ def comparison_rows(evaluation: Evaluation, limit: int | None = None) -> list[Me
 def key_row(evaluation: Evaluation) -> Row | None:
     """The comparison that says most about the verdict, if any does."""
     ruled = _ruled(evaluation)
-    rows = [row for group in comparison_rows(evaluation) for row in group.rows if row.comparison.gated]
-    deciding = [
-        row
-        for row in rows
-        if (row.outcome == evaluation.verdict or (row.outcome and (row.metric, row.slice) in ruled))
-        and (
-            row.slice is None
-            or (row.comparison.critical and row.outcome != "pass")
-            or row.outcome == "block"
-            or (row.metric, row.slice) in ruled
+
+    def decides(row: Row) -> bool:
+        if row.outcome and (row.metric, row.slice) in ruled:
+            return True
+        if row.outcome != evaluation.verdict:
+            return False
+        return (
+            row.slice is None or row.outcome == "block" or (row.comparison.critical and row.outcome != "pass")
         )
-    ]
 
     def weight(row: Row) -> tuple[bool, bool, bool, float]:
         found, (low, high) = row.comparison, row.comparison.scale
-        first = found.critical if evaluation.verdict == "block" else row.slice is None
+        leads = found.critical if evaluation.verdict == "block" else row.slice is None
         moved = bool(found.broken or found.fixed)
-        return row.outcome == evaluation.verdict, first, moved, abs(_gain(found)) / (high - low)
+        return row.outcome == evaluation.verdict, leads, moved, abs(_gain(found)) / (high - low)
 
-    return max(deciding, key=weight, default=None)
+    rows = (row for group in comparison_rows(evaluation) for row in group.rows)
+    return max(filter(decides, rows), key=weight, default=None)
 
 
 def _ruled(evaluation: Evaluation) -> set[tuple[str, str | None]]:
@@ -185,19 +184,25 @@ def _ruled(evaluation: Evaluation) -> set[tuple[str, str | None]]:
 _QUIET = 4
 
 
-def _urgency(found: Comparison, ruled: bool) -> int:
+def _urgency(found: Comparison, overall: Comparison, ruled: bool) -> int:
     if ruled or outcome(found) == "block":
         return 0
     if found.critical and found.gated and (found.verdict != "pass" or found.broken or found.fixed):
         return 1
     if found.verdict == "block":
         return 2
-    return 3 if _gain(found) < -found.margin * (found.scale[1] - found.scale[0]) else _QUIET
+    return 3 if overall.gated and _gain(found) < -found.margin * (found.scale[1] - found.scale[0]) else _QUIET
 
 
 def _gain(found: Comparison) -> float:
-    change = found.difference.estimate if found.difference else 0.0
+    """The change that the verdict rests on, turned so that less is worse."""
+    difference = found.corrected.difference if found.corrected and _by_labels(found) else found.difference
+    change = difference.estimate if difference else 0.0
     return -change if found.lower_is_better else change
+
+
+def _by_labels(found: Comparison) -> bool:
+    return found.basis in ("human_labels", "model_labels")
 
 
 def _rows(metric: str, name: str | None, found: Comparison) -> Iterator[Row]:

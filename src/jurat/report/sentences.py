@@ -129,9 +129,18 @@ def _pairs(evaluation: Evaluation) -> Iterator[str]:
             yield f"{metric}: {evaluation.candidate} {'; '.join(parts)}."
 
 
+def _own_summaries(evaluation: Evaluation) -> Iterator[tuple[str, str, Summary]]:
+    """Without a rubric's dimensions and the baseline's side of a pair, which would say the same again."""
+    names = metric_names(evaluation)
+    for metric, system, summary in summaries(evaluation):
+        mirrored = summary.kind == "pairwise" and system == evaluation.baseline
+        if not mirrored and not parent(metric, names):
+            yield metric, system, summary
+
+
 def _repeats(evaluation: Evaluation) -> Iterator[str]:
     steady: dict[str, bool] = {}
-    for metric, system, summary in summaries(evaluation):
+    for metric, system, summary in _own_summaries(evaluation):
         for noun, repeats in (("repeat", summary.repeats), ("judge repeat", summary.judge_repeats)):
             if repeats:
                 steady[metric] = steady.get(metric, True) and not repeats.flaky
@@ -172,7 +181,7 @@ def _corpus(evaluation: Evaluation) -> Iterator[str]:
 
 
 def _shares(evaluation: Evaluation) -> Iterator[str]:
-    for metric, system, summary in summaries(evaluation):
+    for metric, system, summary in _own_summaries(evaluation):
         parts = [
             f"{percent(share)} {SHARES.get(flag, flag)}" for flag, share in summary.shares.items() if share
         ]
@@ -191,10 +200,17 @@ def usages(evaluation: Evaluation) -> Iterator[tuple[str, Usage]]:
 
 
 def _costs(evaluation: Evaluation) -> list[str]:
-    parts = []
-    for name, usage in usages(evaluation):
-        took = [count(usage.calls, "call"), "price unknown" if usage.cost is None else dollars(usage.cost)]
-        if usage.latency_median_ms is not None:
-            took.append(f"median {duration(usage.latency_median_ms)}")
-        parts.append(f"{name}: {', '.join(took)}.")
-    return parts
+    lines = []
+    for name, system in evaluation.systems.items():
+        parts = []
+        if (own := system.usage) and own.calls:
+            latency = "" if own.latency_median_ms is None else f", median {duration(own.latency_median_ms)}"
+            parts.append(_spent(own) + latency)
+        if system.judge_usage and system.judge_usage.calls:
+            parts.append(f"judging took {_spent(system.judge_usage)}")
+        lines += [f"{name}: {'; '.join(parts)}."] if parts else []
+    return lines
+
+
+def _spent(usage: Usage) -> str:
+    return f"{count(usage.calls, 'call')}, {'price unknown' if usage.cost is None else dollars(usage.cost)}"

@@ -47,7 +47,8 @@ def comparison_table(evaluation: Evaluation, max_slices: int) -> Table:
         for row in group.rows:
             cells = [row.name, *row.figures, *row.counts, row.outcome, row.scored, "; ".join(row.notes)]
             rows.append(TableRow(row.depth, cells))
-        if group.more:
+        moved = any(row.comparison.broken or row.comparison.fixed for row in group.hidden)
+        if group.more and (moved or group.rows[-1].slice is not None):
             rows.append(_remark(group.more, columns))
     return Table(columns, "wrrrrrrlrw", rows)
 

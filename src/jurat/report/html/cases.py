@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
 from markupsafe import Markup
 from rapidfuzz.distance import Prefix
 
+from jurat.analysis.case_changes import Change
 from jurat.report import case_text
 from jurat.report.case_text import Side
 from jurat.report.html.changes import changes
+from jurat.report.rows import key_row
 from jurat.report.wording import safe, safe_lines
 from jurat.workflows.findings import CaseDetail, Findings
 
@@ -26,7 +28,10 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class EmbeddedCases:
-    """Reads the cases one at a time, and stops at a limit. A text that recurs is embedded once."""
+    """Reads the cases one at a time, and stops at a limit.
+
+    The cases that decided the verdict go first. A text that recurs is embedded once.
+    """
 
     def __init__(self, findings: Findings) -> None:
         self.rows: list[Markup] = []
@@ -36,18 +41,21 @@ class EmbeddedCases:
         self._kinds = case_text.metric_kinds(findings.evaluation)
         self._numbers: dict[str, int] = {}
         self._bytes = 0
+        deciding, leading = key_row(findings.evaluation), 0
         for detail in findings.cases():
-            self.rows.append(self._json(self._case(detail)))
+            changed = case_text.changed_metrics(detail, self._evaluation)
+            leads = case_text.broke_in(deciding, detail.case, changed)
+            self.rows.insert(leading if leads else len(self.rows), self._json(self._case(detail, changed)))
+            leading += leads
             if len(self.rows) >= MAX_CASES or self._bytes >= MAX_BYTES:
                 break
         self.left_out = max(findings.case_count - len(self.rows), 0)
 
-    def _case(self, detail: CaseDetail) -> dict[str, Any]:
+    def _case(self, detail: CaseDetail, changed: Mapping[str, Change]) -> dict[str, Any]:
         case = detail.case
         fields = [("Input", case_text.prompt_text(case)), ("Context", case.context)]
         fields += [("Reference", reference) for reference in case.references]
         sides = case_text.sides(detail, self._evaluation)
-        changed = case_text.changed_metrics(detail, self._evaluation)
         return {
             "id": safe(case.id),
             "change": detail.change,

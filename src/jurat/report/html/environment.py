@@ -17,7 +17,7 @@ from jurat.report.html.plots import Axis
 WORDING = (
     *(wording.percent, wording.points, wording.number, wording.signed, wording.dollars, wording.duration),
     *(wording.point, wording.interval, wording.figure, wording.count, wording.listing, wording.excerpt),
-    *(wording.command, wording.moment),
+    *(wording.command, wording.moment, wording.safe),
 )
 
 

@@ -100,7 +100,7 @@ def _verdict(findings: Findings, config: Path | None) -> dict[str, Any]:
         "key_row": rows.key_row(evaluation),
         "evidence": basis.basis(evaluation, with_trust=False),
         "judges": basis.standings(evaluation),
-        "steps": next_steps(evaluation, config),
+        "steps": next_steps(evaluation, config, in_report=True),
     }
 
 

@@ -46,8 +46,8 @@ def gain_axis(rows: Iterable[Row]) -> Axis:
     reach = 0.0
     for row in rows:
         if found := gain(row):
-            whole = row.slice is None or row.outcome == "block"
+            whole = row.slice is None or row.outcome == "block" or row.comparison.critical
             ends = (found.low, found.high) if whole else (found.estimate,)
             reach = max(reach, 1.5 * row.comparison.margin, *map(abs, ends))
-    end = next((end for end in (0.1, 0.2, 0.4, 0.5, 0.6, 0.8) if end >= reach), 1.0)
+    end = next((end for end in (0.1, 0.2, 0.4, 0.5) if end >= reach), 1.0)
     return Axis(-end, end)

@@ -87,13 +87,17 @@ def _narrow_comparison(evaluation: Evaluation) -> tuple[Table, dict[str, list[st
         below["Systems"] = [f"before is {columns[1]}; after is {columns[2]}."]
         columns[1:3] = ["before", "after"]
     rows = [
-        TableRow(row.depth, [*row.cells[:5], row.cells[5].partition(" ")[0], row.cells[6]])
-        for row in table.rows
+        TableRow(row.depth, [*row.cells[:5], _short_count(row.cells[5]), row.cells[6]]) for row in table.rows
     ]
     shown = [row for group in comparison_rows(evaluation, MAX_SLICES) for row in group.rows]
     if changed := [_changes(row) for row in shown if _worth_a_line(row)]:
         below["Cases"] = changed
     return Table(columns, table.align, rows), below
+
+
+def _short_count(cases: str) -> str:
+    """`2/20` for `2 of 20 scored`, and one number where nothing is missing."""
+    return "/".join(dict.fromkeys(word for word in cases.split() if word[0].isdigit()))
 
 
 def _worth_a_line(row: Row) -> bool:

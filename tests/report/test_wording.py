@@ -1,0 +1,61 @@
+import os
+import subprocess
+
+import pytest
+from support.findings import HOSTILE
+
+from jurat.records import Estimate
+from jurat.report import wording
+
+
+@pytest.mark.parametrize(
+    ("form", "value", "text"),
+    [
+        (wording.percent, 0.85, "85.0%"),
+        (wording.percent, 1.0, "100.0%"),
+        (wording.percent, 0.9999, ">99.9%"),
+        (wording.percent, 0.0001, "<0.1%"),
+        (wording.percent, None, "n/a"),
+        (wording.points, -0.0432, "-4.3"),
+        (wording.points, -0.0002, "-0.02"),
+        (wording.points, -1e-17, "0.0"),
+        (wording.number, -0.001, "0.00"),
+        (wording.dollars, None, "unknown"),
+        (wording.dollars, 0.0031, "$0.0031"),
+        (wording.dollars, 1e-6, "<$0.0001"),
+        (wording.dollars, 1234.5, "$1,234.50"),
+        (wording.duration, 2400, "2.4 s"),
+    ],
+)
+def test_a_figure_is_never_rounded_into_another_claim(form, value, text):
+    assert form(value) == text
+
+
+def test_an_estimate_reads_the_same_from_a_result_and_from_its_document():
+    document = {"estimate": 0.85, "low": 0.794, "high": 0.893}
+    assert wording.figure(document) == wording.figure(Estimate(**document)) == "85.0% (79.4% to 89.3%)"
+    assert wording.figure(None) == "n/a"
+
+
+def test_listings():
+    assert [wording.listing(names, 3) for names in ("", "a", "ab", "abc", "abcd")] == [
+        *("", "a", "a and b", "a, b and c", "a, b and 2 more")
+    ]
+
+
+def test_only_control_characters_are_spelt_out():
+    text = "한국어 zażółć 退款\u3000👩\u200d💻"
+    assert wording.safe(text) == text
+    assert wording.safe("a\x1b[2J\r\n\x00\u202e") == r"a\x1b[2J\n\x00\u202e"
+
+
+@pytest.mark.parametrize(
+    "name", ["small talk", "退款", "it's", "$(exit 1); *", HOSTILE.replace("\0", "").replace("\ud800", "")]
+)
+def test_a_shell_gives_back_the_name_that_a_command_quotes(name):
+    line = wording.command("show", "--slice", name)
+    assert line.isprintable()
+    shell = subprocess.run(
+        ["bash", "-c", f'jurat() {{ printf "%s" "$3"; }}; {line}'], capture_output=True, check=True
+    )
+    assert shell.stdout == os.fsencode(name)
