@@ -120,11 +120,11 @@ def garbled(prompt): return "hm"
 """
 
 
-def project(jurat, judge="judge"):
+def project(jurat, judge="judge", **more_systems):
     Path("contest.py").write_text(APP)
     settings = {
         "cases": [{"id": f"c{i}", "input": f"q{i}", "slice": "ab"[i % 2]} for i in range(20)],
-        "systems": {name: {"python": f"contest:{name}"} for name in ("poor", "good", "fair")},
+        "systems": {name: {"python": f"contest:{name}"} for name in ("poor", "good", "fair")} | more_systems,
         "metrics": {"filled": "not_empty"},
     }
     if judge:
@@ -150,9 +150,9 @@ def test_a_projects_systems_play_each_other_once(jurat):
 
 @pytest.mark.slow
 def test_a_judge_that_always_picks_the_first_ranks_nobody(jurat):
-    project(jurat, "always_first")
+    project(jurat, "always_first", twin={"python": "contest:good"})
     done = jurat("rank", "--json")
-    assert {(s["rank"], s["rank_low"], s["rank_high"]) for s in done.json["systems"]} == {(1, 1, 3)}
+    assert {(s["rank"], s["rank_low"], s["rank_high"]) for s in done.json["systems"]} == {(1, 1, 4)}
     assert "in 100% of the battles" in done.err
 
 

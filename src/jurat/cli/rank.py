@@ -23,6 +23,7 @@ def command(
     where: options.Where = None,
     column: options.Column = None,
     encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
     config: options.Config = options.DEFAULT_CONFIG,
     metric: Annotated[
         str | None,
@@ -69,7 +70,7 @@ def command(
         from jurat.formats.source import Source
         from jurat.workflows.rank import rank_table
 
-        ranking = rank_table(Source(from_, where, column, encoding), score, settings)
+        ranking = rank_table(Source(from_, where, column, encoding, sheet), score, settings)
     else:
         from jurat.project import load_project
         from jurat.report.progress import progress_bar

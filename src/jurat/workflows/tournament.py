@@ -17,7 +17,7 @@ from jurat.errors import InputError, JuratError, unknown
 from jurat.metrics.base import Metric, Subject
 from jurat.project import Project
 from jurat.records import Case, Output, Score, digest
-from jurat.running.rescore import Progress, score_subjects
+from jurat.running.rescore import Progress, Rescored, score_subjects
 from jurat.score_table import Ints
 from jurat.stats.ranks import Results
 from jurat.store.database import Store
@@ -70,7 +70,11 @@ def rank_project(
             },
             slices=_slices(decided, cases),
             missing=len(pairs) - len(decided),
-            warnings=[*_about_judge(store, project, run, metric), *_warnings(project, run, outputs, scores)],
+            warnings=[
+                *_about_judge(store, project, run, metric),
+                *_about_flips(subjects, judged),
+                *_about_outputs(project, run, outputs),
+            ],
             metric=metric.info.name,
             run=run.number,
         )
@@ -141,16 +145,25 @@ def _about_judge(store: Store, project: Project, run: RunRecord, metric: Metric)
         yield f"The judge is of one model family with {', '.join(related)}, and may rank its own too high."
 
 
-def _warnings(
-    project: Project, run: RunRecord, outputs: Sequence[Output], scores: Sequence[Score]
-) -> Iterator[str]:
+def _about_outputs(project: Project, run: RunRecord, outputs: Sequence[Output]) -> Iterator[str]:
     for system, lacking in sorted(Counter(output.system for output in outputs if not output.reply).items()):
         yield f"{system} lacks {lacking:,} of its outputs. Those battles are not counted as its losses."
     if unplayed := [name for name in project.systems if name not in run.systems]:
         yield f"Run {run.number} has no outputs of {', '.join(unplayed)}. `jurat run` makes them."
-    flips = [bool((score.details or {}).get("inconsistent")) for score in scores if score.value is not None]
+
+
+def _about_flips(subjects: Sequence[Subject], judged: Sequence[Rescored]) -> Iterator[str]:
+    """Identical outputs tie without a call, and would make any judge look steady."""
+    flips = [
+        bool((score.details or {}).get("inconsistent"))
+        for subject, each in zip(subjects, judged, strict=True)
+        for score in each.scores[:1]
+        if score.value is not None
+        and subject.opponent_reply
+        and subject.opponent_reply.digest != subject.reply.digest
+    ]
     if sum(flips) > MAX_FLIP_RATE * len(flips):
         yield (
             f"The judge's verdict changed with the order of the outputs in {sum(flips) / len(flips):.0%} of "
-            "the battles. Those count as ties. `jurat audit` looks into it."
+            "the battles between different outputs. Those count as ties. `jurat audit` looks into it."
         )
