@@ -13,7 +13,7 @@ from jurat.errors import CallFailed, InputError
 from jurat.models import anthropic_messages, openai_chat
 from jurat.models.chat_parameters import Plan, Planner
 from jurat.models.config import ModelConfig
-from jurat.models.faults import Fault, from_response
+from jurat.models.faults import Cause, Fault, from_response
 from jurat.models.keys import address_and_key, key_variable
 from jurat.models.pacer import Pacer
 from jurat.models.prices import listed_cost, own_cost, price_list_for
@@ -49,12 +49,12 @@ class ChatModel:
 
     async def __call__(self, request: Request) -> Reply:
         conversation = self._wire.conversation(request.messages)
-        # A call that waited for a slot is planned when it is sent, after what was refused meanwhile.
         plan = self._planner.plan(request)
         body = encode({**plan.fields, **conversation})
 
         async def attempt() -> Reply:
             nonlocal plan, body
+            # While this call waited for a slot, another may have learned what the endpoint refuses.
             if self._planner.outdated(plan):
                 plan = self._planner.plan(request)
                 body = encode({**plan.fields, **conversation})
@@ -66,10 +66,9 @@ class ChatModel:
             except Fault as fault:
                 if self._planner.drop_refused(plan, fault):
                     continue
-                said = self._retrier.describe(fault)
                 if remedy := self._planner.remedy(plan, fault):
-                    raise self._retrier.stop(InputError(f"{said} {remedy}")) from None
-                raise CallFailed(said) from None
+                    raise self._retrier.stop(fault, remedy, InputError) from None
+                raise CallFailed(self._retrier.describe(fault)) from None
 
     async def _attempt(self, body: bytes, plan: Plan, choices: Sequence[str]) -> Reply:
         started = perf_counter()
@@ -82,6 +81,8 @@ class ChatModel:
             parsed = self._wire.parse(document)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise from_response(response.status, response.headers, received) from None
+        if choices and parsed.text and not parsed.first_tokens:
+            raise Fault(Cause.REQUEST, "the reply has no logprobs", param="logprobs")
         version = document.get("model")
         version = version if isinstance(version, str) and version else None
         scrub = self._target.scrubber.reply

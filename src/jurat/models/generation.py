@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 # For a model such as T5, which states no limit but whose memory grows with the square of the length.
 _UNSTATED_CONTEXT = 2048
 _MOST_TOKENS_IN_A_BATCH = 8192
-# Two models at once would only fight over the same cores.
-_one_at_a_time = threading.Lock()
+# Loading is not thread-safe, and two models at once would only fight over the same cores.
+one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def generate(
     config: ModelConfig, requests: Sequence[Request], params: LocalParams, closed: threading.Event
 ) -> list[Reply | Exception]:
     """A reply for each request, or the reason that it has none."""
-    with _one_at_a_time, torch.inference_mode():
+    with one_at_a_time, torch.inference_mode():
         try:
             source = str(config.folder or config.model_name)
             loaded = _load(source, params.revision, config.identity.get("weights"))

@@ -7,10 +7,18 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from jurat.models.config import Headers, JsonObject, Url
-from jurat.models.secrets import VARIABLE, expand_public, public_url, routing_digest, variable
+from jurat.models.secrets import (
+    HIDDEN,
+    VARIABLE,
+    expand_public,
+    is_secret,
+    public_url,
+    routing_digest,
+    variable,
+)
 from jurat.records import digest
 from jurat.settings import Settings
 from jurat.templates import checked_template, render
@@ -54,6 +62,10 @@ class HttpConfig(Settings):
     def _templates(cls, body: dict[str, Any]) -> dict[str, Any]:
         _map_texts(body, checked_template)
         return body
+
+    @field_serializer("body", when_used="json")
+    def _without_secrets(self, body: dict[str, Any]) -> dict[str, Any]:
+        return {name: HIDDEN if is_secret(name) else value for name, value in body.items()}
 
     @property
     def name(self) -> str:

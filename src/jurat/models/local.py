@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import importlib.util
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -20,13 +21,14 @@ from jurat.settings import OneOrMore, Settings
 from jurat.usercode import in_thread
 
 _BATCH_SIZE = 16
+_MAX_TOKENS = 256
 _GATHER_SECONDS = 0.02
 
 
 class LocalParams(Settings):
     """The `params` that a local model takes."""
 
-    max_tokens: int = Field(256, ge=1)
+    max_tokens: int = Field(_MAX_TOKENS, ge=1)
     temperature: float = Field(0, ge=0)
     top_p: float = Field(1, gt=0, le=1)
     top_k: int = Field(0, ge=0)
@@ -42,8 +44,10 @@ def check_local(config: ModelConfig) -> None:
         raise missing_extra(config.name, "local")
 
 
-def _params(config: ModelConfig, defaults: Any) -> LocalParams:
-    given = {**defaults, **config.parameters}
+def _params(config: ModelConfig, defaults: Mapping[str, Any]) -> LocalParams:
+    # A default cap that suits a hosted model would let a small one ramble for minutes.
+    cap = min(defaults.get("max_tokens", _MAX_TOKENS), _MAX_TOKENS)
+    given = {**defaults, "max_tokens": cap, **config.parameters}
     try:
         return LocalParams.model_validate({name: value for name, value in given.items() if value is not None})
     except ValidationError as error:

@@ -64,7 +64,10 @@ class OwnEndpoint:
         if self._path:
             text = as_text(self._output(received, response), self._http.name)
         else:
-            text = received.decode(response.get_encoding(), errors="replace")
+            try:
+                text = received.decode(response.charset or "utf-8", errors="replace")
+            except LookupError as error:
+                raise Fault(Cause.CASE, f"the response has an {error}") from None
         return Reply(self._target.scrubber.reply(text), latency_ms=latency)
 
     def _output(self, received: bytes, response: aiohttp.ClientResponse) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import pickle
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -109,7 +110,8 @@ def _number(row: Row, name: str) -> float | None:
     if text.lower() in ("", "n/a", "na", "nan", "null", "none", "-"):
         return None
     try:
-        number = float(text)
+        # A comma is a decimal mark, except in `1,200`, which could mean either.
+        number = float(text if re.search(r"[1-9]\d*,\d{3}$", text) else text.replace(",", "."))
     except ValueError:
         number = math.nan
     if not 0 <= number < math.inf:

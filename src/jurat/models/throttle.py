@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import math
+from dataclasses import dataclass
 
 from aiolimiter import AsyncLimiter
 
 from jurat.errors import JuratError
 from jurat.models.config import ModelConfig
+from jurat.models.faults import Fault
 from jurat.records import Reply
 
 _BYTES_PER_TOKEN = 4
@@ -37,6 +40,19 @@ class _Allowance:
             self.owed += max(0.0, amount - step)
 
 
+@dataclass
+class Outage:
+    """A stretch of failures with no success among them."""
+
+    since: float
+    lost: int = 0
+    """The calls that used up their retries within it."""
+    fault: Fault | None = None
+    rounds: int = 0
+    """How often a 429 came even after the wait that the last one called for."""
+    next_round: float = -math.inf
+
+
 class Lane:
     """All the calls to one model at one endpoint. Lanes do not wait for each other's slots."""
 
@@ -46,11 +62,9 @@ class Lane:
         """Whether `admit` and `settle` have anything to do."""
         self.stopped: JuratError | None = None
         """Why no more calls may start."""
-        self.successes = 0
-        self.lost = 0
-        """The calls that used up their retries since the last success."""
-        self.failing_since = 0.0
-        self.last_fault = ""
+        self.answered = False
+        """Whether any call has succeeded."""
+        self.outage: Outage | None = None
         self._requests: _Allowance | None = None
         self._tokens: _Allowance | None = None
 
