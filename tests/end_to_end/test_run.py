@@ -114,7 +114,8 @@ def test_a_judge_of_the_system_s_family_draws_a_warning(jurat, stand_in):
 
 def test_half_an_emoji_is_stored(jurat):
     Path("half.py").write_text(
-        "def answer(input):\n    if input.endswith('0'):\n        raise ValueError('\\ud83d')\n    return 'a\\ud83d\\x00'\n"
+        "def answer(input):\n    if input.endswith('0'):\n        raise ValueError('\\ud83d')\n"
+        "    return 'a\\ud83d\\x00'\n"
     )
     write_project(numbered(40), systems={"bot": {"python": "half:answer"}}, metrics={"said": "not_empty"})
     assert jurat("run", "--json").json["systems"]["bot"]["metrics"]["said"]["n"] == 36

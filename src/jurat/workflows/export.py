@@ -10,6 +10,7 @@ from typing import Any
 
 from jurat.errors import InputError
 from jurat.formats.baseline import Entry, Header, read_header, write_baseline
+from jurat.formats.cells import NOT_APPLICABLE
 from jurat.formats.tables import read_rows, write_rows
 from jurat.records import ANSWERED, Case
 from jurat.score_table import ScoreTable
@@ -71,6 +72,7 @@ def export_scores(store: Store, run: RunRecord, path: Path) -> int:
                 "error": output.error,
                 "output": output.reply and output.reply.text,
             }
+            row |= dict.fromkeys(names.values(), NOT_APPLICABLE)
             if ANSWERED in names:
                 row[ANSWERED] = 1
             own = [s for s in scores if (s.system, s.repeat) == (output.system, output.repeat)]

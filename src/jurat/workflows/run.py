@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 
 from jurat.analysis.results import Evaluation
@@ -71,7 +71,16 @@ async def _fill(
         options.notify(
             f"Resuming run {run.number}: {len(saved):,} of {len(prepared.cases):,} cases are done."
         )
-    async with models_on_demand(prepared.models, project.concurrency) as model:
+    async with AsyncExitStack() as stack:
+        model = await stack.enter_async_context(models_on_demand(prepared.models, project.concurrency))
+        if options.ray:
+            from jurat.running.cluster import on_cluster
+
+            cluster = on_cluster(
+                options.ray, project.root, prepared.work, project.metric_configs, model, project.concurrency
+            )
+            work, model = await stack.enter_async_context(cluster)
+            prepared = replace(prepared, work=work)
         caller = Caller(
             Budget(model, options.max_cost) if options.max_cost else model,
             Journal(store, run.number),

@@ -1,0 +1,43 @@
+"""`jurat demo`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from jurat.cli import options
+from jurat.cli.run import run_with_progress
+from jurat.cli.verdict_output import VerdictOutput
+
+
+def command(
+    folder: Annotated[Path, Argument(help="Where to put the example project.")] = Path("jurat-demo"),
+    live: Annotated[
+        bool, Option("--live", help="Run the two small models here. Needs the [local] extra, and no key.")
+    ] = False,
+    json: options.Json = False,
+    html: options.Html = None,
+) -> None:
+    """See it work: a prompt change to a support assistant, judged, labelled and gated."""
+    from jurat.report.console import err, out
+    from jurat.report.terminal.demo import print_introduction, print_judge_check
+    from jurat.store.database import Store
+    from jurat.workflows.calibrate import calibrate_project
+    from jurat.workflows.demo import demo_project, label_demo
+    from jurat.workflows.evaluate import evaluate_run
+    from jurat.workflows.history import findings_of
+    from jurat.workflows.run import RunOptions
+
+    output = VerdictOutput(json, html, config=folder / "jurat.yaml")
+    screen = err if json else out
+    project = demo_project(folder, live=live)
+    print_introduction(screen, folder, live=live)
+    judged = run_with_progress(project, RunOptions(no_cache=live))
+    with Store.open(project.store_path) as store:
+        run = store.run(judged.run)
+        labelled = label_demo(store, run)
+        print_judge_check(screen, judged, labelled, calibrate_project(project, None))
+        corrected = evaluate_run(store, run)
+        output.show(corrected, lambda: findings_of(store, corrected))
