@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 import pytest
 from support import findings as made
 
+from jurat.analysis.results import JudgeStatus
 from jurat.documents import document
 from jurat.records import Case, MetricInfo, Output, Reply, Score, Signature
 from jurat.report.html import cases
@@ -100,6 +101,27 @@ def test_a_trend_joins_only_like_runs_and_leaves_out_invalid_ones(report):
     (trend,) = trends(history)
     assert [(spot.run, spot.joined) for spot in trend.spots] == [(1, False), (3, True), (4, False)]
     assert "The verdicts of 5 runs" in report(replace(made.block(), history=history)).text
+
+
+def test_a_calibration_an_audit_and_a_ranking_are_sections_of_the_report(report, jurat, tmp_path):
+    tables = {
+        "calibration": ("id,system,judge,human", [f"{i},a,{i % 2},{i % 2}" for i in range(40)]),
+        "audit": ("id,order,judge", [f"{i},{order},a" for i in range(40) for order in ("ab", "ba")]),
+        "ranking": ("system_a,system_b,judge", [f"x,y,{'aab'[i % 3]}" for i in range(30)]),
+    }
+    commands = {"calibration": ["calibrate", "--human", "human"], "audit": ["audit"], "ranking": ["rank"]}
+    documents = {}
+    for kind, (head, rows) in tables.items():
+        (tmp_path / "table.csv").write_text("\n".join([head, *rows]))
+        flags = ["--from", "table.csv", "--score", "judge", "--json", "--html", f"{kind}.html"]
+        documents[kind] = jurat(*commands[kind], *flags).json
+    stale = {"grounded": JudgeStatus("trusted", stale="the prompt changed")}
+    text = report(replace(made.block(judges=stale), attachments=documents)).text
+    assert "It no longer counts for grounded: the prompt changed" in text
+    for kind, found in documents.items():
+        alone = Page((tmp_path / f"{kind}.html").read_text(encoding="utf-8")).text
+        assert alone[: alone.index(" Signatures What")][-200:] in text
+        assert found["signature"] in alone and found["signature"] in text
 
 
 def test_the_part_shown_of_long_outputs_is_where_they_differ(report):

@@ -23,7 +23,7 @@ def test_a_long_run_shows_in_a_log_and_resumed_work_is_not_counted_in_its_rate(c
         now[0] = 40.0
         step(1400, 2000, 1, 0.25)
         step(1401, 2000, 1, 0.25)
-    assert capsys.readouterr() == ("", "Running: 1,400 of 2,000, 10.0/s, 1:00 left, $0.25, 1 error\n")
+    assert capsys.readouterr() == ("", "Running: 1,400 of 2,000, 10.0/s, 0:01:00 left, $0.25, 1 error\n")
 
 
 def test_a_terminal_gets_a_bar(monkeypatch):

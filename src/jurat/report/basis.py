@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from jurat.analysis.results import Comparison, Evaluation, JudgeStatus
+from jurat.analysis.results import Comparison, Evaluation, JudgeStatus, Summary
 from jurat.report.rows import metric_names, parent, summaries
 from jurat.report.wording import count, listing, number, percent
 
@@ -36,13 +36,17 @@ def _evidence(evaluation: Evaluation, name: str) -> str:
     comparison = evaluation.metrics.get(name)
     if comparison and comparison.corrected:
         return _corrected(comparison)
-    if any(summary.corrected for metric, _, summary in summaries(evaluation) if metric == name):
+    if _corrected_alone(evaluation, name):
         return "the judge's verdicts, with figures corrected by labels beside them."
     if name in evaluation.judges or (comparison and comparison.basis == "judge"):
         return "the judge's verdicts only."
     if comparison.basis == "checks" if comparison else evaluation.run:
         return "checks in code, with no judge."
     return "the scores as they were given. If a judge gave them, nobody has checked that judge here."
+
+
+def _corrected_alone(evaluation: Evaluation, name: str) -> list[Summary]:
+    return [summary for metric, _, summary in summaries(evaluation) if metric == name and summary.corrected]
 
 
 def _corrected(comparison: Comparison) -> str:
@@ -66,7 +70,7 @@ def _trust(evaluation: Evaluation, name: str) -> str:
         sentence = f"The judge's calibration no longer counts: {status.stale.rstrip('.')}."
     elif status.trust:
         sentence = _calibration(status)
-    elif comparison and comparison.corrected:
+    elif (comparison and comparison.corrected) or _corrected_alone(evaluation, name):
         sentence = "The judge itself is not calibrated."
     else:
         sentence = "Nobody has checked this judge yet."

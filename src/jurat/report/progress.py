@@ -6,11 +6,13 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Protocol
 
 from jurat.report.wording import count, dollars
 
 LOG_EVERY_SECONDS = 30.0
+_ENOUGH_FOR_A_RATE = 3
 
 
 class Progress(Protocol):
@@ -35,12 +37,11 @@ class _State:
 
     def __str__(self) -> str:
         parts = [f"{self.done:,} of {self.total:,}"]
-        if rate := (self.done - (self.resumed_at or 0)) / max(time.monotonic() - self.started, 0.001):
-            minutes, seconds = divmod(round((self.total - self.done) / rate), 60)
-            parts += [
-                f"{rate:,.1f}/s" if rate >= 1 else f"{rate * 60:.1f}/min",
-                f"{minutes}:{seconds:02} left",
-            ]
+        fresh = self.done - (self.resumed_at or 0)
+        if fresh >= _ENOUGH_FOR_A_RATE:
+            rate = fresh / max(time.monotonic() - self.started, 0.001)
+            parts.append(f"{rate:,.1f}/s" if rate >= 1 else f"{rate * 60:.1f}/min")
+            parts.append(f"{timedelta(seconds=round((self.total - self.done) / rate))} left")
         if self.cost is not None:
             parts.append(dollars(self.cost))
         return ", ".join([*parts, count(self.errors, "error")])

@@ -33,7 +33,8 @@ class Trend:
 def trends(history: Sequence[PastRun]) -> Iterator[Trend]:
     """For the metrics of the last run. A run that was invalid has no score worth plotting."""
     for metric, latest in _summaries(history[-1].document).items():
-        spots, measure = [], None
+        spots: list[Spot] = []
+        measure: tuple[object, ...] | None = None
         for i, past in enumerate(history):
             summary = _summaries(past.document).get(metric)
             if (
