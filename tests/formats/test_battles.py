@@ -1,6 +1,7 @@
 import pytest
 
 from jurat.errors import InputError
+from jurat.formats.battle_scores import read_pair
 from jurat.formats.battles import is_battle_table, read_battles
 from jurat.formats.source import Source
 
@@ -69,6 +70,17 @@ def test_an_order_swap_table(source):
 def test_a_bad_battle_is_refused(source, text, message):
     with pytest.raises(InputError, match=message):
         read_battles(source(text))
+
+
+def test_the_battles_of_two_systems_are_a_pairwise_metric(source):
+    rows = "p,s,old,new,a\np,s,new,old,a\nq,t,new,old,tie\nr,t,old,new,\nr,t,old,third,b\n"
+    table = read_pair(source("prompt,slice,system_a,system_b,winner\n" + rows), "OLD", "new").table
+    column = table.scores["new", "winner"]
+    assert (column.value.tolist(), column.missing, column.opponent) == ([-1, 1, 0, 0], {"no score": 1}, "old")
+    assert (table.systems, table.metrics["winner"].kind) == (["old", "new"], "pairwise")
+    assert (table.groups.tolist(), table.slices["t"].tolist()) == ([0, 0, 1, 2], [2, 3])
+    with pytest.raises(InputError, match="new and third never meet"):
+        read_pair(source("prompt,slice,system_a,system_b,winner\n" + rows), "new", "third")
 
 
 def test_a_score_table_is_no_battle_table(source):

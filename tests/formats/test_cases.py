@@ -107,7 +107,12 @@ def test_slices_by_column_context_length_and_turns():
 
 
 def test_one_slice_typed_in_several_ways_is_one_slice():
-    cases = load([{"input": i, "slice": s} for i, s in enumerate(["refunds", "Refunds ", "refunds"])])
+    cases = load(
+        [
+            {"input": i, "slice": s}
+            for i, s in enumerate(["refunds", "Refunds. ", "ｒｅｆｕｎｄｓ", "refunds"])
+        ]
+    )
     assert {case.slices for case in cases} == {("refunds",)}
 
 

@@ -31,9 +31,9 @@ def values(file, system="a", metric="score"):
 
 
 def test_every_spelling_of_pass_and_fail(read):
-    passes = ["1", "1.0", "1,0", "TRUE", " Pass ", "yes", "通过", "합격", "tak", "１"]
+    passes = ["1", "1.0", "1,0", "TRUE", " Pass. ", "yes", "通过", "합격", "tak", "１"]
     fails = ["0", "0.0", "-0", "false", "FAIL", "No", "不通过", "불합격", "nie", "❌"]
-    missing = ["", " ", "N/A", "NaN", "null", "-"]
+    missing = ["", " ", "N/A", "NaN", "null", "#DIV/0!"]
     file = read(one_column(*passes, *fails, *missing))
     assert values(file) == [1] * 10 + [0] * 10 + [None] * 6
     assert file.table.scores["a", "score"].missing == {"no score": 6}

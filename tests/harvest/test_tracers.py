@@ -142,6 +142,15 @@ def test_langsmith_runs_with_their_feedback(harvest):
     ) == (3, [("Q", "A", "user_score: 0"), ("R", "A", "correct: 0")])
 
 
+def test_the_context_of_a_request_is_kept(jurat):
+    record = run("Q") | {"run_type": "chain", "inputs": {"question": "Q", "context": ["a", "b"]}}
+    write_rows(Path("runs.jsonl"), list(record), [record])
+    jurat("harvest", "runs.jsonl", "--share", 1)
+    assert [(r.text("input"), r.text("context")) for r in read_rows(Path("candidates.jsonl"))] == [
+        ("Q", "a\n\nb")
+    ]
+
+
 def test_langsmith_s_export_with_json_in_its_cells(jurat):
     record = run("Q", error="boom")
     write_rows(Path("runs.csv"), list(record), [record])
@@ -156,6 +165,7 @@ def test_langsmith_s_export_with_json_in_its_cells(jurat):
     [
         *("2026-03-01T09:05:00Z", "2026-03-01T17:05:00+08:00", "2026-03-01 09:05:00.000000", "2026/3/1 9:05"),
         *("01.03.2026 09:05", "2026年3月1日 09:05", "2026. 3. 1. 09:05", 1772355900, "1772355900000000000"),
+        *("1 Mar 2026 09:05", "March 1, 2026 9:05", "20260301090500", "46082.378472"),
     ],
 )
 def test_times_as_they_are_written(time):

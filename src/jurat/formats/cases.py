@@ -107,9 +107,10 @@ def _cells(item: Any) -> dict[str, Any]:
 
 def _with_slices(cases: list[Case], slice_by: Sequence[str], place: object) -> list[Case]:
     found = {column: _values(cases, column, place) for column in slice_by if fold(column) != "slice"}
+    written = [list(case.slices) for case in cases]
     users = Counter(
         name
-        for values in (*found.values(), [case.slices for case in cases])
+        for values in (*found.values(), written)
         for name in {name.casefold() for names in values for name in names}
     )
 

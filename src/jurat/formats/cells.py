@@ -41,6 +41,7 @@ WINNERS = {
 NO_VALUE = {
     *("", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "<na>", "nan", "none", "null", "\\n"),
     *("missing", "error", "skip", "skipped"),
+    *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 }
 
 _PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
@@ -49,8 +50,9 @@ _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 def word(cell: Any) -> str:
-    """A cell without its spaces, letter case and full-width forms."""
-    return unicodedata.normalize("NFKC", cell_text(cell)).replace("\ufe0f", "").strip().casefold()
+    """A cell without what typing varies: spacing, letter case, full-width forms and a closing full stop."""
+    text = unicodedata.normalize("NFKC", cell_text(cell)).replace("\ufe0f", "").casefold()
+    return " ".join(text.split()).removesuffix(".").removesuffix("。")
 
 
 def readings(text: str, scale: Scale) -> set[float]:
@@ -102,8 +104,8 @@ def names_in(cell: Any) -> list[str]:
 
 
 def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
-    """Each name, to the most used of those that differ from it only in letter case."""
+    """Each name, to the most used of those that differ from it only as `word` allows."""
     usual: dict[str, str] = {}
     for name, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0].swapcase())):
-        usual.setdefault(name.casefold(), name)
-    return {name: usual[name.casefold()] for name in counts}
+        usual.setdefault(word(name) or name, name)
+    return {name: usual[word(name) or name] for name in counts}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from jurat.formats.cells import listed
 from jurat.formats.json_file import decoded
 from jurat.formats.rows import cell_text, pick
 from jurat.records import Message
@@ -112,6 +113,12 @@ def request_messages(logged: Any) -> list[dict[str, Any]]:
             return request_messages(inner)
     text = cell_text(logged) if value not in ({}, []) else ""
     return [{"role": "user", "content": text}] if text.strip() else []
+
+
+def request_context(logged: Any) -> str:
+    """The `context` of a request body such as `{"question": ..., "context": [...]}`."""
+    context = pick(decoded(logged), "context")
+    return "" if context is None else "\n\n".join(map(cell_text, listed(context)))
 
 
 def _only_value(value: Any) -> Any:

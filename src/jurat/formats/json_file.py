@@ -40,6 +40,8 @@ def _as_python_writes_it(text: str, path: object, line: int) -> Any:
         raise limits.too_deep(f"{path}:{line}") from None
     except json.JSONDecodeError as error:
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        if error.doc[error.pos : error.pos + 1] in ("`", "/", "#", "'", "}", "]"):
+            cause += ". JSON has no code fences, comments, single quotes or commas before a bracket"
         raise InputError(f"{path}:{line + error.lineno - 1}: this is not valid JSON: {cause}.") from None
     except ValueError:
         raise InputError(f"{path}:{line}: a number has too many digits. Put it in quotes.") from None

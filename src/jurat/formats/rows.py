@@ -41,6 +41,8 @@ def cell_text(value: Any) -> str:
         return ""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
+    if type(value) in (int, float):
+        return repr(value)
     return json.dumps(value, ensure_ascii=False, default=str)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from jurat.errors import InputError, unknown
-from jurat.formats.cells import Scale, listed, name_of, parse_scale
+from jurat.formats.cells import Scale, listed, parse_scale, word
 from jurat.formats.columns import Columns
 from jurat.formats.rows import Row, cell_text, spelt_as_in
 from jurat.formats.score_keys import KEY_COLUMNS, RowKeys, row_keys
@@ -50,11 +50,11 @@ class ScoreFile:
     def system(self, asked: str) -> str:
         """The system that a user means, in any letter case, or by the start of another tool's long name."""
         long_names = self.source.log.systems if self.source.log else {}
-        wanted = name_of(asked).casefold()
+        wanted = word(asked)
         for found in (
-            [name for name in self.table.systems if name.casefold() == wanted],
-            [name for name, long in long_names.items() if long.casefold() == wanted],
-            [name for name, long in long_names.items() if long.casefold().startswith(wanted)],
+            [name for name in self.table.systems if word(name) == wanted],
+            [name for name, long in long_names.items() if word(long) == wanted],
+            [name for name, long in long_names.items() if word(long).startswith(wanted)],
         ):
             if len(found) == 1:
                 return found[0]

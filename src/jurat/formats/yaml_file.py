@@ -99,7 +99,7 @@ def line_of(document: Any, location: Iterable[str | int]) -> int:
     line = 0
     for step in location:
         if isinstance(document, CommentedMap | CommentedSeq) and step in (document.lc.data or {}):
-            line, document = document.lc.data[step][0], document[step]  # type: ignore[index]
+            line, document = document.lc.data[step][0], document[step]
     return line + 1
 
 

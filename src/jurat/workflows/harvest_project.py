@@ -8,12 +8,13 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
+from jurat.config_errors import checked
 from jurat.errors import InputError, unknown
 from jurat.formats.cases import CasesConfig
 from jurat.metrics.base import Metric, Subject
 from jurat.metrics.registry import TYPES, MetricEntry
 from jurat.models.request import Request
-from jurat.project import checked, read_settings
+from jurat.project import read_settings
 from jurat.records import Case, Reply, Score
 from jurat.settings import Settings
 

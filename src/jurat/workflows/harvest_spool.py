@@ -132,7 +132,8 @@ class Spool:
     def ranges(self) -> list[tuple[str, str, float, float]]:
         """The kind, name, lowest and highest value of each signal that is a number."""
         return self._db.execute(
-            "SELECT kind, name, min(number), max(number) FROM signals WHERE number IS NOT NULL GROUP BY 1, 2"
+            "SELECT kind, name, min(number), max(number) FROM signals "
+            "WHERE number IS NOT NULL AND request IS NOT NULL GROUP BY 1, 2"
         ).fetchall()
 
     def pick_signals(self, thresholds: Iterable[Threshold]) -> None:

@@ -75,7 +75,7 @@ def import_results(
     return Imported(
         tool=log.tool,
         file=str(out),
-        cases_file=cases and str(cases),
+        cases_file=str(cases) if cases else None,
         rows=len(log.rows),
         cases=len({row.text("id") for row in log.rows}),
         systems=log.systems,

@@ -24,7 +24,11 @@ def read(path: Path, records: Iterable[Record]) -> ToolLog:
     rows, models = [], set()
     for origin, line, record in records:
         body, status = pick(record, "response.body"), pick(record, "response.status_code")
-        error = pick(record, "error") or pick(body, "error") or (status != 200 and f"status {status}")
+        error = (
+            pick(record, "error")
+            or pick(body, "error")
+            or (cell_text(status) != "200" and f"status {status}")
+        )
         cells = {"id": pick(record, "custom_id"), "system": None, "output": None}
         if error:
             cells["error"] = cell_text(pick(error, "message") or error)

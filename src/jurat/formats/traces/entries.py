@@ -13,6 +13,11 @@ from jurat.formats.rows import cell_text
 SignalKind: TypeAlias = Literal["feedback", "score", "check", "retry", "error"]
 
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/.年년] ?([0-9]{1,2})[-/.月월] ?([0-9]{1,2})[.日일]?")
+_COMPACT = re.compile(r"(20[0-9]{6})([0-9]{6})?")
+_NAMED_MONTH = re.compile(
+    r"(?:([0-9]{1,2})[ -]([A-Za-z]{3})[a-z]*|([A-Za-z]{3})[a-z]* ([0-9]{1,2}),?)[ -]([0-9]{4}),?"
+)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAY_FIRST = re.compile(r"([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4}),?")
 
 
@@ -71,12 +76,8 @@ def seconds(value: Any) -> float | None:
     """A time as seconds since 1970. `01/02/2026` has two readings, so it gives `None`."""
     text = cell_text(value).strip()
     try:
-        if len(text) > 8 and text.replace(".", "", 1).isdecimal():
-            number = float(text[:30])
-            # Tracers count in seconds, milliseconds, microseconds or nanoseconds.
-            while number > 1e11:
-                number /= 1000
-            return number
+        if text.replace(".", "", 1).isdecimal() and not _COMPACT.fullmatch(text):
+            return _counted(float(text[:30]))
         if text[4:5] != "-" or text[7:8] != "-" or text[10:11] not in ("", "T"):
             text = _as_iso(text)
         moment = datetime.fromisoformat(text)
@@ -85,8 +86,21 @@ def seconds(value: Any) -> float | None:
         return None
 
 
+def _counted(number: float) -> float | None:
+    """Spreadsheets count days from 1900. Tracers count seconds, or milliseconds and so on, from 1970."""
+    if 30_000 < number < 80_000:
+        return round((number - 25_569) * 86_400)
+    while number > 1e11:
+        number /= 1000
+    return number if number > 1e8 else None
+
+
 def _as_iso(text: str) -> str:
-    if found := _YEAR_FIRST.match(text):
+    if found := _COMPACT.fullmatch(text):
+        return "T".join(filter(None, found.groups()))
+    if (found := _NAMED_MONTH.match(text)) and (name := (found[2] or found[3]).lower()) in _MONTHS:
+        day, month, year = found[1] or found[4], str(_MONTHS.index(name) + 1), found[5]
+    elif found := _YEAR_FIRST.match(text):
         year, month, day = found.groups()
     elif found := _DAY_FIRST.match(text):
         day, month, year = found.groups()

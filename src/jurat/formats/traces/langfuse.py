@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from jurat.formats.chats import request_messages, response_text
+from jurat.formats.chats import request_context, request_messages, response_text
 from jurat.formats.rows import fold
 from jurat.formats.shapes import mappings
 from jurat.formats.traces.entries import Entry, Exchange, Signal, seconds, text_of, with_signals
@@ -50,6 +50,7 @@ def entries(record: dict[str, Any]) -> Iterator[Entry]:
         time=seconds(text_of(said.get("timestamp"), said.get("starttime"))),
         customer=text_of(said.get("userid")),
         session=text_of(said.get("sessionid")),
+        context=request_context(said.get("input")),
     )
     error = Signal("error", "error", text_of(said.get("statusmessage"), "the observation failed"))
     yield from with_signals(exchange, [error] if said.get("level") == "ERROR" else [])

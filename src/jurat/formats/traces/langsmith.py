@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from jurat.formats.chats import request_messages, response_text
+from jurat.formats.chats import request_context, request_messages, response_text
 from jurat.formats.json_file import decoded
 from jurat.formats.rows import pick
 from jurat.formats.shapes import mapping, mappings
@@ -47,6 +47,7 @@ def _run(run: dict[str, Any]) -> list[Entry]:
         time=seconds(run.get("start_time")),
         customer=text_of(metadata.get("customer_id"), metadata.get("user_id")),
         session=text_of(*(metadata.get(key) for key in ("thread_id", "session_id", "conversation_id"))),
+        context=request_context(run.get("inputs")),
     )
     signals = [Signal("error", "error", run["error"])] if run.get("error") else []
     for name, stats in mapping(decoded(run.get("feedback_stats"))).items():

@@ -5,7 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from jurat.formats.chats import content_text, logged_messages, request_messages, response_text
+from jurat.formats.chats import (
+    content_text,
+    logged_messages,
+    request_context,
+    request_messages,
+    response_text,
+)
 from jurat.formats.json_file import decoded
 from jurat.formats.rows import cell_text, pick
 from jurat.formats.shapes import mapping, mappings
@@ -81,6 +87,7 @@ def _span(span: dict[str, Any]) -> list[Entry]:
         ),
         customer=text_of(found.get("user.id"), found.get("enduser.id")),
         session=text_of(found.get("gen_ai.conversation.id"), found.get("session.id")),
+        context=request_context(found.get("input.value")),
         finish_reason=pick(found, "gen_ai.response.finish_reasons.0"),
     )
     for name in ("annotations", "evaluations"):
@@ -152,7 +159,7 @@ def _attributes(given: Any) -> dict[str, Any]:
     given = decoded(given)
     if isinstance(given, list):
         return {cell_text(item.get("key")): _typed(item.get("value")) for item in mappings(given)}
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in mapping(given).items():
         if isinstance(value, dict) and key not in ("value", "input.value", "output.value"):
             flat |= {f"{key}.{inner}": item for inner, item in _attributes(value).items()}

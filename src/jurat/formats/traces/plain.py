@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jurat.errors import InputError, unknown
-from jurat.formats.cells import NO_VALUE, VERDICTS, listed, names_in, word
-from jurat.formats.chats import last_user_text, request_messages, response_text
+from jurat.formats.cells import NO_VALUE, VERDICTS, names_in, word
+from jurat.formats.chats import last_user_text, request_context, request_messages, response_text
 from jurat.formats.json_file import decoded
-from jurat.formats.rows import cell_text, fold, pick
+from jurat.formats.rows import fold, pick
 from jurat.formats.traces.entries import Entry, Exchange, Signal, SignalKind, seconds, text_of, with_signals
 
 FIELDS = {
@@ -72,7 +72,7 @@ class PlainLog:
             time=time,
             customer=text_of(values.get("customer")),
             session=text_of(values.get("session")),
-            context="\n\n".join(map(cell_text, listed(values["context"]))) if "context" in values else "",
+            context=request_context(values if "context" in values else values.get("input")),
             slices=names_in(values["slice"]) if "slice" in values else [],
             finish_reason=values.get("finish_reason") or pick(output, "choices.0.finish_reason"),
         )
