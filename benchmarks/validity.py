@@ -65,6 +65,9 @@ def cells() -> dict[Cell, int]:
         found[Cell("Metrics and slices", n, disagreement=0.2, metrics=metrics, slices=slices)] = 2000
     found[Cell("Metrics and slices", 2000, disagreement=0.3, metrics=2, slices=5)] = 2000
     found[Cell("Metrics and slices", 400, scores="steps", disagreement=0.5, metrics=2, slices=5)] = 1000
+    # So noisy that the margins protect nothing, and the tests use up their whole level.
+    found[Cell("Metrics and slices", 600, disagreement=0.8, metrics=3, slices=3)] = 4000
+    found[Cell("Metrics and slices", 300, disagreement=0.8, metrics=3, slices=5, repeats=3)] = 3000
     found[Cell("Metrics and slices", 400, drop=0.05, metrics=3, slices=3)] = 1000
     for n in (200, 1000):
         both(1500, "A critical slice", n, slices=4, critical=True)
@@ -78,6 +81,7 @@ def cells() -> dict[Cell, int]:
     found[Cell("Missing scores", 400, drop=0.05, missing=0.04, hidden=True)] = 2000
     for n, labels in ((300, 100), (600, 200)):
         both(1000, "Labels", n, labels=labels)
+    found[Cell("Labels", 300, disagreement=0.4, slices=3, labels=150)] = 1000
     found |= dict.fromkeys(SAVINGS, 600)
     found[Cell(STOP, 2000, drop=0.025, stop=True)] = 300
     found[Cell(STOP, 600, drop=0.05, stop=True)] = 1000

@@ -103,6 +103,12 @@ def test_a_flip_rate_over_15_percent_is_said_beside_the_verdict(flips, said):
     assert ("order of the answers" in found.reasons[-1]) == said
 
 
+def test_equal_outputs_do_not_dilute_the_flip_rate():
+    table = battle_table([0] * 100, flips=10)
+    outputs = {**table.outputs, "new": replace(table.outputs["new"], digest=["a"] * 90 + ["b"] * 10)}
+    assert gated(replace(table, outputs=outputs)).metrics["m"].battles.flip_rate == wilson(10, 10)
+
+
 def test_wins_that_come_from_length_alone_are_adjusted_away():
     rng = np.random.default_rng(0)
     lengths = (100 * np.exp(rng.normal(0.4, 0.5, 600))).astype(int)

@@ -9,8 +9,9 @@ import numpy as np
 from jurat.analysis.evidence import Evidence
 from jurat.analysis.pairing import by_unit, chosen, tally
 from jurat.analysis.results import Battles, Comparison
+from jurat.analysis.scope import Scope
 from jurat.records import Estimate
-from jurat.score_table import Floats, ScoreTable
+from jurat.score_table import Flags, Floats, ScoreTable
 from jurat.stats.intervals import Tally, Z
 
 MAX_FLIP_RATE = 0.15
@@ -23,7 +24,9 @@ def battles(item: Evidence, comparison: Comparison) -> Battles:
     scope, scores = item.scope, item.pairs.candidate
     flips = None
     if "inconsistent" in scores.column.flags:
-        flips = tally(scores.share("inconsistent"), item.paired, scope.table.groups)
+        # Equal outputs tie with no call, and would make a judge that always flips look steady.
+        judged = chosen(_outputs_differ(scope), item.paired)
+        flips = tally(scores.share("inconsistent"), judged, scope.table.groups)
     return Battles(
         wins=comparison.fixed,
         ties=comparison.n - comparison.fixed - comparison.broken,
@@ -32,6 +35,16 @@ def battles(item: Evidence, comparison: Comparison) -> Battles:
         flip_rate=scope.interval(flips) if flips else None,
         length_adjusted_win_rate=_at_equal_length(item),
     )
+
+
+def _outputs_differ(scope: Scope) -> Flags:
+    """Per case. Outputs that are not known count as different."""
+    digests: list[tuple[list[str], list[str]]] = [([], []) for _ in scope.table.case_ids]
+    for side, system in enumerate((scope.gate.baseline, scope.gate.candidate)):
+        if outputs := scope.table.outputs.get(system or ""):
+            for case, digest in zip(outputs.case.tolist(), outputs.digest, strict=True):
+                digests[case][side].append(digest)
+    return np.array([len({*old, *new}) != 1 or not (old and new) for old, new in digests])
 
 
 def _at_equal_length(item: Evidence) -> Estimate | None:

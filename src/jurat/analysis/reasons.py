@@ -27,7 +27,8 @@ def reasons(decision: Decision, metrics: Mapping[str, Comparison]) -> tuple[str,
         if flips and flips.estimate > MAX_FLIP_RATE:
             found.append(
                 f'The judge of "{name}" changed its choice with the order of the answers in '
-                f"{percent(flips.estimate)} of pairs. Those count as ties, and can hide a real difference."
+                f"{percent(flips.estimate)} of the pairs that differ. Those count as ties, and can hide "
+                "a real difference."
             )
     return tuple(dict.fromkeys(found))
 

@@ -51,6 +51,8 @@ class Summary:
     """The same figures for the judge's repeated scores of one output."""
     corrected: Estimate | None = None
     """The mean, corrected by labels."""
+    corrected_by_model: bool = False
+    """Those labels came from a model."""
     corpus: Estimate | None = None
     """Corpus BLEU or chrF: reported, never gated."""
     slices: Mapping[str, Summary] = field(default_factory=dict)
@@ -104,6 +106,7 @@ class Battles:
     losses: int
     win_rate: Estimate | None
     flip_rate: Estimate | None
+    """Among the cases whose outputs differ."""
     length_adjusted_win_rate: Estimate | None
 
 

@@ -37,13 +37,15 @@ def _overall(scope: Scope, system: str, metric: str, seed: int) -> Summary:
     column, applies = scores.column, scores.rows > 0
     slices = {name: chosen(applies, cases) for name, cases in table.slices.items()}
     given = {flag: rows[column.scored] for flag, rows in column.flags.items()}
+    corrected = None if scope.gate.baseline else corrected_mean(table, metric, system)
     return replace(
         _summary(scope, scores, chosen(applies, None)),
         missing_causes=dict(sorted(column.missing.items())),
         shares={flag: float(rows.mean()) for flag, rows in given.items() if rows.size},
         repeats=system_repeats(scope, scores),
         judge_repeats=judge_repeats(scope, scores),
-        corrected=None if scope.gate.baseline else corrected_mean(table, metric, system),
+        corrected=corrected,
+        corrected_by_model=corrected is not None and table.labels[metric].by_model,
         corpus=corpus(scores, table.groups, seed),
         slices={name: _summary(scope, scores, cases) for name, cases in slices.items() if cases.size},
     )
