@@ -213,6 +213,13 @@ def test_one_overlong_case_is_not_blamed_on_a_parameter(endpoint, openai):
         answer(system(**openai, params={"max_tokens": 5}))
 
 
+def test_a_parameter_that_has_worked_is_not_blamed(endpoint, openai):
+    endpoint.script = ["OK", error(400, "The last message must be from the user")]
+    config = system(**openai, params={"user": "tests"})
+    _, second = ask_all([config.request(Case(name, name)) for name in "ab"], concurrency=1)
+    assert type(second) is CallFailed
+
+
 def test_first_token_probabilities_add_up_spellings(endpoint, openai):
     chances = {"Yes": 0.5, " yes": 0.1, "No": 0.2, "Yesterday": 0.1}
     endpoint.script = completion("Yes", logprobs={token: math.log(p) for token, p in chances.items()})

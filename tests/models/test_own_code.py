@@ -119,6 +119,13 @@ def test_an_endpoint_by_get_and_in_its_own_encoding(endpoint):
     assert endpoint.calls[0].query == {"v": "2", "input": AWKWARD + "&v=3"}
 
 
+def test_a_working_endpoint_may_forbid_one_case(endpoint):
+    endpoint.script = [Raw("a"), error(403), Raw("c")]
+    config = system(http=endpoint.url)
+    outcomes = ask_all([config.request(Case(name, name)) for name in "abc"], concurrency=1)
+    assert [type(outcome) for outcome in outcomes] == [Reply, UserCodeFailed, Reply]
+
+
 def test_an_endpoint_that_answers_in_plain_text(endpoint):
     endpoint.script = Raw("你好", headers={"Content-Type": "text/plain"})
     assert answer(system(http=endpoint.url)).text == "你好"
@@ -129,6 +136,7 @@ def test_an_endpoint_that_answers_in_plain_text(endpoint):
     [
         (error(500), "HTTP 500"),
         (error(422, "field required"), "field required"),
+        (error(400, "Cannot read: what is my credit balance?"), "credit balance"),
         ({"error": "busy"}, "busy"),
         ({"text": "x"}, 'nothing at the `output` path answer: {"text"'),
     ],

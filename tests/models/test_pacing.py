@@ -35,7 +35,7 @@ def simulate(fault_of, calls, latency=0.05, **config):
         started, numbers = clock(), iter(range(calls))
         model, lane = ModelConfig(model="vllm/m", **config), Lane(64)
         lane.limit(model)
-        retrier = Retrier(model, lane, Pacer(), Scrubber(), where="m", key_remedy="")
+        retrier = Retrier(model, lane, Pacer(), Scrubber(), where="m", address_remedy="", key_remedy="")
 
         async def attempt(number):
             await asyncio.sleep(jitter.uniform(0.001, 0.003))
@@ -68,6 +68,7 @@ def throttled(wait=None):
     return Fault(Cause.THROTTLED, "HTTP 429", wait)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wait", [None, 1])
 @pytest.mark.parametrize(
     "make",

@@ -41,6 +41,7 @@ def said(config, case):
         ({**MODEL, "prompt": "a", "messages": [{"role": "user", "content": "b"}]}, "only one of prompt and"),
         ({**MODEL, "params": {"stream": True}}, "whole replies"),
         ({**MODEL, "params": {"api_key": "abc"}}, "api_key_env"),
+        ({**MODEL, "api_key_env": "gsk_0123456789abcdefghijklmnop"}, "name of a variable"),
         ({**MODEL, "tools": [{"description": "x"}]}, "`name`"),
         ({"command": "cat", "base_url": URL}, "`base_url` is for a model"),
         ({"http": URL + "?q={{ input }}"}, "only `body` is filled"),

@@ -37,6 +37,7 @@ class ChatModel:
         url, headers = self._wire.locate(config, expand_public(address), key)
         self._target = Target(url, config.headers, config.timeout, fixed_headers=headers)
         self._planner = Planner(config, self._wire)
+        self._worked: Plan | None = None
         self._price_list = price_list_for(config)
         self._retrier = Retrier(
             config,
@@ -44,6 +45,7 @@ class ChatModel:
             pacer,
             self._target.scrubber,
             where=f"{config.name} at {self._target.name}",
+            address_remedy="Check the address and the model's name.",
             key_remedy=f"{'Check the' if key else 'Put a'} key in {key_variable(config)}, then run again.",
         )
 
@@ -66,7 +68,8 @@ class ChatModel:
             except Fault as fault:
                 if self._planner.drop_refused(plan, fault):
                     continue
-                if remedy := self._planner.remedy(plan, fault):
+                # Parameters that once worked are not at fault, whatever words one case's error holds.
+                if plan is not self._worked and (remedy := self._planner.remedy(plan, fault)):
                     raise self._retrier.stop(fault, remedy, InputError) from None
                 raise CallFailed(self._retrier.describe(fault)) from None
 
@@ -83,6 +86,7 @@ class ChatModel:
             raise from_response(response.status, response.headers, received) from None
         if choices and parsed.text and not parsed.first_tokens:
             raise Fault(Cause.REQUEST, "the reply has no logprobs", param="logprobs")
+        self._worked = plan
         version = document.get("model")
         version = version if isinstance(version, str) and version else None
         scrub = self._target.scrubber.reply

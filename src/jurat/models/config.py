@@ -84,7 +84,7 @@ class ModelConfig(Settings):
     """Your own function, sync or async, as `module:function`."""
     base_url: Url | None = Field(None, repr=False)
     """Another address for the provider's API. A key is then optional."""
-    api_key_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    api_key_env: str | None = None
     """The name of the environment variable that holds the key, in place of the provider's usual one."""
     headers: Headers = Field({}, repr=False)
     """More headers for the provider. `${NAME}` is filled from the environment."""
@@ -118,6 +118,13 @@ class ModelConfig(Settings):
         if provider.lower() not in (*PROVIDERS, LOCAL):
             raise ValueError(unknown("provider", provider, [*PROVIDERS, LOCAL]))
         return f"{provider.lower()}/{name}"
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _a_name_not_a_key(cls, name: str | None) -> str | None:
+        if name and not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[A-Za-z_][A-Za-z0-9_]{0,23}", name):
+            raise ValueError("write the name of a variable that holds the key, such as GROQ_API_KEY")
+        return name
 
     @field_validator("params")
     @classmethod

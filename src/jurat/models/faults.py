@@ -42,7 +42,7 @@ class Fault(Exception):
 
 _QUOTA = re.compile(
     r"insufficient_quota|insufficient balance|credit.balance|spend.limit|billing_hard_limit"
-    r"|usage limits|PerDay",
+    r"|API usage limits|PerDay",
     re.I,
 )
 _BAD_KEY = re.compile(r"API.?key.(not.valid|invalid|expired)|valid API key|invalid_api_key", re.I)
@@ -56,8 +56,11 @@ _STATUS_OF_TYPE = {"rate_limit_error": 429, "rate_limit_exceeded": 429, "authent
 _MOST_READ = 20_000
 
 
-def from_response(status: int, headers: Mapping[str, str], body: bytes) -> Fault:
-    """Read an error response, or a 200 that holds an error."""
+def from_response(status: int, headers: Mapping[str, str], body: bytes, *, own: bool = False) -> Fault:
+    """Read an error response, or a 200 that holds an error.
+
+    The user's `own` endpoint is judged by its status alone: its words may be about a customer's credit.
+    """
     raw = body[:_MOST_READ].decode(errors="replace")
     error = _error_in(body)
     said = " ".join(str(error.get("message") or raw)[:_MOST_READ].split())
@@ -65,13 +68,15 @@ def from_response(status: int, headers: Mapping[str, str], body: bytes) -> Fault
     if 300 <= status < 400:
         target = headers.get("Location", "").partition("?")[0]
         return Fault(Cause.ADDRESS, f"HTTP {status}: a redirect to {target}, which Jurat does not follow")
-    if status < 300:
+    if status < 300 and own:
+        status = 500
+    elif status < 300:
         code = str(error.get("code"))
         named = _STATUS_OF_TYPE.get(code) or _STATUS_OF_TYPE.get(str(error.get("type")), 500)
         status = int(code) if re.fullmatch(r"[45]\d\d", code) else named
         status = 429 if status == 500 and _QUOTA.search(raw) else status
     wait = _asked_wait(headers, raw)
-    cause = _cause(status, raw, wait)
+    cause = Cause.ADDRESS if own and status in (402, 403) else _cause(status, "" if own else raw, wait)
     advice = headers.get("x-should-retry")
     if advice == "false" and cause is Cause.SERVER:
         cause = Cause.CASE

@@ -33,7 +33,7 @@ class OwnEndpoint:
         self._http = http
         self._session = session
         self._path = re.findall(r"[^.\[\]]+", (http.output or "").removeprefix("$"))
-        self._target = Target(http.url, http.headers, config.timeout, fields=http.body.items())
+        self._target = Target(http.url, http.headers, config.timeout, fields=http.body.items(), own=True)
         self._retrier = Retrier(
             config,
             lane,
@@ -41,6 +41,7 @@ class OwnEndpoint:
             self._target.scrubber,
             where=http.name,
             key_remedy="Check the credentials under `headers`, then run again.",
+            address_remedy="Check the `url`, `method` and `headers`.",
             failure=UserCodeFailed,
         )
 
@@ -74,7 +75,7 @@ class OwnEndpoint:
         try:
             document = orjson.loads(received)
         except orjson.JSONDecodeError:
-            raise from_response(response.status, response.headers, received) from None
+            raise from_response(response.status, response.headers, received, own=True) from None
         value = document
         try:
             for step in self._path:
@@ -84,6 +85,6 @@ class OwnEndpoint:
         if value is not None:
             return value
         if isinstance(document, dict) and document.get("error"):
-            raise from_response(response.status, response.headers, received)
+            raise from_response(response.status, response.headers, received, own=True)
         found = received[:20_000].decode(errors="replace")
         raise Fault(Cause.CASE, f"the response has nothing at the `output` path {self._http.output}: {found}")

@@ -52,6 +52,7 @@ class Pacer:
         self._first_refusal: float | None = None
         """When the first call that was refused at the present pace was sent."""
         self._overloads = 0
+        """How many followed close on one another. Each doubles the pause."""
         self._overloaded = False
         self._measures: deque[float] = deque(maxlen=5)
         self._best = 0.0
@@ -69,12 +70,17 @@ class Pacer:
         if ticket.time >= self._changed:
             self._first_refusal = min(ticket.time, self._first_refusal or math.inf)
             if hold_all or all(ticket.number - back in self._refused for back in range(_OVERLOAD)):
-                self._overloads += not self._overloaded
+                if self._sent_since(self._changed) > _ENOUGH_CALLS:
+                    self._overloads = 1
+                elif not self._overloaded:
+                    self._overloads += 1
                 self._overloaded = True
                 # A wait of one second is the least that Retry-After can say. Once the pace is near the limit,
                 # to hold every call for that long would waste most of it.
                 pause = (
-                    wait if self._rate == math.inf else min(wait, _SHORT_PAUSE * 2 ** (self._overloads - 1))
+                    wait
+                    if self._rate == math.inf
+                    else min(wait, _SHORT_PAUSE * 2 ** min(self._overloads - 1, 9))
                 )
                 self._paused_until = max(self._paused_until, self._now() + pause)
         if hold_all:
@@ -98,7 +104,7 @@ class Pacer:
         elif now > first:
             sent, refused = self._sent_since(first), self._refused_since(first)
             if refused >= _ENOUGH_REFUSALS or (now - first >= _SPAN and sent >= _ENOUGH_CALLS):
-                self._overloads, self._step = 0, _SMALL_STEP
+                self._step = _SMALL_STEP
                 self._slow_down(now, max(1, sent - refused) / (now - first))
 
     def _speed_up(self, now: float) -> None:
@@ -109,7 +115,7 @@ class Pacer:
             rate = self._rate * (1 + self._step if self._rate < 2 * sent / span else 1)
             # One low measure, as when this machine was busy for a moment, is soon undone.
             self._change(now, max(rate, _NEARLY * median_low(self._measures or [0])))
-            self._overloads, self._step = 0, min(2 * self._step, _LARGE_STEP)
+            self._step = min(2 * self._step, _LARGE_STEP)
 
     def _after_overload(self, now: float, first: float) -> None:
         accepted = self._sent_since(first - _SPAN) - self._refused_since(first - _SPAN)
@@ -120,7 +126,7 @@ class Pacer:
             self._change(now, min(self._rate, max(rate, _BLIND_RATE)))
         else:
             self._step = _SMALL_STEP
-            self._slow_down(now, min(self._rate, rate))
+            self._slow_down(now, _NEARLY * min(self._rate, rate))
 
     def _slow_down(self, now: float, accepted: float) -> None:
         self._measures.append(accepted)
@@ -134,7 +140,7 @@ class Pacer:
             self._best = 0
 
     def _change(self, now: float, rate: float) -> None:
-        if rate < self._rate:
+        if self._first_refusal is not None:
             self._next = now
         self._rate, self._changed = rate, now
         self._first_refusal, self._overloaded = None, False

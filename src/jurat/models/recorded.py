@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 import pickle
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -106,17 +104,17 @@ def _reply(row: Row) -> Reply | str:
 
 
 def _number(row: Row, name: str) -> float | None:
-    text = row.text(name).strip()
-    if text.lower() in ("", "n/a", "na", "nan", "null", "none", "-"):
+    from jurat.formats.cells import NO_VALUE, readings, word
+
+    if (text := word(row.cells.get(name))) in NO_VALUE:
         return None
-    try:
-        # A comma is a decimal mark, except in `1,200`, which could mean either.
-        number = float(text if re.search(r"[1-9]\d*,\d{3}$", text) else text.replace(",", "."))
-    except ValueError:
-        number = math.nan
-    if not 0 <= number < math.inf:
-        raise row.error(f"{name} is {text[:40]!r}. Write a number such as 12 or 0.5, or leave it empty.")
-    return number
+    found = {number for number in readings(text, (0, 1)) if number >= 0}
+    # `1,250` can be read in two ways, but a count is whole, and a program writes a point for decimals.
+    if len(found) > 1 and (name.endswith("tokens") or "," not in text):
+        return max(found) if name.endswith("tokens") else min(found)
+    if len(found) != 1:
+        raise row.error(f"{name} is {text[:40]!r}. Write a number such as 1250 or 0.5, or leave it empty.")
+    return found.pop()
 
 
 def _tool_calls(row: Row) -> tuple[ToolCall, ...]:

@@ -52,6 +52,7 @@ class Retrier:
         scrubber: Scrubber,
         *,
         where: str,
+        address_remedy: str,
         key_remedy: str,
         failure: type[CallFailed] = CallFailed,
     ) -> None:
@@ -60,6 +61,7 @@ class Retrier:
         self._pacer = pacer
         self._scrubber = scrubber
         self._where = where
+        self._address_remedy = address_remedy
         self._key_remedy = key_remedy
         self._failure = failure
         self._now = asyncio.get_running_loop().time
@@ -120,7 +122,7 @@ class Retrier:
             case Cause.CERTIFICATE:
                 error = self.stop(fault, "To trust your own certificate authority, set SSL_CERT_FILE.")
             case Cause.ADDRESS if not self._lane.answered:
-                error = self.stop(fault, "Check the address and the model's name.", InputError)
+                error = self.stop(fault, self._address_remedy, InputError)
             case Cause.ADDRESS | Cause.CASE:
                 error = self._failure(self.describe(fault))
             case _ if fault.wait and fault.wait > _LONGEST_ASKED_WAIT:

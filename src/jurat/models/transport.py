@@ -47,6 +47,7 @@ class Target:
         *,
         fixed_headers: Mapping[str, str] | None = None,
         fields: Iterable[tuple[str, Any]] = (),
+        own: bool = False,
     ) -> None:
         """`url` and `headers` may hold `${NAME}`. `fields` are other values sent, which may be secrets."""
         self.name = public_url(url)
@@ -68,6 +69,7 @@ class Target:
                 )
         self.scrubber = Scrubber.for_endpoint(url, {**dict(fields), **sent}, headers.values())
         self._timeout = timeout
+        self._own = own
         self._options: dict[str, Any] = {
             "headers": sent,
             "timeout": aiohttp.ClientTimeout(total=timeout, sock_connect=min(_CONNECT_SECONDS, timeout)),
@@ -103,7 +105,7 @@ class Target:
             raise Fault(Cause.SERVER, f"the connection broke: {error}") from None
         received = b"".join(chunks)
         if response.status >= 300:
-            raise from_response(response.status, response.headers, received)
+            raise from_response(response.status, response.headers, received, own=self._own)
         return received, response
 
 
