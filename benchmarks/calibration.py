@@ -1,6 +1,6 @@
 """How often a calibration's 95% intervals cover the truth, and how often its trust is wrong.
 
-python benchmarks/calibration.py [--draws 1000]
+python benchmarks/calibration.py [--draws 300]
 """
 
 import argparse
@@ -98,7 +98,7 @@ def show(title, shares):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=1000)
+    parser.add_argument("--draws", type=int, default=300)
     draws = parser.parse_args().draws
     print("Coverage. A pass/fail judge is named by its failures, recall and false alarms.")
     for judge in [(0.3, 0.6, 0.08), (0.1, 0.8, 0.03), (0.3, 0.95, 0.02)]:

@@ -347,3 +347,25 @@ def test_a_pairwise_judge(jurat):
     shutil.rmtree(".jurat")
     assert calibrate(jurat)["kappa"] == found["kappa"]
     assert "label: loss" in jurat("calibrate", "--html", "page.html").out
+
+
+@pytest.mark.slow
+def test_a_graded_judge_and_its_pass_mark(jurat):
+    Path("grader.py").write_text(
+        "import json\n"
+        "def judge(prompt):\n"
+        "    level = 1 if '<<MISTAKEN>>' in prompt else 3 if '<<DODGING>>' in prompt else 5\n"
+        "    return json.dumps({'scores': {'worth': level}})\n"
+    )
+    rubric = {"dimensions": {"worth": {"range": [1, 5], "anchors": {"1-2": "Wrong.", "3-5": "Right."}}}}
+    metrics = {"right": {"type": "rubric", "rubric": rubric, "python": "grader:judge"}}
+    write_project(metrics=metrics)
+    jurat("run")
+    label(jurat, rule=lambda row: {"MIS": 1, "DOD": 2, "SOU": 5}[row["output"][2:5]])
+    found = calibrate(jurat, "--freeze")
+    assert (found["kind"], found["trust"], found["kappa"]["estimate"] > 0.9) == ("graded", "untrusted", True)
+    assert {(each["label"], each["judge"]) for each in found["disagreements"]} == {(2, 3)}
+
+    write_project(metrics=metrics, calibration={"pass_marks": {"right": 4}})
+    assert status(jurat)["stale"] == "the pass mark has changed from 3 to 4"
+    assert calibrate(jurat)["trust"] == status(jurat)["trust"] == "trusted"

@@ -175,7 +175,7 @@ def _raters(scores: LabelledScores, marks: CalibrationConfig) -> RaterAgreement 
     if not shared.any():
         return None
     graded = scores.info.kind == "graded"
-    pairs = []
+    pairs: list[RaterPair] = []
     for first, second in combinations(given, 2):
         both = given[first] & given[second]
         if both.any() and len(pairs) < _MAX_RATER_PAIRS:

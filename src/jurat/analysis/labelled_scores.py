@@ -71,7 +71,7 @@ class LabelledScores:
         """
         given, label = self.table([scores, self.label], np.ones(len(scores), np.bool_)).categories.T
         apart = abs(given - label)[: len(scores)]
-        return np.maximum(apart, self.fails(scores) != self.fails(self.label))
+        return np.asarray(np.maximum(apart, self.fails(scores) != self.fails(self.label)))
 
     def weighted_by_verdict(self) -> LabelledScores:
         """Take a table's partial labels as drawn at random within each verdict of the judge."""

@@ -61,7 +61,7 @@ def summary(metrics: Mapping[str, MetricPlan], question: Question) -> str:
         gaps = [gap for plan in metrics.values() for gap in plan.gaps]
         if gaps:
             return _about_gaps(gaps)
-    often = f"an unchanged system to earn pass {question.power:.0%} of the time"
+    often = f"an unchanged system to earn pass {question.power * 100:g}% of the time"
     needs = [
         (f'"{name}"', plan.cases_needed.to_pass, plan.reach) for name, plan in (gated or metrics).items()
     ]
@@ -139,7 +139,7 @@ class _Planner:
             missing=given.missing,
             assumptions=given.said,
             cases_needed=self._cases_needed(),
-            reach=self._size and self._reach(self._size, self._margin),
+            reach=self._reach(self._size, self._margin) if self._size else None,
             slices=slices,
             labels_needed=self._labels(marks) if subject.info.judged else None,
             gaps=tuple(self._gaps()),

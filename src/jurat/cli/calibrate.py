@@ -69,7 +69,8 @@ def command(
         raise InputError(f"{flag} " + ("needs a project, and not --from." if from_ else "needs --from FILE."))
 
     if from_:
-        from jurat.project import Standards, checked, read_settings
+        from jurat.config_errors import checked
+        from jurat.project import Standards, read_settings
         from jurat.workflows.calibrate_table import calibrate_table
 
         # A table is held to a project's marks only on request, so that its result is the same in any folder.

@@ -153,7 +153,7 @@ def krippendorff_alpha(
 
 def intraclass(table: RaterTable, *, of_mean: bool = False) -> Estimate | None:
     """ICC(1), or ICC(1,k) for the raters' mean (Shrout and Fleiss 1979), where every rater gave a score."""
-    complete = ~np.isnan(table.values).any(axis=1)
+    complete = np.isnan(table.values).sum(axis=1) == 0
     if complete[: table.n].sum() < 2:
         return None
     values = np.where(complete[:, None], table.values - table.values[complete][0, 0], 0.0)

@@ -106,7 +106,7 @@ class Trial:
         stability = judge_changes.shift(scores, self._ask(fresh=True, repeat=1).values) if no_cache else None
         signature, before = self._previous_version()
         disagreements = self._disagreements(scores, answers, before)
-        gate = self._project.gate and self._project.gate.model_dump()
+        gate = self._project.gate.model_dump() if self._project.gate else None
         systems = {name: system.identity for name, system in self._project.systems.items()}
         calibration = replace(
             found,
@@ -247,7 +247,7 @@ class Trial:
             context=example.case.context,
             reference="\n".join(example.case.references),
             output=example.output.text,
-            opponent_output=example.opponent_output and example.opponent_output.text,
+            opponent_output=example.opponent_output.text if example.opponent_output else None,
             reason=answers.scores[row].reason,
             note=example.note,
             mark=example.mark,

@@ -26,7 +26,7 @@ def examples_of(store: Store, info: MetricInfo, frozen: Iterable[Example]) -> li
     for example, _ in _stored(store, info):
         earlier = found.get(example.id)
         if not (earlier and earlier.weight and not example.weight):
-            found[example.id] = replace(example, mark=earlier and earlier.mark)
+            found[example.id] = replace(example, mark=earlier.mark if earlier else None)
     marks = {result.key: result.document["mark"] for result in store.results(_MARKS)}
     marked = (replace(e, mark=marks[key]) if key in marks else e for key, e in found.items())
     return sorted(marked, key=lambda example: (example.case.id, example.id))

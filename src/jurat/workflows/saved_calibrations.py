@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache, cached_property
@@ -30,7 +30,7 @@ FORMAT = 1
 _KIND = "saved-calibration"
 _REMEDY = "Restore the file from version control, or delete it and run `jurat calibrate --freeze`."
 _FINITE = ConfigDict(allow_inf_nan=False)
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 T = TypeVar("T")
 

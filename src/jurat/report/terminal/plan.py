@@ -34,7 +34,12 @@ def print_plan(plan: Plan) -> None:
         out.field("Cost", *_cost(plan.cost), width=9)
     several = sum(found.gated for found in plan.metrics.values()) > 1
     each = " The gate needs every metric to pass at once, which is rarer." if several else ""
-    out.line((f"Each count succeeds {percent(plan.power, 0)} of the time, at 95% confidence.{each}", "dim"))
+    out.line(
+        (
+            f"With those counts you see the change, or earn pass, {percent(plan.power, 0)} of the time.{each}",
+            "dim",
+        )
+    )
 
 
 def _amount(found: MetricPlan, value: float) -> str:
