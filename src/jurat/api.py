@@ -39,6 +39,10 @@ class Result(Evaluation):
         """The document that `--json` prints."""
         return document(self)
 
+    def exit_code(self, strict: bool = False) -> int:
+        """The command's exit code for this verdict: 0 when the change may ship."""
+        return super().exit_code(strict)
+
     def cases(self) -> Iterator[CaseDetail]:
         """Each `case` with its `change`, `outputs` and `scores`, broken ones first."""
         with self._findings() as findings:

@@ -1,0 +1,156 @@
+"""Writes the reference pages from the code: python scripts/write_reference.py"""
+
+import inspect
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+from pydantic import BaseModel
+from typer.main import get_command
+
+import jurat
+from jurat.cli.main import app
+from jurat.metrics.fields import FieldConfig
+from jurat.metrics.judges.rubric_file import Rubric
+from jurat.metrics.registry import TYPES, config_class
+from jurat.models.config import ModelConfig
+from jurat.models.system import SystemConfig
+from jurat.project import ProjectConfig
+from jurat.stats.intervals import Z
+
+DOCS = Path(__file__).parent.parent / "docs"
+NOTE = "<!-- Written by scripts/write_reference.py. Edit the code, and run that. -->"
+
+
+def cell(text: object) -> str:
+    return " ".join(str(text or "").split()).replace("|", "\\|")
+
+
+def table(columns: list[str], rows: list[list[object]]) -> str:
+    lines = [columns, ["---"] * len(columns), *([cell(value) for value in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def commands() -> Iterator[str]:
+    yield "# Commands"
+    yield "Exit codes are in [Reading a verdict](verdicts.md), and the output of `--json` in [JSON](json.md)."
+    for name, command in get_command(app).commands.items():
+        arguments = [p for p in command.params if p.param_type_name == "argument"]
+        usage = " ".join(p.name.upper() if p.required else f"[{p.name.upper()}]" for p in arguments)
+        yield f"## jurat {name}"
+        yield cell(command.help) + (f" Usage: `jurat {name} {usage}`" if usage else "")
+        yield table(["Argument", "Meaning", "Default"], [argument_row(p) for p in command.params])
+
+
+def argument_row(parameter) -> list[object]:
+    shown = parameter.name.upper()
+    if parameter.param_type_name == "option":
+        value = "" if parameter.is_flag else f" {parameter.metavar or parameter.name.upper()}"
+        shown = ", ".join([*parameter.opts, *parameter.secondary_opts]) + value
+    default = parameter.default
+    return [f"`{shown}`", parameter.help, f"`{default}`" if default and not parameter.required else ""]
+
+
+def sections_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and not get_args(annotation) and issubclass(annotation, BaseModel):
+        yield annotation
+    for inner in get_args(annotation):
+        yield from sections_in(inner)
+
+
+def key_rows(model: type[BaseModel], prefix: str = "", skip: tuple[str, ...] = ()) -> list[list[object]]:
+    """A row for each key, followed by those of any small section under it."""
+    model.model_rebuild()
+    rows: list[list[object]] = []
+    for name, field in model.model_fields.items():
+        if name in skip:
+            continue
+        key = prefix + (field.alias or name)
+        plain = isinstance(field.default, bool | int | float | str) and field.default != ""
+        default = "required" if field.is_required() else f"`{json.dumps(field.default)}`" if plain else ""
+        rows.append([f"`{key}`", field.description, default.replace('"', "")])
+        for inner in sections_in(field.annotation):
+            if model is not ProjectConfig and inner not in (ModelConfig, Rubric):
+                rows += key_rows(inner, f"{key}.")
+    return rows
+
+
+def config() -> Iterator[str]:
+    columns = ["Key", "Meaning", "Default"]
+    yield "# The project file"
+    yield (
+        "`jurat.yaml` has these keys and no others. Paths are relative to the file. For completion in an editor, "
+        "save the output of `jurat init --schema`."
+    )
+    yield table(columns, key_rows(ProjectConfig))
+    for name in ("cases", "gate", "calibration"):
+        yield f"## {name}"
+        yield table(columns, key_rows(next(sections_in(ProjectConfig.model_fields[name].annotation))))
+    yield "## Models"
+    yield "Each system, judge and member of a `panel` takes these keys."
+    yield table(columns, key_rows(ModelConfig))
+    yield "## systems"
+    yield "A system takes these as well."
+    yield table(columns, key_rows(SystemConfig, skip=tuple(ModelConfig.model_fields)))
+    yield "## metrics"
+    yield "Each has a `type`. One that needs no other key can be just its type, as in `said: not_empty`."
+    yield "All but the judges take these:"
+    yield table(columns, key_rows(FieldConfig, skip=("type",)))
+    for name in TYPES:
+        kind = config_class(name)
+        shared = (
+            *FieldConfig.model_fields,
+            *(ModelConfig.model_fields if issubclass(kind, ModelConfig) else ()),
+        )
+        yield f"### {name}"
+        yield cell(kind.__doc__)
+        if rows := key_rows(kind, skip=shared):
+            yield table(columns, rows)
+    yield "## A rubric file"
+    yield table(columns, key_rows(Rubric))
+
+
+def signature(name: str, thing: object) -> str:
+    found = inspect.signature(thing)
+    bare = [p.replace(annotation=p.empty) for p in found.parameters.values() if p.name != "self"]
+    text = str(found.replace(parameters=bare, return_annotation=found.empty))
+    return name + re.sub(r"<function (\w+) at \w+>", r"\1", text).replace(repr(Z), "1.96")
+
+
+def python() -> Iterator[str]:
+    yield "# Python"
+    yield "Only the names on this page are public. The [tutorial](tutorial.md#from-python) has an example."
+    for name in ("run", "run_async", "compare"):
+        yield f"## jurat.{name}"
+        yield f"`{signature(name, getattr(jurat, name))}`"
+        yield inspect.getdoc(getattr(jurat, name))
+    yield "## jurat.Result"
+    yield f"{cell(jurat.Result.__doc__)} See [JSON](json.md#run-compare-and-report)."
+    methods = inspect.getmembers(jurat.Result, inspect.isfunction)
+    yield table(
+        ["Method", "Meaning"], [[f"`{signature(n, m)}`", m.__doc__] for n, m in methods if n[0] != "_"]
+    )
+    yield "## Records and errors"
+    rows = []
+    for name in ("Estimate", "Reply", "ToolCall", "JuratError", "InputError", "RunStopped"):
+        kind = getattr(jurat, name)
+        rows.append([f"`{name if issubclass(kind, Exception) else signature(name, kind)}`", kind.__doc__])
+    yield table(["Class", "Meaning"], rows)
+    yield "## jurat.stats"
+    yield f"{cell(jurat.stats.__doc__)} [Methods](methods.md) explains them."
+    found = {name: getattr(jurat.stats, name) for name in jurat.stats.__all__}
+    yield table(["Name", "Meaning"], [[f"`{signature(n, f)}`", f.__doc__] for n, f in found.items()])
+
+
+def pages() -> dict[Path, str]:
+    return {
+        DOCS / f"{page.__name__}.md": "\n\n".join([*page(), NOTE]) + "\n"
+        for page in (commands, config, python)
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")

@@ -1,0 +1,134 @@
+"""What a release offered works in every later one.
+
+`released.txt` lists it, and never loses a line. To add what is new, run with JURAT_EXTEND_INTERFACE=1.
+"""
+
+import dataclasses
+import inspect
+import os
+import runpy
+from pathlib import Path
+from typing import Literal, get_args, get_origin, get_type_hints
+
+from pydantic import BaseModel
+from ruamel.yaml import YAML
+from support.projects import judged_pair, numbered, write_project
+from typer.main import get_command
+
+import jurat as library
+from jurat.analysis.calibration_results import CalibrationReport
+from jurat.analysis.harvest import Harvest
+from jurat.analysis.plan_results import Plan
+from jurat.analysis.ranking_results import Ranking
+from jurat.analysis.results import Evaluation
+from jurat.cli.main import app
+from jurat.metrics.registry import TYPES, config_class
+from jurat.models.providers import PROVIDERS
+from jurat.project import ProjectConfig
+from jurat.records import Signature
+from jurat.workflows.import_ import Imported
+from jurat.workflows.label_batch import Progress
+
+ROOT = Path(__file__).parents[2]
+RELEASED = Path(__file__).with_name("released.txt")
+DOCUMENTS = {
+    "run": Evaluation,
+    "calibrate": CalibrationReport,
+    "rank": Ranking,
+    "plan": Plan,
+    "harvest": Harvest,
+    "import": Imported,
+    "label": Progress,
+}
+
+
+def arguments(name, function):
+    required = 0
+    for i, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.name.startswith("_"):
+            continue
+        required += parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
+        by_position = parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+        yield f"python {name}({parameter.name}{f' at {i}' if by_position else ''})"
+    yield f"python {name} needs {required} arguments"
+
+
+def python_names():
+    for module in (library, library.stats):
+        for name in module.__all__:
+            thing, name = getattr(module, name), f"{module.__name__}.{name}"
+            yield f"python {name}"
+            if inspect.isfunction(thing) or (dataclasses.is_dataclass(thing) and thing is not library.Result):
+                yield from arguments(name, thing)
+            if dataclasses.is_dataclass(thing):
+                for member, method in inspect.getmembers(thing, inspect.isroutine):
+                    if not member.startswith("_"):
+                        yield from arguments(f"{name}.{member}", method)
+
+
+def flags():
+    for name, command in get_command(app).commands.items():
+        for i, parameter in enumerate(command.params):
+            for flag in parameter.opts if parameter.param_type_name == "option" else [f"argument {i}"]:
+                yield f"command {name} {flag}"
+    action = YAML().load(ROOT / "action.yml")
+    yield from (f"action {part} {name}" for part in ("inputs", "outputs") for name in action[part])
+
+
+def fields(path, kind, inside=()):
+    """The keys under a settings class or a result, and the words that each may hold."""
+    if get_origin(kind) is Literal:
+        yield from (f"{path} = {word}" for word in get_args(kind))
+    elif get_args(kind):
+        for inner in get_args(kind):
+            yield from fields(path, inner, inside)
+    elif isinstance(kind, type) and kind not in (*inside, Signature, library.Estimate):
+        hints = {}
+        if issubclass(kind, BaseModel):
+            kind.model_rebuild()
+            hints = {field.alias or name: field.annotation for name, field in kind.model_fields.items()}
+        elif dataclasses.is_dataclass(kind):
+            hints = {name: hint for name, hint in get_type_hints(kind).items() if not name.startswith("_")}
+        for name, hint in hints.items():
+            yield f"{path}.{name}"
+            yield from fields(f"{path}.{name}", hint, (*inside, kind))
+
+
+def printed(path, value):
+    for item in value if isinstance(value, list) else ():
+        yield from printed(path, item)
+    for name, item in value.items() if isinstance(value, dict) else ():
+        if not name.isdigit():
+            yield f"{path}.{name}"
+        if name not in ("signature_parts", "figures", "skipped"):
+            yield from printed(f"{path}.{'N' if name.isdigit() else name}", item)
+
+
+def offered(jurat, stand_in):
+    yield from python_names()
+    yield from flags()
+    yield from fields("config jurat", ProjectConfig)
+    yield from (f"config provider {name}" for name in PROVIDERS)
+    for name in TYPES:
+        yield from fields(f"config {name}", config_class(name))
+    for name, kind in DOCUMENTS.items():
+        yield from fields(f"json {name}", kind)
+    write_project(numbered(3), **judged_pair(stand_in))
+    jurat("run")
+    Path("pairs.csv").write_text("id,order,winner\n1,ab,a\n1,ba,a\n")
+    for command in (["runs"], ["show", "c1"], ["audit", "--from", "pairs.csv", "--score", "winner"]):
+        yield from printed(f"json {command[0]}", jurat(*command, "--json").json)
+
+
+def test_nothing_that_was_released_has_gone(jurat, stand_in):
+    now, released = set(offered(jurat, stand_in)), set(RELEASED.read_text().splitlines())
+    assert sorted(released - now) == []
+    if os.environ.get("JURAT_EXTEND_INTERFACE"):
+        RELEASED.write_text("".join(f"{line}\n" for line in sorted(now)))
+    else:
+        assert sorted(now - released) == [], "New names: list them with JURAT_EXTEND_INTERFACE=1."
+
+
+def test_the_reference_pages_match_the_code():
+    for path, text in runpy.run_path(str(ROOT / "scripts/write_reference.py"))["pages"]().items():
+        assert path.read_text(encoding="utf-8") == text, "Run scripts/write_reference.py."
