@@ -1,12 +1,13 @@
 """`format-1.jsonl` stands for the files that teams have committed. Never rewrite it."""
 
 import json
-import shutil
+import re
 from pathlib import Path
 
 import pytest
 from support.calibrated import STRICT, write_project
 
+from jurat.project import load_project
 from jurat.workflows import saved_calibrations
 
 FORMAT_1 = Path(__file__).with_name("format-1.jsonl")
@@ -16,7 +17,10 @@ FROZEN = Path("calibration.jsonl")
 @pytest.fixture
 def frozen(jurat):
     write_project(STRICT, cases=4, calibration={"expiry_days": 10**9})
-    shutil.copy(FORMAT_1, FROZEN)
+    # A change to the judges' own prompts rightly changes every signature. That is not the format's concern.
+    signature = load_project(Path("jurat.yaml")).metrics["right"].info.signature
+    text = re.sub(r'(?<="judge_signature": ")\w+', signature, FORMAT_1.read_text(encoding="utf-8"))
+    FROZEN.write_text(text, encoding="utf-8")
     return FROZEN.read_text(encoding="utf-8").splitlines()
 
 

@@ -76,6 +76,7 @@ def test_from_a_judge_that_misses_failures_to_a_calibration_that_ci_enforces(jur
     assert calibrate(jurat)["revision"]["held_back"]["broken"] == revision["held_back"]["fixed"]
 
 
+@pytest.mark.slow
 def test_held_back_outputs_are_shown_nowhere(jurat, labelled):
     shown = jurat("calibrate", "--disagreements", "--html", "page.html").out
     found = calibrate(jurat)
@@ -250,6 +251,7 @@ def hosted(jurat):
         yield provider
 
 
+@pytest.mark.slow
 def test_cached_replies_cannot_renew_a_calibration(jurat, hosted, monkeypatch):
     calls, expires = hosted.endpoint.count, calibrate(jurat)["expires"]
     travel(monkeypatch, 90)

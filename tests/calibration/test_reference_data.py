@@ -62,6 +62,7 @@ def test_every_judge_on_every_system(calibrate, expected):
             assert pass_fail_figures(found[judge]) == pytest.approx(figures), (system, judge)
 
 
+@pytest.mark.slow
 def test_distinct_answers_and_their_raters(calibrate, expected):
     judges = expected("nq301")["distinct_answers"]
     raters = judges.pop("human_1_vs_human_2")
@@ -75,6 +76,7 @@ def test_distinct_answers_and_their_raters(calibrate, expected):
     assert not found["judge_bem"]["raters"]["too_low"]
 
 
+@pytest.mark.slow
 def test_a_judge_that_favours_one_system_is_named(calibrate, expected):
     both = ["--where", "system=instructgpt-zeroshot", "--where", "system=instructgpt-fewshot"]
     found = calibrate("nq301/cases.jsonl", ["judge_davinci003"], "--human", "human", *both)[
@@ -128,6 +130,7 @@ def test_graded_judges(calibrate, expected, criterion):
         assert found["mean_bias"]["estimate"] == pytest.approx(judges[judge]["mean_judge_minus_human"])
 
 
+@pytest.mark.slow
 def test_published_correlations_of_bleu(calibrate, expected):
     flags = [
         "--human",

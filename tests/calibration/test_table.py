@@ -70,6 +70,7 @@ def test_a_set_that_is_too_easy_is_called_so(calibrate):
 
 
 @pytest.mark.parametrize("counts", [(4, 1, 1, 44), (11, 3, 3, 10), (6, 4, 3, 30)])
+@pytest.mark.slow
 def test_about_the_labels_asked_for_settle_it(calibrate, counts):
     write(verdicts(*counts))
     found = figures(calibrate("--json"))

@@ -59,12 +59,14 @@ def test_known_answers_with_no_project(plan, flags, figures):
 
 
 @pytest.mark.parametrize(("disagreement", "cases"), [(0.02, 130), (0.1, 340), (0.2, 640)])
+@pytest.mark.slow
 def test_cases_to_earn_pass(plan, disagreement, cases):
     assert only(plan("--disagreement", disagreement))["cases_needed"]["to_pass"] == pytest.approx(
         cases, rel=0.05
     )
 
 
+@pytest.mark.slow
 def test_missing_scores_are_allowed_for(plan):
     found = only(plan("--missing", 0.02, "--cases", 340))
     assert found["reach"]["pass_chance"] == pytest.approx(0.35, abs=0.05)
@@ -140,6 +142,7 @@ def test_three_systems_and_no_gate(jurat, plan):
     assert found["summary"].startswith("About 135 more cases would tell a from b")
 
 
+@pytest.mark.slow
 def test_a_ranking_gives_a_pairwise_metric_its_rates(jurat, plan):
     Path("referee.py").write_text(
         "import json, re\n"
@@ -157,6 +160,7 @@ def test_a_ranking_gives_a_pairwise_metric_its_rates(jurat, plan):
     assert (gap["ahead"], gap["behind"], gap["more"]) == ("a", "b", 135)
 
 
+@pytest.mark.slow
 def test_a_group_counts_once(plan):
     project({"a": ()})
     alone = only(plan())["cases_needed"]["to_pass"]
@@ -175,6 +179,7 @@ def test_rates_from_a_table(plan):
     assert (found["disagreement"], found["gaps"][0]["cases"], found["reach"]["cases"]) == (0.2, 235, 100)
 
 
+@pytest.mark.slow
 def test_cost_is_guessed_from_the_prompts_and_then_measured(jurat, plan):
     with Endpoint("PASS") as endpoint:
         model = {"model": "openai/m", "base_url": endpoint.url, "price": {"input": 1, "output": 10}}

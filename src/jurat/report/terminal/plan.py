@@ -32,11 +32,12 @@ def print_plan(plan: Plan) -> None:
     out.line()
     if plan.cost and plan.cost.calls:
         out.field("Cost", *_cost(plan.cost), width=9)
+    often = percent(plan.power, 0)
     several = sum(found.gated for found in plan.metrics.values()) > 1
     each = " The gate needs every metric to pass at once, which is rarer." if several else ""
     out.line(
         (
-            f"With those counts you see the change, or earn pass, {percent(plan.power, 0)} of the time.{each}",
+            f"With those counts you see the change, or earn pass, {often} of the time.{each}",
             "dim",
         )
     )
