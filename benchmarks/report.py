@@ -1,19 +1,29 @@
 """The HTML report at size: `python benchmarks/report.py`. It needs chromium on PATH.
 
-Each project is run on recorded outputs. `jurat report` is then measured in a process of its own, and its page
-in Chromium.
+Each report is written in a process of its own, from made-up cases that are streamed as the store streams
+them. Times are CPU time, which other work on the machine hardly changes.
 """
 
-import json
-import os
+import multiprocessing
 import random
+import resource
 import shutil
-import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
+
+from jurat.analysis.gate import evaluate
+from jurat.analysis.gate_config import GateConfig
+from jurat.records import Case, MetricInfo, Output, Reply, Score, Signature
+from jurat.report.html.page import write_report
+from jurat.score_table import ScoreTable
+from jurat.workflows.findings import CaseDetail, Findings
 
 SIZES = [(10_000, 600), (2_500, 200_000)]
 """Cases, and the characters of each of their two outputs."""
@@ -32,87 +42,91 @@ WORDS = [
     "zwrot",
     "환불",
 ]
-
-TIME_A_SEARCH = """async (words) => {
-  const search = document.getElementById("search");
-  const start = performance.now();
-  search.value = words;
-  search.dispatchEvent(new Event("input"));
-  await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
-  return performance.now() - start;
-}"""
+SEARCHES = ["r", "c12", "退款 zwrot", "no such words"]
+DRAWN = "new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))"
 
 
-def write_project(folder: Path, cases: int, characters: int) -> None:
+def made_up(count: int, characters: int) -> Findings:
     rng = random.Random(0)
+    pool = " ".join(rng.choices(WORDS, k=100_000))
 
     def text(length: int) -> str:
-        start = " ".join(rng.choices(WORDS, k=min(length, 10_000) // 4))
-        return (start * (length // len(start) + 1))[:length]
+        start = rng.randrange(len(pool) - length)
+        return pool[start : start + length]
 
-    with (
-        (folder / "cases.jsonl").open("w") as asked,
-        (folder / "old.jsonl").open("w") as old,
-        (folder / "new.jsonl").open("w") as new,
-    ):
-        for i in range(cases):
+    cases = [Case(f"c{i}", text(150), slices=(f"s{i % 23}",)) for i in range(count)]
+    scores = [
+        [
+            Score(case.id, name, "grounded", float(name == "old" or i >= count / 10), text(120))
+            for name in ("old", "new")
+        ]
+        for i, case in enumerate(cases)
+    ]
+    table = ScoreTable.of(cases, [MetricInfo("grounded", judged=True)], (s for pair in scores for s in pair))
+
+    def details() -> Iterator[CaseDetail]:
+        for case, pair in zip(cases, scores, strict=True):
             before = text(characters)
-            after = before[:200] + text(100) + before[300:] + (" guaranteed" if i % 10 == 0 else "")
-            print(json.dumps({"id": f"c{i}", "input": text(150), "slice": f"s{i % 23}"}), file=asked)
-            print(json.dumps({"id": f"c{i}", "output": before}), file=old)
-            print(json.dumps({"id": f"c{i}", "output": after}), file=new)
-    project = {
-        "cases": "cases.jsonl",
-        "systems": {name: {"outputs": f"{name}.jsonl"} for name in ("old", "new")},
-        "metrics": {"said": "not_empty", "short": {"type": "max_chars", "limit": characters}},
-        "gate": {"baseline": "old"},
-    }
-    (folder / "jurat.yaml").write_text(json.dumps(project))
+            after = before[:200] + text(100) + before[300:]
+            outputs = [
+                Output(case.id, "old", reply=Reply(before)),
+                Output(case.id, "new", reply=Reply(after)),
+            ]
+            yield CaseDetail(case, "same" if pair[1].value else "broken", outputs, pair)
+
+    return Findings(evaluate(table, GateConfig(baseline="old"), signature=Signature.of()), count, details)
 
 
-def jurat(folder: Path, *arguments: str) -> tuple[float, float]:
-    """The command's CPU seconds and its peak memory in MB."""
-    process = subprocess.Popen(
-        [sys.executable, "-m", "jurat", *arguments], cwd=folder, stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 1):
-        sys.exit(f"jurat {arguments[0]} failed.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+def write(path: Path, cases: int, characters: int) -> tuple[float, float]:
+    """The CPU seconds that writing took, and the whole process's peak memory in MB."""
+    findings = made_up(cases, characters)
+    start = time.process_time()
+    write_report(path, findings)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return time.process_time() - start, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
-def measure(page: Page, cases: int, characters: int) -> str:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        write_project(folder, cases, characters)
-        jurat(folder, "run")
-        cpu, memory = jurat(folder, "report", "--html", "report.html")
-        page.goto((folder / "report.html").as_uri())
-        opened = page.evaluate("performance.getEntriesByType('navigation')[0].loadEventStart")
-        embedded = page.get_by_role("status").inner_text().split()[0]
-        first, *later = (
-            page.evaluate(TIME_A_SEARCH, words) for words in ("r", "guaranteed", "c12", "退款 zwrot")
-        )
-        size = (folder / "report.html").stat().st_size / 1e6
+def page_cpu(page: Page, action: Callable[[], object]) -> float:
+    """The CPU seconds that the page's process spends until the action's result is drawn."""
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable")
+
+    def spent() -> float:
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return float(next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime"))
+
+    before = spent()
+    action()
+    page.evaluate(DRAWN)
+    return spent() - before
+
+
+def measure(page: Page, folder: Path, cases: int, characters: int) -> str:
+    path = folder / f"{cases}.html"
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        cpu, memory = process.submit(write, path, cases, characters).result()
+    page.set_default_timeout(0)
+    # Another file first, so that the report opens in the process that is being measured.
+    (folder / "blank.html").touch()
+    page.goto((folder / "blank.html").as_uri())
+    opened = page_cpu(page, partial(page.goto, path.as_uri()))
+    embedded = page.inner_text("#matches").split()[0]
+    first, *later = (page_cpu(page, partial(page.fill, "#search", words)) for words in SEARCHES)
     return (
-        f"| {cases:,} | {characters:,} | {embedded} | {size:.0f} MB | {cpu:.1f} s | {memory:.0f} MB "
-        f"| {opened / 1000:.1f} s | {first:.0f} ms | {max(later):.0f} ms |"
+        f"| {cases:,} | {characters:,} | {embedded} | {path.stat().st_size / 1e6:.0f} MB | {cpu:.1f} s "
+        f"| {memory:.0f} MB | {opened:.1f} s | {first:.2f} s | {max(later):.2f} s |"
     )
 
 
 def main() -> None:
-    columns = ["Cases", "Characters in an output", "Cases embedded", "File", "CPU to write", "Peak memory"]
-    columns += ["Opens in", "First search", "Later searches"]
+    columns = ["Cases", "Characters in an output", "Cases embedded", "File", "To write", "Peak memory"]
+    columns += ["To open", "First search", "Later searches"]
     print(f"| {' | '.join(columns)} |\n{'|--:' * len(columns)}|")
-    with sync_playwright() as playwright:
-        quiet = [
-            "--disable-background-networking",
-            "--host-resolver-rules=MAP * ~NOTFOUND",
-            "--no-proxy-server",
-        ]
+    quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         for cases, characters in SIZES:
-            print(measure(browser.new_page(), cases, characters), flush=True)
+            print(measure(browser.new_page(), Path(folder), cases, characters), flush=True)
 
 
 if __name__ == "__main__":

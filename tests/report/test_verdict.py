@@ -52,6 +52,15 @@ def test_a_block_shows_the_slice_and_how_to_read_its_cases():
     assert "jurat label --metric grounded" in lines
 
 
+def test_a_rule_that_blocks_shows_beside_the_figures_that_broke_it():
+    slices = {"refunds": [(1, 1)] * 17 + [(1, 0)] * 3, "other": [(1, 1)] * 300}
+    findings = made.compared(slices, gate={"critical_slices": ("refunds",)})
+    assert findings.evaluation.metrics["grounded"].slices["refunds"].verdict == "inconclusive"
+    assert "block 20 of 20 scored blocked by max_drop" in next(
+        line for line in words(findings) if line.startswith("refunds")
+    )
+
+
 def test_commands_name_a_project_file_that_they_would_not_find():
     assert "jurat label --metric grounded --config 'my evals/a.yaml'" in text(
         made.block(), config=Path("my evals/a.yaml")
@@ -107,11 +116,20 @@ def test_corrected_figures_stand_beside_the_judges_and_carry_the_verdict(by_mode
     ids = [f"case-{i:05}" for i in range(60)]
     labels = LabelSample({"old": dict.fromkeys(ids, 1.0), "new": dict.fromkeys(ids, 0.0)}, by_model=by_model)
     findings = made.compared({"all": [(0, 1)] * 60}, labels={"grounded": labels})
-    judge, corrected = [line for line in words(findings) if line.startswith(("grounded", "(by"))][:2]
+    judge, corrected = [line for line in words(findings) if line.startswith(("grounded", "(corrected)"))][:2]
     assert "+100.0" in judge and "block" not in judge
-    assert "-100.0" in corrected and "block 60 labelled pairs" in corrected
+    assert "-100.0" in corrected and re.search("block 60 (model-)?labelled pairs", corrected)
     assert ("model-labelled" in text(findings)) == by_model
     assert ("people's labels" in text(findings)) != by_model
+
+
+def test_one_systems_corrected_rate_says_that_a_model_gave_the_labels():
+    cases = [Case(f"c{i}", "?") for i in range(40)]
+    scores = [Score(case.id, "bot", "grounded", 1.0) for case in cases]
+    labels = LabelSample({"bot": {case.id: i % 2 for i, case in enumerate(cases)}}, by_model=True)
+    said = text(made.findings_of(cases, [made.GROUNDED], scores, labels={"grounded": labels}))
+    assert re.search(r"50\.0% .* once labels correct the judge, which reports 100\.0%", said)
+    assert "model-labelled" in said
 
 
 def test_one_system_with_a_hard_rule():

@@ -36,8 +36,10 @@ def _evidence(evaluation: Evaluation, name: str) -> str:
     comparison = evaluation.metrics.get(name)
     if comparison and comparison.corrected:
         return _corrected(comparison)
-    if _corrected_alone(evaluation, name):
-        return "the judge's verdicts, with figures corrected by labels beside them."
+    if alone := _corrected_alone(evaluation, name):
+        by_model = any(summary.corrected_by_model for summary in alone)
+        labels = "labels, model-labelled and not by people" if by_model else "people's labels"
+        return f"the judge's verdicts. The figures beside them are corrected by {labels}."
     if name in evaluation.judges or (comparison and comparison.basis == "judge"):
         return "the judge's verdicts only."
     if comparison.basis == "checks" if comparison else evaluation.run:

@@ -32,7 +32,7 @@ def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]
     run = ["--run", evaluation.run]
     rows = [row for group in comparison_rows(evaluation) for row in group.rows if row.comparison.broken]
     ruled = [(rule.metric, rule.slice) for rule in evaluation.rules if rule.verdict == "block"]
-    blocked = [row for row in rows if row.outcome == "block" or (row.metric, row.slice) in ruled]
+    blocked = [row for row in rows if row.outcome == "block"]
     if blocked:
         where = [] if blocked[0].slice is None else ["--slice", blocked[0].slice]
         yield "Read the cases that broke", ["show", *run, "--broken", "--metric", blocked[0].metric, *where]

@@ -8,7 +8,7 @@ from functools import partial
 
 from jurat.analysis.results import Comparison, Evaluation, Summary
 from jurat.records import Estimate, Kind
-from jurat.report.wording import Format, count, interval, number, percent, point, points, signed
+from jurat.report.wording import Format, count, interval, listing, number, percent, point, points, signed
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class Row:
     slice: str | None
     comparison: Comparison
     corrected: bool = False
+    broken_rules: Sequence[str] = ()
+    """The hard rules that block on these figures, whatever the statistics say."""
 
     @property
     def units(self) -> Units:
@@ -63,7 +65,7 @@ class Row:
     @property
     def name(self) -> str:
         if self.corrected:
-            return "(by model labels)" if self.comparison.basis == "model_labels" else "(by labels)"
+            return "(corrected)"
         return self.metric if self.slice is None else self.slice
 
     @property
@@ -92,26 +94,30 @@ class Row:
         return ["", ""] if self.corrected else [f"{self.comparison.broken:,}", f"{self.comparison.fixed:,}"]
 
     @property
+    def decisive(self) -> bool:
+        """Whether the comparison's verdict rests on these figures: the labels' where they had a say."""
+        return self.corrected == _by_labels(self.comparison)
+
+    @property
     def outcome(self) -> str:
-        """Where labels had a say, it stands beside their figures and not the judge's."""
-        return (
-            outcome(self.comparison, in_slice=self.slice is not None)
-            if self.corrected == _by_labels(self.comparison)
-            else ""
-        )
+        if self.broken_rules:
+            return "block"
+        return outcome(self.comparison, in_slice=self.slice is not None) if self.decisive else ""
 
     @property
     def scored(self) -> str:
         if self.corrected and self.comparison.corrected:
-            return count(self.comparison.corrected.labels, "labelled pair")
+            labels = self.comparison.corrected
+            return count(labels.labels, "model-labelled pair" if labels.by_model else "labelled pair")
         return scored(self.comparison)
 
     @property
     def notes(self) -> list[str]:
-        if self.corrected:
-            return []
-        lower = self.comparison.lower_is_better and self.slice is None
-        return ["lower is better"] * lower + list(self.comparison.notes)
+        found = self.comparison
+        notes = ["lower is better"] if found.lower_is_better and not self.depth else []
+        if self.broken_rules and not (self.decisive and outcome(found) == "block"):
+            notes.append(f"blocked by {listing(self.broken_rules)}")
+        return [*notes, *(found.notes if self.decisive else ())]
 
 
 @dataclass(frozen=True)
@@ -124,7 +130,7 @@ class MetricRows:
     @property
     def more(self) -> str:
         slices = [row.comparison for row in self.hidden if not row.corrected]
-        blocking = sum(outcome(found) == "block" for found in slices)
+        blocking = len({row.slice for row in self.hidden if row.outcome == "block"})
         worse = sum(_gain(found) < 0 for found in slices)
         state = f", {blocking:,} blocking" if blocking else f", {worse:,} down" if worse else ""
         noun = "slice" if self.rows[-1].slice is None else "more slice"
@@ -134,10 +140,11 @@ class MetricRows:
 def comparison_rows(evaluation: Evaluation, limit: int | None = None) -> list[MetricRows]:
     """Each metric with its slices, the worst first.
 
-    With a `limit`, a metric keeps that many slices, and only those that need a look. A small table is whole.
+    With a `limit`, a metric keeps that many slices, and only those that need a look. Where few slices
+    are concerned, a metric on which any case changed keeps them all.
     """
-    if sum(len(found.slices) for found in evaluation.metrics.values()) <= (limit or 0):
-        limit = None
+    moved = {name: found for name, found in evaluation.metrics.items() if found.broken or found.fixed}
+    small = sum(len(found.slices) for found in moved.values()) <= (limit or 0)
     ruled = _ruled(evaluation)
     groups = []
     for metric, overall in evaluation.metrics.items():
@@ -145,22 +152,21 @@ def comparison_rows(evaluation: Evaluation, limit: int | None = None) -> list[Me
             name: _urgency(found, overall, (metric, name) in ruled) for name, found in overall.slices.items()
         }
         ranked = sorted(urgency, key=lambda name: (urgency[name], _gain(overall.slices[name])))
-        shown = ranked if limit is None else [name for name in ranked if urgency[name] < _QUIET][:limit]
-        rows = list(_rows(metric, None, overall))
-        for name in shown:
-            rows += _rows(metric, name, overall.slices[name])
-        hidden = [row for name in ranked[len(shown) :] for row in _rows(metric, name, overall.slices[name])]
+        whole = limit is None or (small and metric in moved)
+        shown = ranked if whole else [name for name in ranked if urgency[name] < _QUIET][:limit]
+        parts: dict[str | None, Comparison] = {None: overall} | dict(overall.slices)
+        rows, hidden = (
+            [row for name in names for row in _rows(metric, name, parts[name], ruled.get((metric, name), ()))]
+            for names in ([None, *shown], ranked[len(shown) :])
+        )
         groups.append(MetricRows(rows, hidden))
     return groups
 
 
 def key_row(evaluation: Evaluation) -> Row | None:
     """The comparison that says most about the verdict, if any does."""
-    ruled = _ruled(evaluation)
 
     def decides(row: Row) -> bool:
-        if row.outcome and (row.metric, row.slice) in ruled:
-            return True
         if row.outcome != evaluation.verdict:
             return False
         return (
@@ -171,14 +177,24 @@ def key_row(evaluation: Evaluation) -> Row | None:
         found, (low, high) = row.comparison, row.comparison.scale
         leads = found.critical if evaluation.verdict == "block" else row.slice is None
         moved = bool(found.broken or found.fixed)
-        return row.outcome == evaluation.verdict, leads, moved, abs(_gain(found)) / (high - low)
+        return (
+            row.decisive and found.verdict == evaluation.verdict,
+            leads,
+            moved,
+            abs(_gain(found)) / (high - low),
+        )
 
     rows = (row for group in comparison_rows(evaluation) for row in group.rows)
     return max(filter(decides, rows), key=weight, default=None)
 
 
-def _ruled(evaluation: Evaluation) -> set[tuple[str, str | None]]:
-    return {(rule.metric, rule.slice) for rule in evaluation.rules if rule.verdict == "block"}
+def _ruled(evaluation: Evaluation) -> dict[tuple[str, str | None], list[str]]:
+    """By metric and slice, the hard rules that block there."""
+    ruled: dict[tuple[str, str | None], list[str]] = {}
+    for rule in evaluation.rules:
+        if rule.verdict == "block":
+            ruled.setdefault((rule.metric, rule.slice), []).append(rule.rule)
+    return ruled
 
 
 _QUIET = 4
@@ -205,10 +221,12 @@ def _by_labels(found: Comparison) -> bool:
     return found.basis in ("human_labels", "model_labels")
 
 
-def _rows(metric: str, name: str | None, found: Comparison) -> Iterator[Row]:
-    yield Row(metric, name, found)
+def _rows(metric: str, name: str | None, found: Comparison, rules: Sequence[str]) -> Iterator[Row]:
+    """Hard rules read the judge's figures. Only `max_drop` reads the labels', and only where those pass."""
+    on_labels = ["max_drop"] if "max_drop" in rules and _by_labels(found) and found.verdict == "pass" else []
+    yield Row(metric, name, found, broken_rules=[rule for rule in rules if rule not in on_labels])
     if found.corrected and (name is None or found.corrected.verdict):
-        yield Row(metric, name, found, corrected=True)
+        yield Row(metric, name, found, corrected=True, broken_rules=on_labels)
 
 
 SUMMARY_COLUMNS = ("mean", "95% interval", "median", "spread", "range")

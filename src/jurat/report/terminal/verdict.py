@@ -17,7 +17,7 @@ MAX_SLICES = 8
 MAX_LINES = 8
 """Of the reasons, and under each label."""
 
-WIDE = 125
+WIDE = 130
 """The columns that a table needs to show everything."""
 
 
@@ -103,9 +103,14 @@ def _short_count(cases: str) -> str:
 def _worth_a_line(row: Row) -> bool:
     found = row.comparison
     noted = row.slice is None or row.outcome in ("block", "warn") or found.critical
-    moved = found.broken or found.fixed or found.corrected or found.lower_is_better
-    return noted and not row.corrected and bool(moved)
+    if row.corrected:
+        return noted and bool(row.notes)
+    return noted and bool(
+        found.broken or found.fixed or found.corrected or found.lower_is_better or row.broken_rules
+    )
 
 
 def _changes(row: Row) -> str:
+    if row.corrected:
+        return f"{row.place}, corrected: {'; '.join(row.notes)}."
     return "; ".join(["{}: {} broken, {} fixed".format(row.place, *row.counts), *row.notes]) + "."
