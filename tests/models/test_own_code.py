@@ -242,6 +242,7 @@ def test_recorded_repeats_tools_and_nulls(tmp_path):
         ("id,output\nc1,a\nc1,b\n", r"o.csv:3: .*also on line 2"),
         ("id,output\nq1,a\n", "no output has the id of a case"),
         ("id,answer\nc1,a\n", "output"),
+        ("id;output;latency_ms\nc1;a;12,5\nc2;b;1.250\n", "o.csv:3: .*thousands marks"),
         ("id,output,cost\nc1,a,free\n", "o.csv:2: cost is 'free'"),
     ],
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -53,6 +54,7 @@ class OutputsConfig(Settings):
         from jurat.formats.tables import read_rows
 
         seen: dict[tuple[str, int | None], int] = {}
+        marks: dict[str, str] = {}
         for row in read_rows(
             self.file,
             encoding=self.encoding,
@@ -73,6 +75,7 @@ class OutputsConfig(Settings):
                     "them in a `repeat` column, or choose one system's rows with `where`."
                 )
             seen[key] = row.line
+            _one_decimal_mark(row, marks)
             yield *key, _reply(row)
 
     def check(self, cases: Sequence[Case]) -> None:
@@ -84,6 +87,14 @@ class OutputsConfig(Settings):
                 f"{self.file}: no output has the id of a case. {found}, and the cases' ids are like "
                 f"{cases[0].id!r}."
             )
+
+
+def _one_decimal_mark(row: Row, marks: dict[str, str]) -> None:
+    """Beside `12,5`, the point in `1.250` would mark thousands."""
+    for name in ("latency_ms", "cost"):
+        found = re.search(r"([.,])\d+\s*$", text := row.text(name))
+        if found and marks.setdefault(name, found[1]) != found[1]:
+            raise row.error(f"{name} is {text[:40]!r}, unlike earlier rows. Leave out thousands marks.")
 
 
 def _reply(row: Row) -> Reply | str:
