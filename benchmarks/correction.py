@@ -210,11 +210,13 @@ def main():
         worth, points = (found["Labels alone"][1].mean() / width.mean()) ** 2, 100 * width.mean()
         print(f"| {name} | {coverage.mean():.1%} | {coverage.min():.1%} | {points:.1f} | {worth:.2f} |")
 
-    unlabelled, verdicts = false_win(systems, arguments.draws, rng)
+    # A rate near 1% needs more draws than a coverage does.
+    unlabelled, verdicts = false_win(systems, 10 * arguments.draws, np.random.default_rng(0))
     print(
         f"\nInstructGPT, zero-shot against few-shot: {unlabelled} by the judge, {dict(verdicts)} with labels."
     )
-    print(f"The pass is withdrawn in {1 - verdicts['pass'] / arguments.draws:.1%} of draws.")
+    withdrawn = 1 - verdicts["pass"] / verdicts.total()
+    print(f"The pass is withdrawn in {withdrawn:.1%} of {verdicts.total():,} draws.")
 
 
 if __name__ == "__main__":
