@@ -81,8 +81,8 @@ def config() -> Iterator[str]:
     columns = ["Key", "Meaning", "Default"]
     yield "# The project file"
     yield (
-        "`jurat.yaml` has these keys and no others. Paths are relative to the file. For completion in an editor, "
-        "save the output of `jurat init --schema`."
+        "`jurat.yaml` has these keys and no others. Paths are relative to the file. For completion in an "
+        "editor, save the output of `jurat init --schema`."
     )
     yield table(columns, key_rows(ProjectConfig))
     for name in ("cases", "gate", "calibration"):

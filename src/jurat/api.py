@@ -135,6 +135,7 @@ def compare(
     table: StrPath | Sequence[Mapping[str, Any]] | None = None,
     score: str | Sequence[str] = (),
     human: str | Sequence[str] = (),
+    model_labels: bool = False,
     scale: tuple[float, float] | None = None,
     lower_is_better: bool = False,
     where: Mapping[str, Any] | None = None,
@@ -164,7 +165,9 @@ def compare(
     else:
         source = Source.of_rows(table, where, columns)
     file = read_scores(source, _names(score), _names(human), scale, lower_is_better)
-    findings = compare_table(file, str(baseline), str(candidate), checked(GateConfig, gate))
+    findings = compare_table(
+        file, str(baseline), str(candidate), checked(GateConfig, gate), model_labels=model_labels
+    )
     return _result(findings.evaluation, lambda: nullcontext(findings))
 
 

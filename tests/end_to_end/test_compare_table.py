@@ -46,3 +46,8 @@ def test_a_table_needs_no_store_and_gets_every_report(jurat, tmp_path):
     )
     assert done.code == 1 and "answer 7" in (tmp_path / "o/r.html").read_text()
     assert {path.name for path in tmp_path.iterdir()} == {"t.csv", "o", "r.md", "r.xml"}
+
+
+def test_a_table_s_labels_can_be_declared_a_model_s(nq301):
+    done = nq301("--score", "judge_davinci003", "--human", "human", "--model-labels")
+    assert done.json["metrics"]["judge_davinci003"]["basis"] == "model_labels"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.endpoint import completion, error
-from support.projects import answers, judged_pair, numbered, write_project
+from support.projects import answers, judged_pair, numbered, start, write_project
 
 
 def test_an_unchanged_system_passes(jurat, stand_in):
@@ -241,3 +241,20 @@ def test_bad_config_gets_one_message_before_any_call(jurat, stand_in, monkeypatc
     done = jurat("run")
     assert (done.code, stand_in.count, done.out) == (2, 0, "")
     assert message in done.err and done.err.count("\n") == 1
+
+
+def test_what_the_user_s_code_prints_stays_out_of_the_json(jurat):
+    Path("chatty.py").write_text(
+        "print('loading')\ndef answer(input):\n    print('asked')\n    return input\n"
+    )
+    write_project(numbered(3), systems={"bot": {"python": "chatty:answer"}}, metrics={"said": "not_empty"})
+    done = jurat("run", "--json")
+    assert done.json["run"] == 1 and "loading" in done.err and "asked" in done.err
+
+
+def test_a_closed_pipe_does_not_read_as_a_block(jurat):
+    jurat("init")
+    process = start("run")
+    process.stdout.close()
+    assert process.wait() == 0 and "Error" not in process.stderr.read()
+    process.stderr.close()

@@ -32,6 +32,9 @@ def command(
     from_: options.From = None,
     score: options.Score = None,
     human: options.Human = None,
+    model_labels: Annotated[
+        bool, Option("--model-labels", help="A model gave the --human columns. Reports will say so.")
+    ] = False,
     scale: options.Scale = None,
     lower_is_better: options.LowerIsBetter = False,
     where: options.Where = None,
@@ -64,9 +67,9 @@ def command(
         file = read_scores(
             Source(from_, where, column, encoding, sheet), score, human, scale, lower_is_better
         )
-        findings = compare_table(file, baseline, candidate, gate)
+        findings = compare_table(file, baseline, candidate, gate, model_labels=model_labels)
         output.finish(findings.evaluation, lambda: findings)
-    if score or human or scale or lower_is_better or where or column or sheet:
+    if score or human or model_labels or scale or lower_is_better or where or column or sheet:
         raise InputError(
             "--score, --human, --scale, --where and their like describe a table. Name it with --from FILE."
         )

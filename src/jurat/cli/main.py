@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
-import io
 import os
 import sys
 import traceback
@@ -14,6 +12,7 @@ import typer
 
 from jurat import __version__
 from jurat.errors import JuratError
+from jurat.report.streams import standard_output
 
 COMMANDS = (
     *("demo", "init", "run", "compare", "label", "calibrate", "audit", "rank", "plan"),
@@ -23,8 +22,7 @@ COMMANDS = (
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _name in COMMANDS:
-    if importlib.util.find_spec(f"jurat.cli.{_name}"):
-        app.command(_name.rstrip("_"))(importlib.import_module(f"jurat.cli.{_name}").command)
+    app.command(_name.rstrip("_"))(importlib.import_module(f"jurat.cli.{_name}").command)
 
 
 def _print_version(asked: bool) -> None:
@@ -44,11 +42,10 @@ def _jurat(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exit code 1 means `block` and nothing else, so no error may end in it."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # On Windows a pipe has the local code page, in which most of the world's text cannot be printed.
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, prog_name="jurat")
+        with standard_output(json="--json" in arguments):
+            app(arguments, prog_name="jurat")
     except JuratError as error:
         _fail(str(error), error.exit_code)
     except OSError as error:

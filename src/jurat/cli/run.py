@@ -51,16 +51,16 @@ def command(
 
 
 def run_with_progress(project: Project, how: RunOptions) -> Evaluation:
-    import asyncio
     from dataclasses import replace
 
     from jurat.report.console import err, warn
     from jurat.report.progress import progress_bar
+    from jurat.running.blocking import wait_for
     from jurat.workflows.run import run_project
 
     try:
         with progress_bar() as progress:
-            return asyncio.run(
+            return wait_for(
                 run_project(
                     project,
                     replace(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
-from time import perf_counter
 
 from jurat.errors import UserCodeFailed
 from jurat.models.config import ModelConfig
@@ -33,12 +32,10 @@ class FunctionModel:
         first = variables["input"] if request.case else as_prompt(request.messages)
         async with self._lane.slots:
             await self._lane.admit(len(str(first)))
-            started = perf_counter()
             try:
-                value = await self._function.call(first, variables, config.timeout)
+                value, seconds = await self._function.timed_call(first, variables, config.timeout)
             except UserCodeFailed as error:
                 raise UserCodeFailed(self._scrubber.message(str(error))) from None
-            latency = (perf_counter() - started) * 1000
         if value is None:
             raise UserCodeFailed(f"{config.name} returned None. Return text, a JSON value or a Reply.")
         reply = value if isinstance(value, Reply) else Reply(value)
@@ -46,6 +43,6 @@ class FunctionModel:
         return replace(
             reply,
             text=self._scrubber.reply(as_text(reply.text, config.name)),
-            latency_ms=latency if reply.latency_ms is None else reply.latency_ms,
+            latency_ms=seconds * 1000 if reply.latency_ms is None else reply.latency_ms,
             cost=own_cost(config.price, reply) if reply.cost is None else reply.cost,
         )

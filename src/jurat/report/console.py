@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from jurat.documents import document, plain
+from jurat.report.streams import json_stream
 from jurat.report.wording import UNSAFE, safe, safe_lines
 
 if TYPE_CHECKING:
@@ -162,4 +163,4 @@ def print_json(result: Any) -> None:
     """Print a frozen result as its document. A mapping is taken to be a document already."""
     fields = plain(result) if isinstance(result, Mapping) else document(result)
     text = json.dumps(fields, indent=2, ensure_ascii=False, allow_nan=False)
-    print(UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+    print(UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), file=json_stream())

@@ -7,17 +7,21 @@ from collections.abc import Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from jurat.side_loop import user_code_apart
+
 T = TypeVar("T")
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
     """Inside a running event loop, the work gets a loop of its own on another thread."""
     if not _in_loop():
-        return asyncio.run(work)
+        with user_code_apart():
+            return asyncio.run(work)
     started: Future[asyncio.Task[T]] = Future()
 
     async def main() -> T:
-        task = asyncio.create_task(work)
+        with user_code_apart():
+            task = asyncio.create_task(work)
         started.set_result(task)
         return await task
 

@@ -17,18 +17,19 @@ _CASES_PER_READ = 20_000
 
 
 def compare_table(
-    file: ScoreFile, baseline: str, candidate: str, gate: GateConfig, seed: int = 0
+    file: ScoreFile, baseline: str, candidate: str, gate: GateConfig, *, model_labels: bool = False
 ) -> Findings:
     systems = file.system(baseline), file.system(candidate)
     gate = gate.model_copy(update={"baseline": systems[0], "candidate": systems[1]})
-    table = replace(file.table, systems=list(dict.fromkeys(systems)))
+    labels = {name: replace(sample, by_model=model_labels) for name, sample in file.table.labels.items()}
+    table = replace(file.table, systems=list(dict.fromkeys(systems)), labels=labels)
     signature = Signature.of(
         scores=file.digest,
         gate=gate.model_dump(mode="json", exclude_defaults=True),
-        seed=seed,
+        model_labels=model_labels,
         method=f"jurat {__version__}",
     )
-    evaluation = evaluate(table, gate, signature=signature, seed=seed, own_checks=False)
+    evaluation = evaluate(table, gate, signature=signature, own_checks=False)
 
     def details() -> Iterator[CaseDetail]:
         changes = case_changes(table, *systems)

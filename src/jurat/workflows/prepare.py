@@ -13,6 +13,7 @@ from jurat.models.config import ModelConfig
 from jurat.project import Project
 from jurat.records import Case, digest
 from jurat.running.case_work import Work
+from jurat.running.fingerprint import code_fingerprint
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
 from jurat.store.runs import cases_digest
@@ -27,15 +28,8 @@ class Prepared:
     gate: GateConfig | None
     record: RunRecord
     models: Sequence[ModelConfig]
-
-    def resume_key(self, *more: object) -> str | None:
-        """Equal for runs that can finish each other's work. `None` when the user's code may have changed."""
-        code = [config.code_digest for config in self.models if not config.cacheable]
-        return (
-            None
-            if None in code
-            else digest(self.record.signature, self.work.pair, self.record.seed, code, more)
-        )
+    resume_key: str | None
+    """Equal for runs that can finish each other's work. `None` when the user's code may have changed."""
 
 
 def prepare(project: Project, store: Store) -> Prepared:
@@ -74,7 +68,19 @@ def prepare(project: Project, store: Store) -> Prepared:
     recorded = {side.name: side.generated} if side else {}
     work = Work(project.systems, metrics, recorded, pair, config.repeats, config.judge_repeats)
     models = [*project.systems.values(), *(model for metric in metrics for model in metric.models)]
-    return Prepared(work, cases, gate, record, models)
+    code = _code(project, models)
+    key = None if code is None else digest(record.signature, pair, record.seed, code)
+    return Prepared(work, cases, gate, record, models, key)
+
+
+def _code(project: Project, models: Sequence[ModelConfig]) -> str | None:
+    """What stands for the user's code whose results a run holds and no cache does."""
+    own = [config.code_digest for config in models if not config.cacheable]
+    functions = [config.function for config in project.metric_configs.values() if hasattr(config, "function")]
+    if None in own or any(function.path is None for function in functions):
+        return None
+    folder = code_fingerprint(project.root) if any(own) or functions else ""
+    return None if folder is None else digest(own, folder)
 
 
 def _gate(project: Project, store: Store) -> tuple[GateConfig | None, Side | None]:

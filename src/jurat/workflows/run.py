@@ -49,9 +49,8 @@ async def run_project(project: Project, options: RunOptions) -> Evaluation:
         raise InputError("The most that a run may cost must be above 0 dollars.")
     with Store.open(project.store_path) as store:
         prepared = prepare(project, store)
-        key = prepared.resume_key()
         record = replace(prepared.record, fresh=options.no_cache)
-        with runs.start_run(store, record, prepared.cases, key) as run:
+        with runs.start_run(store, record, prepared.cases, prepared.resume_key) as run:
             for warning in run.warnings:
                 options.warn(warning)
             run = await _fill(project, store, prepared, run, options)
