@@ -171,6 +171,13 @@ def test_a_column_named_in_a_flag_keeps_its_other_roles(read):
     assert (file.table.systems, list(file.table.slices)) == (["a"], ["x"])
 
 
+def test_a_row_that_the_candidate_lacks_is_missing(jurat, tmp_path):
+    rows = [f"{i},{system},1" for i in range(200) for system in ("old", "new") if system == "old" or i < 150]
+    (tmp_path / "t.csv").write_text("\n".join(["id,system,ok", *rows]))
+    document = jurat("compare", "old", "new", "--from", "t.csv", "--json").json
+    assert (document["verdict"], document["metrics"]["ok"]["missing"]) == ("invalid", 50)
+
+
 def test_rows_from_python():
     rows = [{"q": 1, "system": "a", "score": np.True_}, {"q": 2, "system": "a", "score": float("nan")}]
     assert values(read_scores(Source.of_rows(rows, columns={"id": "q"}))) == [1, None]

@@ -103,6 +103,16 @@ def test_a_workbook_gives_text_from_the_sheet_that_fits(tmp_path):
         read(path, sheet="Case")
 
 
+def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("C3", ["id", "1", "2", "3"])
+        sheet.write("D3", "slice")
+        sheet.merge_range("D4:D5", "refunds")
+    rows = read_rows(tmp_path / "a.xlsx", names=NAMES)
+    assert [(row.line, row.text("slice")) for row in rows] == [(4, "refunds"), (5, "refunds"), (6, "")]
+
+
 def test_yaml_keeps_what_was_typed(tmp_path):
     text = "- {id: 007, input: 1.10, day: 2026-01-02, country: no, args: {n: 5}}\n- just text\n"
     assert read(tmp_path / "a.yaml", text) == [

@@ -131,6 +131,12 @@ def test_logs_of_unlike_judges_are_not_joined(jurat, tmp_path):
     assert refused.code == 2 and "judged by y here and by x" in refused.err
 
 
+def test_logs_whose_ids_are_other_cases_draw_a_warning(jurat, tmp_path):
+    inspect_log(tmp_path / "a.eval", "x", graded("C"))
+    inspect_log(tmp_path / "b.eval", "y", graded("C") | {"input": "another task"})
+    assert "different inputs" in jurat("import", "a.eval", "b.eval").err
+
+
 def test_a_batch_and_its_requests_become_cases_and_outputs(jurat, tmp_path):
     body = {"model": "gpt-x", "choices": [{"message": {"role": "assistant", "content": '{"text": 4}'}}]}
     outputs = [

@@ -57,12 +57,12 @@ def read_rows(
 def has_header(path: Path, encoding: str) -> bool:
     """Whether the file is a grid under a header, and not records that carry their own keys."""
     kind = file_type(existing(path))
+    if not path.is_file():
+        raise InputError(f"{path}: a pipe cannot be read twice. Save it to a file first.")
     if kind in (".xls", ".xlsb", ".ods", ".numbers"):
         raise InputError(f"{path}: {kind} files are not read. Save it as .xlsx or .csv.")
     if kind in (*_DELIMITED, *_WORKBOOKS, *_JSON, *_YAML, ".parquet"):
         return kind in (*_DELIMITED, *_WORKBOOKS)
-    if not path.is_file():
-        raise InputError(f"{path}: a pipe cannot be read twice. Save it to a file first.")
     with text_lines(path, encoding) as lines:
         return not any(line.lstrip().startswith(("{", "[")) for line in islice(filter(str.strip, lines), 2))
 

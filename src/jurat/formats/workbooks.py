@@ -65,9 +65,19 @@ def _sheets(path: Path, wanted: str | None) -> list[Iterator[Line]]:
 
 
 def _lines(sheet: Any) -> Iterator[Line]:
-    if sheet.start is not None:
-        for number, cells in enumerate(sheet.iter_rows(), 1):
-            yield number, [_text(cell) for cell in cells]
+    """A cell that is merged down several rows, as a slice's name often is, belongs to each of them."""
+    if sheet.start is None:
+        return
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        merged.setdefault(top, []).append((left - sheet.start[1], bottom))
+    carried: dict[int, tuple[str, int]] = {}
+    for row, cells in enumerate(sheet.iter_rows()):
+        texts = [_text(cell) for cell in cells]
+        carried |= {at: (texts[at], bottom) for at, bottom in merged.get(row, ()) if 0 <= at < len(texts)}
+        for at, (text, bottom) in carried.items() if any(texts) else ():
+            texts[at] = text if row <= bottom else texts[at]
+        yield row + 1, texts
 
 
 def _text(cell: Any) -> str:

@@ -71,4 +71,15 @@ def joined_logs(logs: Sequence[tuple[Path, ToolLog]], names: Sequence[str] = ())
         joined.systems |= {renamed[system]: long for system, long in log.systems.items()}
         joined.warnings += log.warnings
     fill_absent(joined.rows, joined.scores)
+    inputs: dict[str, str] = {}
+    unlike = {
+        r.text("id")
+        for r in joined.rows
+        if inputs.setdefault(r.text("id"), r.text("input")) != r.text("input")
+    }
+    if unlike:
+        joined.warnings.append(
+            f"Ids that have different inputs in different logs: {len(unlike):,}, such as {min(unlike)!r}. "
+            "Rows are paired by id, so compare the logs only if these are the same cases in other words."
+        )
     return joined
