@@ -9,14 +9,20 @@ import inspect
 import queue
 import sys
 import threading
-from collections.abc import Callable, Collection, Mapping
+import time
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from concurrent.futures import Future
 from functools import cached_property, partial, reduce
 from pathlib import Path
-from typing import Any
+from time import perf_counter
+from typing import Any, NamedTuple
 
-from jurat.errors import InputError, UserCodeFailed
+from jurat.errors import InputError, RunStopped, UserCodeFailed
 from jurat.records import digest
+from jurat.side_loop import abandon_side_loop, side_loop
+
+_SHORTEST_BLOCK = 5.0
+"""Seconds without a turn that even a busy machine does not explain."""
 
 
 class UserFunction:
@@ -31,13 +37,14 @@ class UserFunction:
         self._is_async = inspect.iscoroutinefunction(function)
 
     @classmethod
-    def load(cls, path: str, root: Path) -> UserFunction:
+    def load(cls, path: str, root: Path | None) -> UserFunction:
         """Import `package.module:name`, looking in `root` first."""
         module_name, _, attribute = path.partition(":")
         if not module_name or not attribute:
             raise ValueError(f"write {path!r} as module:function, such as app.bot:answer")
         module_name = module_name.removesuffix(".py").replace("/", ".")
-        _prefer(root, module_name.partition(".")[0])
+        if root:
+            _prefer(root, module_name.partition(".")[0])
         try:
             function: Any = reduce(getattr, attribute.split("."), importlib.import_module(module_name))
         except (Exception, SystemExit) as error:
@@ -45,6 +52,10 @@ class UserFunction:
         if not callable(function):
             raise ValueError(f"{path} is not a function")
         return cls(function, path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process imports a named function itself, with whatever it holds that cannot be sent."""
+        return (_imported, (self.path,)) if self.path else (UserFunction, (self.function,))
 
     @cached_property
     def source_digest(self) -> str:
@@ -78,6 +89,10 @@ class UserFunction:
 
     async def call(self, first: Any, named: Mapping[str, Any], timeout: float) -> Any:
         """Call with those of `named` that it asks for. A first parameter of another name gets `first`."""
+        return (await self.timed_call(first, named, timeout))[0]
+
+    async def timed_call(self, first: Any, named: Mapping[str, Any], timeout: float) -> tuple[Any, float]:
+        """Like `call`, with the seconds that it took. Measured where it ran, they hold no wait."""
         args, kwargs = [], {}
         for i, parameter in enumerate(self._parameters):
             if parameter.name in named or i == 0:
@@ -86,17 +101,97 @@ class UserFunction:
                     args.append(value)
                 else:
                     kwargs[parameter.name] = value
-        deadline = asyncio.timeout(timeout)
-        try:
-            async with deadline:
-                if self._is_async:
-                    return await self.function(*args, **kwargs)
-                result = await in_thread(lambda: self.function(*args, **kwargs))
-                return await result if inspect.isawaitable(result) else result
-        except (Exception, SystemExit) as error:
-            if deadline.expired():
-                raise UserCodeFailed(f"{self.name} did not return within {timeout:g} s") from error
+        job = partial(self.function, *args, **kwargs)
+        outcome = await (_awaited if self._is_async else _threaded)(job, timeout)
+        if outcome and inspect.isawaitable(pending := outcome.value):
+            before, outcome = outcome.seconds, await _awaited(lambda: pending, timeout)
+            outcome = outcome and outcome._replace(seconds=before + outcome.seconds)
+        if outcome is None:
+            raise UserCodeFailed(f"{self.name} did not return within {timeout:g} s")
+        if isinstance(error := outcome.error, KeyboardInterrupt):
+            raise error
+        if error is not None:
             raise UserCodeFailed(f"{self.name} raised {type(error).__name__}: {error}") from error
+        return outcome.value, outcome.seconds
+
+
+def _imported(path: str) -> UserFunction:
+    return UserFunction.load(path, None)
+
+
+class _Outcome(NamedTuple):
+    seconds: float
+    value: Any = None
+    error: BaseException | None = None
+
+
+async def _threaded(job: Callable[[], Any], timeout: float) -> _Outcome | None:
+    """`None` when the time is up. The thread is then left behind, because nothing can end it."""
+    outcomes: list[_Outcome] = []
+    cpu_clocks: list[Callable[[], float]] = []
+
+    def run() -> None:
+        cpu_clocks.append(_cpu_clock())
+        started = perf_counter()
+        try:
+            value = job()
+        except BaseException as error:
+            outcomes.append(_Outcome(0, error=error))
+        else:
+            outcomes.append(_Outcome(perf_counter() - started, value))
+
+    future, left, used = in_thread(run), timeout, 0.0
+    try:
+        while not (await asyncio.wait([future], timeout=left))[0] and cpu_clocks:
+            # Functions that compute take turns on one core. One that took its turns is timed by those alone.
+            before, used = used, cpu_clocks[0]()
+            if used >= timeout or (used - before) * threading.active_count() < left / 8:
+                break
+            left = max(timeout - used, min(timeout, 1.0))
+    finally:
+        future.cancel()
+    return outcomes[0] if outcomes else None
+
+
+def _cpu_clock() -> Callable[[], float]:
+    """This thread's CPU time from now on, for another thread to read. Only Linux tells."""
+    if sys.platform != "linux":
+        return lambda: 0.0
+    clock, started = time.pthread_getcpuclockid(threading.get_ident()), time.thread_time()
+    return lambda: time.clock_gettime(clock) - started
+
+
+async def _awaited(job: Callable[[], Awaitable[Any]], timeout: float) -> _Outcome | None:
+    """`None` when the time is up. Time in which the side loop is blocked is no one call's fault."""
+    outcomes: list[_Outcome] = []
+
+    async def run() -> None:
+        started = perf_counter()
+        try:
+            value = await job()
+        except BaseException as error:
+            outcomes.append(_Outcome(0, error=error))
+        else:
+            outcomes.append(_Outcome(perf_counter() - started, value))
+
+    side = side_loop()
+    clock = side.free_time if side else perf_counter
+    deadline = clock() + timeout
+    loop = side.loop if side else asyncio.get_running_loop()
+    future = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), loop))
+    try:
+        while not (await asyncio.wait([future], timeout=deadline - clock()))[0]:
+            if side and side.stuck_for > max(timeout, _SHORTEST_BLOCK):
+                abandon_side_loop()
+                raise RunStopped(
+                    f"{side.blocker()} has blocked its event loop for {side.stuck_for:.0f} s, and every "
+                    "other async call with it. Await what it waits for, or make it a plain `def`."
+                )
+            if clock() >= deadline:
+                break
+        return outcomes[0] if outcomes else None
+    finally:
+        future.cancel()
 
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:

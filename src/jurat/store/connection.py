@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from jurat.errors import InputError, JuratError, RunStopped
 from jurat.store.migrations import MIGRATIONS
@@ -15,15 +18,11 @@ _WAIT_FOR_WRITER = 60.0
 
 def connect(path: Path) -> sqlite3.Connection:
     """Open or create the store, and bring it to today's format. A newer format is left untouched."""
-    if not path.parent.is_dir():
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            (path.parent / ".gitignore").write_text("*\n")
-        except OSError as error:
-            raise InputError(
-                f"{path.parent}: cannot create the store: {error.strerror}. Use a folder you can write to."
-            ) from error
-    db = sqlite3.connect(path, timeout=_WAIT_FOR_WRITER, isolation_level=None, check_same_thread=False)
+    if not path.exists():
+        _make_folder(path.parent)
+    db = sqlite3.connect(
+        _address(path), timeout=_WAIT_FOR_WRITER, isolation_level=None, check_same_thread=False, uri=True
+    )
     try:
         if _format(db, path) < len(MIGRATIONS):
             # Changing the journal mode does not wait for other processes as a write does.
@@ -39,6 +38,24 @@ def connect(path: Path) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        remedy = "Make room and run this again" if full else "Use a folder you can write to"
+        raise (RunStopped if full else InputError)(
+            f"{folder}: cannot create the store: {error.strerror}. {remedy}."
+        ) from error
+
+
+def _address(path: Path) -> str:
+    """Even a reader must create a log beside the file, unless SQLite is told that nobody writes."""
+    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    return f"file:{quote(os.fsencode(path))}{'?immutable=1' if frozen else ''}"
 
 
 def _format(db: sqlite3.Connection, path: Path) -> int:
