@@ -220,6 +220,7 @@ ROWS = st.dictionaries(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, database=None, max_examples=30)
 @given(ROWS, st.randoms(use_true_random=False), st.sampled_from(["jsonl", "tsv", "xlsx"]))
 def test_neither_row_order_nor_format_changes_a_table(tmp_path_factory, table, random, kind):

@@ -121,6 +121,7 @@ def test_yaml_keeps_what_was_typed(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_parquet(tmp_path):
     pyarrow = pytest.importorskip("pyarrow")
     parquet = pytest.importorskip("pyarrow.parquet")
@@ -221,6 +222,7 @@ ROWS = st.lists(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, database=None, max_examples=80)
 @given(ROWS, st.sampled_from(",;\t|"), st.sampled_from(["", "\ufeff", "A title\n\n"]), st.booleans())
 def test_any_table_survives_any_dialect(tmp_path_factory, rows, separator, start, windows):
@@ -229,6 +231,7 @@ def test_any_table_survives_any_dialect(tmp_path_factory, rows, separator, start
     assert read(path, text.replace("\n", "\r\n") if windows else text) == rows
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, database=None, max_examples=20)
 @given(ROWS, st.sampled_from(["written.jsonl", "written.xlsx"]))
 def test_what_is_written_reads_back(tmp_path_factory, rows, name):

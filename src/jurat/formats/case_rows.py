@@ -39,14 +39,14 @@ def case_from_row(row: Row, taken: Collection[str], all_text: bool) -> Case:
         messages=messages,
         context=context,
         references=tuple(references),
-        slices=tuple(slices_of(cells)),
+        slices=tuple(dict.fromkeys(_slices(cells))),
         group=name_of(cells.get("group")) or None,
         columns=others,
     )
     return case if case.id else replace(case, id=case.digest[:12])
 
 
-def slices_of(cells: Mapping[str, Any]) -> list[str]:
+def _slices(cells: Mapping[str, Any]) -> list[str]:
     return [name for column in ("slice", "slices") if column in cells for name in names_in(cells[column])]
 
 
@@ -57,6 +57,8 @@ def _is_numbered_reference(name: str) -> bool:
 
 def _input(row: Row) -> tuple[tuple[Message, ...], str]:
     given, chat = row.cells.get("input"), row.cells.get("messages")
+    if chat is None and isinstance(given, str) and "[" not in given:
+        return (), given
     if is_blank(chat):
         chat = decoded(given)
         if not (isinstance(chat, list) and chat and all(isinstance(m, dict) and "role" in m for m in chat)):

@@ -12,7 +12,7 @@ from pydantic import Field, GetJsonSchemaHandler, model_validator
 
 from jurat.errors import InputError, unknown
 from jurat.formats.case_rows import CASE_COLUMNS, case_from_row
-from jurat.formats.cells import names_in, usual_spellings
+from jurat.formats.cells import names_in, usual_spellings, word
 from jurat.formats.rows import Naming, Row, fold, pick
 from jurat.formats.tables import has_header, json_value, read_rows
 from jurat.records import Case, digest
@@ -107,6 +107,9 @@ def _cells(item: Any) -> dict[str, Any]:
 
 def _with_slices(cases: list[Case], slice_by: Sequence[str], place: object) -> list[Case]:
     found = {column: _values(cases, column, place) for column in slice_by if fold(column) != "slice"}
+    spellings = {name for case in cases for name in case.slices}
+    if not found and len(set(map(word, spellings))) == len(spellings):
+        return cases
     written = [list(case.slices) for case in cases]
     users = Counter(
         name

@@ -11,7 +11,8 @@ import numpy as np
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import Scale, listed, parse_scale, word
 from jurat.formats.columns import Columns
-from jurat.formats.rows import Row, cell_text, spelt_as_in
+from jurat.formats.rows import Row, cell_text
+from jurat.formats.score_choice import find_scores, graded_columns
 from jurat.formats.score_keys import KEY_COLUMNS, RowKeys, row_keys
 from jurat.formats.score_values import ScoreCells, Values
 from jurat.formats.source import Source
@@ -121,12 +122,12 @@ def read_scores(
     columns, output_digests, output_chars = _read(source, named, humans)
     cells = {name: ScoreCells(name, columns[name], columns.place, bounds) for name in [*named, *humans]}
     if not named:
-        found = _find_scores(source, columns, humans, bounds, warnings)
+        found = find_scores(source, columns, humans, bounds, warnings)
         named, cells = list(found), found | cells
     keys = row_keys(columns, source)
     if source.log and bounds is None and any(column.has_grades for column in cells.values()):
         bounds = (0.0, 1.0)
-    graded = _graded(cells, humans, bounds)
+    graded = graded_columns(cells, humans, bounds)
     values = {
         name: column.graded() if name in graded else column.pass_fail() for name, column in cells.items()
     }
@@ -207,48 +208,6 @@ def _read(
 
 def _is_prose(cells: Sequence[object]) -> bool:
     return sum(len(cell_text(cell)) > _PROSE_CHARS for cell in cells[:20]) > 10
-
-
-def _find_scores(
-    source: Source, columns: Columns, humans: Sequence[str], scale: Scale | None, warnings: list[str]
-) -> dict[str, ScoreCells]:
-    """A column named `score`; or else every column of passes and fails, or of numbers on the scale."""
-    mapped = [spelt_as_in(columns.header, column) for column in source.mapping.values()]
-    spare = [n for n in columns.header if n in columns and n not in (*KEY_COLUMNS, *humans, *mapped)]
-    numeric = {n: c for n in spare if (c := ScoreCells(n, columns[n], columns.place, scale)).has_values}
-    found = {name: c for name, c in numeric.items() if name == "score" or c.mostly(None) or c.mostly(scale)}
-    if not found and len(numeric) == 1:
-        found = numeric
-    if not found:
-        others = ", ".join(map(repr, spare[:20])) or "only " + ", ".join(columns.header)
-        raise InputError(
-            f"{source.path}: no column holds passes and fails. Name one with --score, and give a graded one "
-            f"its range, such as --scale 1:5. The file has {others}."
-        )
-    if len(numeric) > 1:
-        left = [name for name in numeric if name not in found]
-        warnings.append(
-            f"No --score was given, so these columns are read as scores: {', '.join(found)}."
-            + (f" Left out: {', '.join(left)}." if left else "")
-        )
-    return found
-
-
-def _graded(cells: Mapping[str, ScoreCells], humans: Sequence[str], scale: Scale | None) -> set[str]:
-    """With a scale, a column of only 0 and 1 is pass/fail if it stands beside one that has other grades."""
-    if scale is None:
-        return set()
-    graded = {name for name, column in cells.items() if column.has_grades}
-    if not graded or (humans and scale == (0, 1)):
-        graded = {name for name, column in cells.items() if scale == (0, 1) or not column.has_words}
-    if humans and scale[0] == 1:
-        # A few labels may well all be 1.
-        graded |= {
-            name
-            for name, column in cells.items()
-            if not column.has_words and column.mostly(scale) and name in humans
-        }
-    return graded | (set(humans) if graded & set(humans) else set())
 
 
 def _settle(raters: Sequence[Values], graded: bool) -> Values:
