@@ -14,7 +14,6 @@ from jurat.analysis.results import Evaluation
 from jurat.config_errors import checked
 from jurat.documents import document
 from jurat.errors import InputError
-from jurat.formats.scores import read_scores
 from jurat.formats.source import Source
 from jurat.project import build_project, read_settings
 from jurat.running.blocking import wait_for
@@ -164,9 +163,16 @@ def compare(
         source = Source(Path(table), where, columns, encoding, sheet)
     else:
         source = Source.of_rows(table, where, columns)
-    file = read_scores(source, _names(score), _names(human), scale, lower_is_better)
     findings = compare_table(
-        file, str(baseline), str(candidate), checked(GateConfig, gate), model_labels=model_labels
+        source,
+        str(baseline),
+        str(candidate),
+        checked(GateConfig, gate),
+        scores=_names(score),
+        humans=_names(human),
+        model_labels=model_labels,
+        scale=scale,
+        lower_is_better=lower_is_better,
     )
     return _result(findings.evaluation, lambda: nullcontext(findings))
 

@@ -59,15 +59,20 @@ def command(
     if from_:
         from jurat.analysis.gate_config import GateConfig
         from jurat.config_errors import checked
-        from jurat.formats.scores import read_scores
         from jurat.formats.source import Source
         from jurat.workflows.compare_table import compare_table
 
-        gate = checked(GateConfig, settings)
-        file = read_scores(
-            Source(from_, where, column, encoding, sheet), score, human, scale, lower_is_better
+        findings = compare_table(
+            Source(from_, where, column, encoding, sheet),
+            baseline,
+            candidate,
+            checked(GateConfig, settings),
+            scores=score,
+            humans=human,
+            model_labels=model_labels,
+            scale=scale,
+            lower_is_better=lower_is_better,
         )
-        findings = compare_table(file, baseline, candidate, gate, model_labels=model_labels)
         output.finish(findings.evaluation, lambda: findings)
     if score or human or model_labels or scale or lower_is_better or where or column or sheet:
         raise InputError(

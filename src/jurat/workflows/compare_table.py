@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from jurat import __version__
 from jurat.analysis.case_changes import case_changes
 from jurat.analysis.gate import evaluate
 from jurat.analysis.gate_config import GateConfig
-from jurat.formats.scores import ScoreFile
+from jurat.errors import InputError
+from jurat.formats.battle_scores import read_pair
+from jurat.formats.battles import is_battle_table
+from jurat.formats.cells import Scale
+from jurat.formats.scores import read_scores
+from jurat.formats.source import Source
 from jurat.records import Signature
 from jurat.workflows.findings import CaseDetail, Findings
 
@@ -17,8 +22,25 @@ _CASES_PER_READ = 20_000
 
 
 def compare_table(
-    file: ScoreFile, baseline: str, candidate: str, gate: GateConfig, *, model_labels: bool = False
+    source: Source,
+    baseline: str,
+    candidate: str,
+    gate: GateConfig,
+    *,
+    scores: Sequence[str] | None = None,
+    humans: Sequence[str] | None = None,
+    model_labels: bool = False,
+    scale: str | Scale | None = None,
+    lower_is_better: bool = False,
 ) -> Findings:
+    if not is_battle_table(source):
+        file = read_scores(source, scores, humans, scale, lower_is_better)
+    elif humans or scale or lower_is_better:
+        raise InputError(
+            f"{source.path}: a table of battles takes --score, and no labels, scale or direction."
+        )
+    else:
+        file = read_pair(source, baseline, candidate, scores)
     systems = file.system(baseline), file.system(candidate)
     gate = gate.model_copy(update={"baseline": systems[0], "candidate": systems[1]})
     labels = {name: replace(sample, by_model=model_labels) for name, sample in file.table.labels.items()}
