@@ -60,9 +60,11 @@ class UserFunction:
     @cached_property
     def source_digest(self) -> str:
         """A hash of the function's own text and the constants bound to it. It cannot see what it calls."""
-        function, bound = self.function, []
+        function: Any = self.function
+        bound: list[Any] = []
         if isinstance(function, partial):
-            function, bound = function.func, [*function.args, *function.keywords.values()]
+            bound += [*function.args, *function.keywords.values()]
+            function = function.func
         with contextlib.suppress(TypeError, ValueError):
             bound += inspect.getclosurevars(function).nonlocals.values()
         if getattr(function, "__name__", "") == "<lambda>":
@@ -128,10 +130,10 @@ class _Outcome(NamedTuple):
 async def _threaded(job: Callable[[], Any], timeout: float) -> _Outcome | None:
     """`None` when the time is up. The thread is then left behind, because nothing can end it."""
     outcomes: list[_Outcome] = []
-    cpu_clocks: list[Callable[[], float]] = []
+    watches: list[_Stopwatch] = []
 
     def run() -> None:
-        cpu_clocks.append(_cpu_clock())
+        watches.append(_Stopwatch())
         started = perf_counter()
         try:
             value = job()
@@ -140,25 +142,36 @@ async def _threaded(job: Callable[[], Any], timeout: float) -> _Outcome | None:
         else:
             outcomes.append(_Outcome(perf_counter() - started, value))
 
-    future, left, used = in_thread(run), timeout, 0.0
+    future, wait = in_thread(run), timeout
     try:
-        while not (await asyncio.wait([future], timeout=left))[0] and cpu_clocks:
-            # Functions that compute take turns on one core. One that took its turns is timed by those alone.
-            before, used = used, cpu_clocks[0]()
-            if used >= timeout or (used - before) * threading.active_count() < left / 8:
+        while not (await asyncio.wait([future], timeout=wait))[0]:
+            own = watches[0].read() if watches else 0.0
+            if own >= timeout:
                 break
-            left = max(timeout - used, min(timeout, 1.0))
+            wait = max(timeout - own, timeout / 4)
     finally:
         future.cancel()
     return outcomes[0] if outcomes else None
 
 
-def _cpu_clock() -> Callable[[], float]:
-    """This thread's CPU time from now on, for another thread to read. Only Linux tells."""
-    if sys.platform != "linux":
-        return lambda: 0.0
-    clock, started = time.pthread_getcpuclockid(threading.get_ident()), time.thread_time()
-    return lambda: time.clock_gettime(clock) - started
+class _Stopwatch:
+    """The time of the thread that made it. Threads that compute share a core, so others' turns are left out.
+
+    Only Linux lets one thread read another's CPU time. Elsewhere this is the plain time.
+    """
+
+    def __init__(self) -> None:
+        self._clock = time.pthread_getcpuclockid(threading.get_ident()) if sys.platform == "linux" else None
+        self._first = self._now()
+
+    def read(self) -> float:
+        elapsed, own, everyone = (now - first for now, first in zip(self._now(), self._first, strict=True))
+        takes_turns = own * threading.active_count() > everyone / 8
+        return max(own, elapsed - (everyone - own)) if takes_turns else elapsed
+
+    def _now(self) -> tuple[float, float, float]:
+        own = 0.0 if self._clock is None else time.clock_gettime(self._clock)
+        return perf_counter(), own, time.process_time()
 
 
 async def _awaited(job: Callable[[], Awaitable[Any]], timeout: float) -> _Outcome | None:
