@@ -31,14 +31,7 @@ class Population:
     @cached_property
     def outputs(self) -> dict[str, dict[str, str]]:
         """Digests by system and case id."""
-        return {
-            system: {
-                output.case_id: output.reply.digest
-                for output in self.store.outputs(self.run, system=system)
-                if output.reply and not output.repeat
-            }
-            for system in filter(None, (self.baseline, self.candidate))
-        }
+        return first_outputs(self.store, self.run, self.baseline, self.candidate)
 
     def digest(self, metric: str) -> str:
         """Changes with any case or output, and with neither the judge nor the systems' names.
@@ -83,6 +76,18 @@ class Population:
             pair = Key(case, shown[self.candidate], shown[self.baseline or ""])
             return {self.candidate: pair} if pair.output_digest != pair.opponent_digest else {}
         return {system: Key(case, output) for system, output in shown.items()}
+
+
+def first_outputs(store: Store, run: RunRecord, *systems: str | None) -> dict[str, dict[str, str]]:
+    """The digests of a run's first repeat, by system and case id."""
+    return {
+        system: {
+            output.case_id: output.reply.digest
+            for output in store.outputs(run, system=system)
+            if output.reply and not output.repeat
+        }
+        for system in filter(None, systems)
+    }
 
 
 def label_samples(
