@@ -25,7 +25,7 @@ from scipy.special import expit
 from jurat.analysis.ranking import POINTS_PER_LOG, Tournament, rank
 from jurat.analysis.ranking_results import RankSettings
 from jurat.stats.bradley_terry import log_strengths, resampled_by_battle
-from jurat.stats.ranks import Results
+from jurat.stats.ranks import Battles
 
 SYSTEMS, RESAMPLES = 100, 1000
 SCENES = {
@@ -48,7 +48,7 @@ def play(rng, strengths, prompts, per_prompt=1, prompt_effect=0):
     if prompt_effect:
         form = prompt_effect * rng.normal(size=(prompts, size))
         lead += form[prompt, a] - form[prompt, b]
-    return Results(size, a, b, 1.0 * (rng.random(len(a)) < expit(lead)), prompt)
+    return Battles(size, a, b, 1.0 * (rng.random(len(a)) < expit(lead)), prompt)
 
 
 def speed(battles):
@@ -91,7 +91,7 @@ def true_ratings(strengths, prompt_effect):
     chances = expit((strengths[a] - strengths[b])[:, None] + 2**0.5 * prompt_effect * nodes)
     wins = np.round(10_000 * chances @ weights / weights.sum())
     score = 1.0 * (np.arange(10_000) < wins[:, None]).ravel()
-    results = Results(len(strengths), a.repeat(10_000), b.repeat(10_000), score, np.arange(len(score)))
+    results = Battles(len(strengths), a.repeat(10_000), b.repeat(10_000), score, np.arange(len(score)))
     return POINTS_PER_LOG * log_strengths(results)
 
 

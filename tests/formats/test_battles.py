@@ -43,7 +43,6 @@ def test_the_prompt_comes_before_the_id_as_the_unit(source):
     battles = read_battles(
         source("id,prompt,slice,system_a,system_b,winner\n1,p,s,x,y,a\n2,p,t,x,y,a\n3,,s,x,y,b\n4,,s,x,y,b\n")
     )
-    assert battles.grouped_by == "prompt"
     assert battles.groups[0] == battles.groups[1] and len(set(battles.groups)) == 3
     assert battles.slices["s"].tolist() == [0, 2, 3]
 

@@ -6,7 +6,7 @@ from scipy.stats import beta
 
 from jurat.analysis.ranking import POINTS_PER_LOG, Tournament, rank
 from jurat.analysis.ranking_results import RankSettings
-from jurat.stats.ranks import Results
+from jurat.stats.ranks import Battles
 
 WINNERS = {1: evalica.Winner.X, 0.5: evalica.Winner.Draw, 0: evalica.Winner.Y}
 
@@ -14,7 +14,7 @@ WINNERS = {1: evalica.Winner.X, 0.5: evalica.Winner.Draw, 0: evalica.Winner.Y}
 def ranked(a, b, score, prompt=None, **settings):
     names, sides = np.unique(np.concatenate([a, b]), return_inverse=True)
     prompt = np.arange(len(a)) if prompt is None else np.unique(prompt, return_inverse=True)[1]
-    results = Results(len(names), *np.split(sides, 2), np.array(score, dtype=float), prompt)
+    results = Battles(len(names), *np.split(sides, 2), np.array(score, dtype=float), prompt)
     return rank(Tournament([str(name) for name in names], results, {}), RankSettings(**settings))
 
 

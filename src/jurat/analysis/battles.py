@@ -8,7 +8,7 @@ import numpy as np
 
 from jurat.analysis.evidence import Evidence
 from jurat.analysis.pairing import by_unit, chosen, tally
-from jurat.analysis.results import Battles, Comparison
+from jurat.analysis.results import Comparison, WinsAndLosses
 from jurat.analysis.scope import Scope
 from jurat.records import Estimate
 from jurat.score_table import Flags, Floats, ScoreTable
@@ -20,14 +20,14 @@ _FEWEST_EACH_WAY = 5
 """With fewer shorter or longer answers, the effect of length cannot be told from that of the system."""
 
 
-def battles(item: Evidence, comparison: Comparison) -> Battles:
+def battles(item: Evidence, comparison: Comparison) -> WinsAndLosses:
     scope, scores = item.scope, item.pairs.candidate
     flips = None
     if "inconsistent" in scores.column.flags:
         # Equal outputs tie with no call, and would make a judge that always flips look steady.
         judged = chosen(_outputs_differ(scope), item.paired)
         flips = tally(scores.share("inconsistent"), judged, scope.table.groups)
-    return Battles(
+    return WinsAndLosses(
         wins=comparison.fixed,
         ties=comparison.n - comparison.fixed - comparison.broken,
         losses=comparison.broken,

@@ -10,16 +10,16 @@ from scipy.sparse.csgraph import breadth_first_order
 
 from jurat.analysis.ranking_results import Circle, Meeting
 from jurat.score_table import Flags, Floats
-from jurat.stats.ranks import TAIL, Results
+from jurat.stats.ranks import TAIL, Battles
 
 FEW_BATTLES = 50
 MAX_CIRCLES = 10
 
 
-def meetings(results: Results, names: Sequence[str], order: Sequence[int]) -> tuple[Meeting, ...]:
+def meetings(battles: Battles, names: Sequence[str], order: Sequence[int]) -> tuple[Meeting, ...]:
     """Every pair that met, in the order of the standings."""
     found = []
-    wins, ties = results.wins.astype(int).tolist(), results.ties.astype(int).tolist()
+    wins, ties = battles.wins.astype(int).tolist(), battles.ties.astype(int).tolist()
     for place, i in enumerate(order):
         for j in order[place + 1 :]:
             if played := wins[i][j] + ties[i][j] + wins[j][i]:
@@ -32,14 +32,14 @@ def meetings(results: Results, names: Sequence[str], order: Sequence[int]) -> tu
     return tuple(found)
 
 
-def circles(results: Results, names: Sequence[str]) -> tuple[Circle, ...]:
+def circles(battles: Battles, names: Sequence[str]) -> tuple[Circle, ...]:
     """Preferences are laid down from the clearest on. One that closes a circle is its weakest link."""
-    evidence = _evidence(results)
+    evidence = _evidence(battles)
     # A circle that is only noise has a link that is only noise, and any of the pairs could be that link.
-    beyond_chance = NormalDist().inv_cdf(1 - 2 * TAIL / np.count_nonzero(results.played))
+    beyond_chance = NormalDist().inv_cdf(1 - 2 * TAIL / np.count_nonzero(battles.played))
     winners, losers = np.nonzero(evidence > 0)
     clearest = np.argsort(-evidence[winners, losers], kind="stable")
-    beats, leads_to = np.zeros_like(evidence, dtype=np.bool_), np.eye(results.size, dtype=np.bool_)
+    beats, leads_to = np.zeros_like(evidence, dtype=np.bool_), np.eye(battles.size, dtype=np.bool_)
     found = []
     for winner, loser in zip(winners[clearest].tolist(), losers[clearest].tolist(), strict=True):
         if leads_to[loser, winner]:
@@ -53,12 +53,12 @@ def circles(results: Results, names: Sequence[str]) -> tuple[Circle, ...]:
     return tuple(found)
 
 
-def _evidence(results: Results) -> Floats:
+def _evidence(battles: Battles) -> Floats:
     """The z score of the row's lead over the column, with each prompt's battles as one piece of evidence."""
-    size, lead = results.size, results.wins - results.wins.T
-    variance = results.wins + results.wins.T
-    if results.by_prompt:
-        points = results.points_by_prompt
+    size, lead = battles.size, battles.wins - battles.wins.T
+    variance = battles.wins + battles.wins.T
+    if battles.by_prompt:
+        points = battles.points_by_prompt
         leads = points - points[np.arange(size**2).reshape(size, size).T.ravel()]
         variance = np.maximum(variance, leads.power(2).sum(axis=1).reshape(size, size))
     scores: Floats = lead / np.sqrt(np.maximum(variance, 1))

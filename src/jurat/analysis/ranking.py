@@ -17,7 +17,7 @@ from jurat.records import Estimate, Signature
 from jurat.score_table import Flags, Floats, Ints
 from jurat.stats.bradley_terry import log_strengths, one_sided, resampled_by_battle, resampled_by_prompt
 from jurat.stats.elo import elo, resampled_elo
-from jurat.stats.ranks import TAIL, Results, enough_battles, surely_above
+from jurat.stats.ranks import TAIL, Battles, enough_battles, surely_above
 
 POINTS_PER_LOG = 400 / math.log(10)
 MAX_SYSTEMS = 500
@@ -32,7 +32,7 @@ class Tournament:
     """Battles to rank. Systems and prompts are numbered in sorted order, so that row order does not count."""
 
     names: Sequence[str]
-    results: Results
+    battles: Battles
     source: Mapping[str, object]
     """What the battles were made from, for the signature."""
     slices: Mapping[str, Ints] = field(default_factory=dict)
@@ -44,13 +44,13 @@ class Tournament:
 
 
 def rank(tournament: Tournament, settings: RankSettings) -> Ranking:
-    names, results = tournament.names, tournament.results
+    names, battles = tournament.names, tournament.battles
     _check_size(tournament, settings)
-    overall = _standings(names, results, slice(None), settings)
+    overall = _standings(names, battles, slice(None), settings)
     position = {name: i for i, name in enumerate(names)}
-    met = meetings(results, names, [position[system.name] for system in overall.systems])
+    met = meetings(battles, names, [position[system.name] for system in overall.systems])
     warnings = (*tournament.warnings, *_warnings(tournament, overall, settings), *overall.warnings)
-    found = circles(results, names)
+    found = circles(battles, names)
     summary = " ".join([overall.summary, *_caveats(overall, found, tournament.missing)])
     return Ranking(
         **vars(replace(overall, summary=summary, warnings=warnings)),
@@ -59,7 +59,7 @@ def rank(tournament: Tournament, settings: RankSettings) -> Ranking:
         never_met=math.comb(len(overall.systems), 2) - len(met),
         circles=found,
         slices={
-            name: _standings(names, results, rows, settings)
+            name: _standings(names, battles, rows, settings)
             for name, rows in sorted(tournament.slices.items())
             if len(rows) and len(tournament.slices) <= MAX_SLICES
         },
@@ -71,8 +71,8 @@ def rank(tournament: Tournament, settings: RankSettings) -> Ranking:
 
 
 def _check_size(tournament: Tournament, settings: RankSettings) -> None:
-    battles, systems = len(tournament.results.a), len(tournament.names)
-    if not battles:
+    count, systems = len(tournament.battles.a), len(tournament.names)
+    if not count:
         raise InputError(
             f"None of the {tournament.missing:,} battles has a result, so nothing can be ranked."
         )
@@ -81,23 +81,23 @@ def _check_size(tournament: Tournament, settings: RankSettings) -> None:
             f"There are {systems:,} systems, and the limit is {MAX_SYSTEMS}. "
             "Check that system_a and system_b hold names, or keep some rows with --where."
         )
-    if settings.method == "elo" and battles * settings.resamples > MAX_ELO_UPDATES:
+    if settings.method == "elo" and count * settings.resamples > MAX_ELO_UPDATES:
         raise InputError(
-            f"Elo would replay {battles:,} battles {settings.resamples:,} times, and the limit is "
+            f"Elo would replay {count:,} battles {settings.resamples:,} times, and the limit is "
             f"{MAX_ELO_UPDATES:,} in all. Lower --resamples, or leave out --method elo."
         )
 
 
-def _standings(names: Sequence[str], whole: Results, rows: Ints | slice, settings: RankSettings) -> Standings:
-    players, results = whole.take(rows)
-    part_of = results.parts()
+def _standings(names: Sequence[str], whole: Battles, rows: Ints | slice, settings: RankSettings) -> Standings:
+    players, battles = whole.take(rows)
+    part_of = battles.parts()
     systems: list[Rated] = []
     too_close: list[tuple[str, str]] = []
     warnings: list[str] = []
     for number, part in enumerate(np.argsort(-np.bincount(part_of), kind="stable"), start=1):
-        members, own = results.take(part_of[results.a] == part)
+        members, own = battles.take(part_of[battles.a] == part)
         called = [names[i] for i in players[members]]
-        rated, above = _rated(called, own, settings, number, others=results.size - own.size)
+        rated, above = _rated(called, own, settings, number, others=battles.size - own.size)
         order = sorted(range(own.size), key=lambda i: (rated[i].rank, called[i]))
         systems += [rated[i] for i in order]
         too_close += [(called[i], called[j]) for i, j in pairwise(order) if not above[i, j]]
@@ -108,32 +108,32 @@ def _standings(names: Sequence[str], whole: Results, rows: Ints | slice, setting
             f"The systems fall into {part_of.max() + 1} parts that never met. Ratings compare only within a "
             "part: add battles between the parts."
         )
-    if results.prompts == 1 < len(results.a):
+    if battles.prompts == 1 < len(battles.a):
         warnings.append("Every battle is on one prompt, so the intervals hold for that prompt only.")
-    elif results.by_prompt and results.prompts < FEW_PROMPTS:
+    elif battles.by_prompt and battles.prompts < FEW_PROMPTS:
         warnings.append(
-            f"The battles share only {results.prompts} prompts, which makes the intervals wide. "
+            f"The battles share only {battles.prompts} prompts, which makes the intervals wide. "
             "More prompts would help more than more battles."
         )
-    prompts = results.prompts if results.prompts < len(results.a) else None
+    prompts = battles.prompts if battles.prompts < len(battles.a) else None
     summary = _summary(systems) + (" That holds for one prompt only." if prompts == 1 else "")
-    return Standings(summary, tuple(systems), len(results.a), prompts, tuple(too_close), tuple(warnings))
+    return Standings(summary, tuple(systems), len(battles.a), prompts, tuple(too_close), tuple(warnings))
 
 
 def _rated(
-    names: Sequence[str], results: Results, settings: RankSettings, part: int, others: int
+    names: Sequence[str], battles: Battles, settings: RankSettings, part: int, others: int
 ) -> tuple[list[Rated], Flags]:
     """One part's systems. Each way of resampling must allow a claim, so the widest interval stands."""
     rng, count = np.random.default_rng(settings.seed), settings.resamples
-    ways = [resampled_by_battle, resampled_by_prompt] if results.by_prompt else [resampled_by_battle]
-    resampled = [POINTS_PER_LOG * way(results, count, rng) for way in ways]
-    above = np.logical_and.reduce([enough_battles(results), *map(surely_above, resampled)])
+    ways = [resampled_by_battle, resampled_by_prompt] if battles.by_prompt else [resampled_by_battle]
+    resampled = [POINTS_PER_LOG * way(battles, count, rng) for way in ways]
+    above = np.logical_and.reduce([enough_battles(battles), *map(surely_above, resampled)])
     if settings.method == "elo":
         # Replaying three wins out of three gives the same lead each time, so Elo alone would be too sure.
-        points, resampled = elo(results, settings.k), [resampled_elo(results, settings.k, count, rng)]
+        points, resampled = elo(battles, settings.k), [resampled_elo(battles, settings.k, count, rng)]
         above &= surely_above(resampled[0])
     else:
-        points = POINTS_PER_LOG * log_strengths(results)
+        points = POINTS_PER_LOG * log_strengths(battles)
     ends = np.vstack([points, *(np.quantile(draws, [TAIL, 1 - TAIL], axis=0) for draws in resampled)])
     ratings = np.column_stack([points, ends.min(axis=0), ends.max(axis=0)]) + settings.start
     above &= _ahead(points)
@@ -144,11 +144,11 @@ def _rated(
             Estimate(*ratings[i].tolist()),
             rank=int(ranks[i]),
             rank_low=1 + int(above[:, i].sum()),
-            rank_high=results.size + others - int(above[i].sum()),
+            rank_high=battles.size + others - int(above[i].sum()),
             strength=float(strengths[i]),
-            wins=int(results.wins[i].sum()),
-            ties=int(results.ties[i].sum()),
-            losses=int(results.wins[:, i].sum()),
+            wins=int(battles.wins[i].sum()),
+            ties=int(battles.ties[i].sum()),
+            losses=int(battles.wins[:, i].sum()),
             part=part,
         )
         for i, name in enumerate(names)
@@ -187,11 +187,11 @@ def _caveats(overall: Standings, found: Sequence[Circle], missing: int) -> Itera
         yield f"The order may be wrong: {share:.0%} of the battles have no result."
 
 
-def _one_sided_warnings(names: Sequence[str], results: Results) -> Iterator[str]:
-    across = one_sided(results)
+def _one_sided_warnings(names: Sequence[str], battles: Battles) -> Iterator[str]:
+    across = one_sided(battles)
     if not across.any():
         return
-    points = results.points
+    points = battles.points
     unbeaten = [f"{names[i]} never lost" for i in np.flatnonzero(points.sum(axis=0) == 0).tolist()]
     winless = [f"{names[i]} never won" for i in np.flatnonzero(points.sum(axis=1) == 0).tolist()]
     found = [*unbeaten, *winless] or ["One set of systems never lost to the rest"]
@@ -200,7 +200,7 @@ def _one_sided_warnings(names: Sequence[str], results: Results) -> Iterator[str]
 
 
 def _warnings(tournament: Tournament, overall: Standings, settings: RankSettings) -> Iterator[str]:
-    results, missing = tournament.results, tournament.missing
+    battles, missing = tournament.battles, tournament.missing
     if missing:
         yield f"{missing:,} of {missing + overall.battles:,} battles have no result and were left out."
     if absent := sorted(set(tournament.names) - {system.name for system in overall.systems}):
@@ -208,7 +208,7 @@ def _warnings(tournament: Tournament, overall: Standings, settings: RankSettings
     if len(tournament.slices) > MAX_SLICES:
         yield f"There are {len(tournament.slices):,} slices, over the limit of {MAX_SLICES}: none is ranked."
     if settings.method == "elo":
-        forward, backward = (elo(results, settings.k, reverse=reverse) for reverse in (False, True))
+        forward, backward = (elo(battles, settings.k, reverse=reverse) for reverse in (False, True))
         places, points = np.abs(_ranks(forward) - _ranks(backward)).max(), np.abs(forward - backward).max()
         yield (
             f"Online Elo depends on the order of the battles: reversing them moves a system by up to "

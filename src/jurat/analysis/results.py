@@ -98,7 +98,7 @@ class Corrected:
 
 
 @dataclass(frozen=True)
-class Battles:
+class WinsAndLosses:
     """A pairwise metric, from the candidate's side."""
 
     wins: int
@@ -138,7 +138,7 @@ class Comparison:
     """About how many more cases would settle an inconclusive verdict."""
     slices: Mapping[str, Comparison] = field(default_factory=dict)
     corrected: Corrected | None = None
-    battles: Battles | None = None
+    battles: WinsAndLosses | None = None
     corpus_difference: Estimate | None = None
 
 

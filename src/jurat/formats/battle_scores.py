@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from jurat.errors import InputError, unknown
-from jurat.formats.battles import Battles, read_battles
+from jurat.formats.battles import BattleFile, read_battles
 from jurat.formats.cells import word
 from jurat.formats.scores import ScoreFile, read_scores
 from jurat.formats.source import Source
@@ -51,7 +51,7 @@ def read_pair(
     return replace(file, table=table)
 
 
-def _position(battles: Battles, asked: str, source: Source) -> int:
+def _position(battles: BattleFile, asked: str, source: Source) -> int:
     names = [word(name) for name in battles.systems]
     if word(asked) not in names:
         raise InputError(f"{source.path}: {unknown('system', asked, battles.systems)}")

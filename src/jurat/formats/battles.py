@@ -32,7 +32,7 @@ class Verdicts:
 
 
 @dataclass(frozen=True)
-class Battles:
+class BattleFile:
     """Arrays with an entry for each row, in the file's order, which Elo depends on."""
 
     verdicts: Mapping[str, Verdicts]
@@ -46,9 +46,8 @@ class Battles:
     case: Ints | None
     """Positions in `case_ids`, where there is an `id` column."""
     groups: Ints | None
-    """A number shared by the rows that are not independent of each other: those alike in `grouped_by`."""
-    grouped_by: str | None
-    """The first that the file has of the columns `group`, `prompt`, `question_id` and `id`."""
+    """A number shared by the rows that are not independent of each other: those alike in the first of the
+    columns `group`, `prompt`, `question_id` and `id` that the file has."""
     slices: Mapping[str, Ints]
     """The rows of each slice."""
     swapped: Flags | None
@@ -68,7 +67,7 @@ def read_battles(
     humans: Sequence[str] | None = None,
     *,
     order_swap: bool = False,
-) -> Battles:
+) -> BattleFile:
     """Read the winners' columns, `winner` by default. `order_swap` needs `id` and `order`, and no systems."""
     asked = [*([score] if isinstance(score, str) else score or ["winner"]), *(humans or ())]
     columns = Columns(lambda name: name in _KEYS or name in asked)
@@ -96,7 +95,7 @@ def read_battles(
         content.update(b"" if array is None else array.tobytes())
     case_ids = [] if ids is None else [*ids.cells, *[""] * int((ids.codes != case).sum())]
     signature = digest(content.hexdigest(), systems, list(slices), asked)
-    return Battles(verdicts, systems, a, b, case_ids, case, groups, unit, slices, swapped, signature)
+    return BattleFile(verdicts, systems, a, b, case_ids, case, groups, slices, swapped, signature)
 
 
 def _numbers(column: Column) -> Ints:

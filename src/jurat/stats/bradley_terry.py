@@ -9,53 +9,53 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from jurat.stats.arguments import Floats
-from jurat.stats.ranks import Flags, Results, widened
+from jurat.stats.ranks import Battles, Flags, widened
 
 _CELLS_AT_ONCE = 200_000
 _MAX_STEPS = 200
 
 
-def log_strengths(results: Results) -> Floats:
+def log_strengths(battles: Battles) -> Floats:
     """By maximum likelihood, centred on 0. A `one_sided` divide gets one tie, or its gap would be endless."""
-    points = results.points + _across_divides(results)
-    centred: Floats = _fit(points[None], np.zeros(results.size), 1e-9)[0]
+    points = battles.points + _across_divides(battles)
+    centred: Floats = _fit(points[None], np.zeros(battles.size), 1e-9)[0]
     return centred
 
 
-def one_sided(results: Results) -> Flags:
+def one_sided(battles: Battles) -> Flags:
     """Pairs that met across a divide: a set of systems that never lost to the rest, or tied with them."""
-    return _across_divides(results) > 0
+    return _across_divides(battles) > 0
 
 
-def resampled_by_battle(results: Results, resamples: int, rng: np.random.Generator) -> Floats:
+def resampled_by_battle(battles: Battles, resamples: int, rng: np.random.Generator) -> Floats:
     """A row of log strengths for each resample.
 
     A resample gives each battle a random weight (Rubin's Bayesian bootstrap), so no system ever drops out of
     it. Each system also gets one win and one loss of random weight. Without them, three wins out of three
     would be three out of three in every resample, and so a certain first place.
     """
-    wins, ties = results.wins + _prior(results), np.triu(results.ties)
+    wins, ties = battles.wins + _prior(battles), np.triu(battles.ties)
 
     def draw(count: int) -> Floats:
         tied = _weighted(ties, count, rng) / 2
         return _weighted(wins, count, rng) + tied + tied.transpose(0, 2, 1)
 
-    return _refit(results, draw, resamples, results.size**2)
+    return _refit(battles, draw, resamples, battles.size**2)
 
 
-def resampled_by_prompt(results: Results, resamples: int, rng: np.random.Generator) -> Floats:
+def resampled_by_prompt(battles: Battles, resamples: int, rng: np.random.Generator) -> Floats:
     """The same, with one weight for all the battles on a prompt."""
-    size, points = results.size, results.points_by_prompt
+    size, points = battles.size, battles.points_by_prompt
     # Many votes on one pair of outputs are one piece of evidence, and the prior keeps its share beside them.
-    votes = results.played / np.maximum(np.diff(points.indptr), 1).reshape(size, size)
-    prior = _prior(results)
+    votes = battles.played / np.maximum(np.diff(points.indptr), 1).reshape(size, size)
+    prior = _prior(battles)
 
     def draw(count: int) -> Floats:
-        weighted = (points @ rng.standard_exponential((results.prompts, count))).T
+        weighted = (points @ rng.standard_exponential((battles.prompts, count))).T
         tables: Floats = weighted.reshape(count, size, size) + votes * _weighted(prior, count, rng)
         return tables
 
-    return widened(_refit(results, draw, resamples, max(size**2, results.prompts // 10)), results)
+    return widened(_refit(battles, draw, resamples, max(size**2, battles.prompts // 10)), battles)
 
 
 def _weighted(counts: Floats, resamples: int, rng: np.random.Generator) -> Floats:
@@ -65,24 +65,24 @@ def _weighted(counts: Floats, resamples: int, rng: np.random.Generator) -> Float
     return weights
 
 
-def _refit(results: Results, draw: Callable[[int], Floats], resamples: int, cells: int) -> Floats:
-    start, batch = log_strengths(results), max(1, _CELLS_AT_ONCE // cells)
+def _refit(battles: Battles, draw: Callable[[int], Floats], resamples: int, cells: int) -> Floats:
+    start, batch = log_strengths(battles), max(1, _CELLS_AT_ONCE // cells)
     counts = [min(batch, resamples - done) for done in range(0, resamples, batch)]
     return np.concatenate([_fit(draw(count), start, 0.03) for count in counts])
 
 
-def _prior(results: Results) -> Floats:
-    met = results.played > 0
+def _prior(battles: Battles) -> Floats:
+    met = battles.played > 0
     opponents = met.sum(axis=1)
-    shares: Floats = np.maximum(met / np.minimum.outer(opponents, opponents), 2 * _across_divides(results))
+    shares: Floats = np.maximum(met / np.minimum.outer(opponents, opponents), 2 * _across_divides(battles))
     return shares
 
 
-def _across_divides(results: Results) -> Floats:
+def _across_divides(battles: Battles) -> Floats:
     """Half a point each way for each divide, shared among the pairs that met across it."""
-    count, side = connected_components(results.points, connection="strong")
+    count, side = connected_components(battles.points, connection="strong")
     divide = side[:, None] * count + side
-    across = (results.played > 0) & (side[:, None] != side)
+    across = (battles.played > 0) & (side[:, None] != side)
     pairs = np.bincount(divide[across], minlength=count**2)
     shares: Floats = across * 0.5 / np.maximum(pairs[divide], 1)
     return shares

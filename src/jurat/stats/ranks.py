@@ -25,7 +25,7 @@ FAR_APART = 4.5
 
 
 @dataclass(frozen=True)
-class Results:
+class Battles:
     """Battles among `size` systems, a row each. Battles on one prompt are not independent."""
 
     size: int
@@ -36,13 +36,13 @@ class Results:
     prompt: Ints
     """Numbered from 0, with no gaps."""
 
-    def take(self, rows: Ints | Flags | slice) -> tuple[Ints, Results]:
+    def take(self, rows: Ints | Flags | slice) -> tuple[Ints, Battles]:
         """The systems that play in these rows, and the rows with systems and prompts numbered afresh."""
         a, b = self.a[rows], self.b[rows]
         plays = np.bincount(np.concatenate([a, b]), minlength=self.size) > 0
         number = np.cumsum(plays) - 1
         prompt = np.unique(self.prompt[rows], return_inverse=True)[1]
-        return np.flatnonzero(plays), Results(
+        return np.flatnonzero(plays), Battles(
             int(plays.sum()), number[a], number[b], self.score[rows], prompt
         )
 
@@ -90,11 +90,11 @@ class Results:
         return counts.reshape(self.size, self.size).astype(np.float64)
 
 
-def widened(draws: Floats, results: Results) -> Floats:
+def widened(draws: Floats, battles: Battles) -> Floats:
     """Ratings resampled by prompt, spread out as Student's t would be for the few prompts of each system."""
-    sides, prompts = np.concatenate([results.a, results.b]), np.tile(results.prompt, 2)
-    battles = sparse.csr_array((np.ones(len(sides)), (sides, prompts)))
-    effective = np.maximum(2, battles.sum(axis=1) ** 2 / battles.power(2).sum(axis=1))
+    sides, prompts = np.concatenate([battles.a, battles.b]), np.tile(battles.prompt, 2)
+    per_prompt = sparse.csr_array((np.ones(len(sides)), (sides, prompts)))
+    effective = np.maximum(2, per_prompt.sum(axis=1) ** 2 / per_prompt.power(2).sum(axis=1))
     factor = np.sqrt((effective + 1) / (effective - 1)) * stdtrit(effective - 1, 1 - TAIL) / Z
     middle = np.median(draws, axis=0)
     spread: Floats = middle + (draws - middle) * factor
@@ -120,9 +120,9 @@ def surely_above(draws: Floats) -> Flags:
     return above & below.T
 
 
-def enough_battles(results: Results) -> Flags:
+def enough_battles(battles: Battles) -> Flags:
     """The pairs with enough behind them for either to be put above the other."""
-    played = results.played.sum(axis=1) >= FEWEST_BATTLES
-    decided = (results.wins + results.wins.T).sum(axis=1) >= FEWEST_BATTLES
+    played = battles.played.sum(axis=1) >= FEWEST_BATTLES
+    decided = (battles.wins + battles.wins.T).sum(axis=1) >= FEWEST_BATTLES
     pairs: Flags = np.logical_and.outer(played, played) & np.logical_or.outer(decided, decided)
     return pairs

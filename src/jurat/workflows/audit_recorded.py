@@ -13,7 +13,7 @@ import numpy as np
 from jurat.analysis import bias
 from jurat.analysis.audit_results import JudgeAudit, Probe, audit_document
 from jurat.errors import InputError
-from jurat.formats.battles import Battles, read_battles
+from jurat.formats.battles import BattleFile, read_battles
 from jurat.formats.scores import read_scores
 from jurat.formats.source import Source
 from jurat.records import Signature, digest
@@ -81,7 +81,9 @@ def audit_swaps(
     )
 
 
-def _pair_rows(source: Source, battles: Battles, *, repeated: bool) -> tuple[_Rows, Mapping[_Pair, object]]:
+def _pair_rows(
+    source: Source, battles: BattleFile, *, repeated: bool
+) -> tuple[_Rows, Mapping[_Pair, object]]:
     if battles.case is None:
         raise InputError(
             f"{source.path}: the two orders of a pair are matched by the column id, which is absent."

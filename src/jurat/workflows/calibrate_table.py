@@ -14,7 +14,7 @@ from jurat.analysis.calibration_config import CalibrationConfig
 from jurat.analysis.calibration_results import MAX_LISTED, Calibration, CalibrationReport, Disagreement
 from jurat.analysis.labelled_scores import LabelledScores
 from jurat.errors import InputError
-from jurat.formats.battles import Battles, is_battle_table, read_battles
+from jurat.formats.battles import BattleFile, is_battle_table, read_battles
 from jurat.formats.scores import ScoreFile, read_scores
 from jurat.formats.source import Source
 from jurat.records import MetricInfo, Signature, digest
@@ -182,7 +182,7 @@ def _beside(judged: Mapping[str, ScoreColumn], columns: Mapping[str, ScoreColumn
 class _BattleRows:
     """Each battle from the side of `a`."""
 
-    def __init__(self, battles: Battles, humans: Sequence[str]) -> None:
+    def __init__(self, battles: BattleFile, humans: Sequence[str]) -> None:
         self._battles = battles
         self._values = {name: np.where(v.scored, v.value, np.nan) for name, v in battles.verdicts.items()}
         self._raters = {name: self._values[name] for name in humans}

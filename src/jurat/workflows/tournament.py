@@ -19,7 +19,7 @@ from jurat.project import Project
 from jurat.records import Case, Output, Score, digest
 from jurat.running.rescore import Progress, Rescored, score_subjects
 from jurat.score_table import Ints
-from jurat.stats.ranks import Results
+from jurat.stats.ranks import Battles
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
 from jurat.workflows.evaluate import judges_of
@@ -61,7 +61,7 @@ def rank_project(
         versions = {reply.model_version for each in judged for reply in each.replies if reply.model_version}
         tournament = Tournament(
             names,
-            _results(names, decided, cases),
+            _battles(names, decided, cases),
             source={
                 "cases": digest(sorted(case.digest for case in cases.values())),
                 "outputs": digest(sorted(store.output_digests(run))),
@@ -106,13 +106,13 @@ def _pairs(outputs: Sequence[Output]) -> Iterator[tuple[Output, Output]]:
                 yield ones[i % len(ones)], others[i % len(others)]
 
 
-def _results(names: Sequence[str], scores: Sequence[Score], cases: dict[str, Case]) -> Results:
+def _battles(names: Sequence[str], scores: Sequence[Score], cases: dict[str, Case]) -> Battles:
     position = {name: i for i, name in enumerate(names)}
     units = [
         f"group {case.group}" if case.group else f"case {case.id}"
         for case in (cases[s.case_id] for s in scores)
     ]
-    return Results(
+    return Battles(
         len(names),
         np.array([position[score.system] for score in scores]),
         np.array([position[score.opponent] for score in scores]),
