@@ -27,7 +27,7 @@ from jurat.models.providers import PROVIDERS
 from jurat.project import ProjectConfig
 from jurat.records import Signature
 from jurat.workflows.import_ import Imported
-from jurat.workflows.label_batch import Progress
+from jurat.workflows.label_batch import LabelProgress
 
 ROOT = Path(__file__).parents[2]
 RELEASED = Path(__file__).with_name("released.txt")
@@ -38,7 +38,7 @@ DOCUMENTS = {
     "plan": Plan,
     "harvest": Harvest,
     "import": Imported,
-    "label": Progress,
+    "label": LabelProgress,
 }
 
 

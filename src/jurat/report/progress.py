@@ -7,18 +7,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from jurat.report.wording import count, dollars
 
+if TYPE_CHECKING:
+    from jurat.running.rescore import Progress
+
 LOG_EVERY_SECONDS = 30.0
 _ENOUGH_FOR_A_RATE = 3
-
-
-class Progress(Protocol):
-    """`cost` is in US dollars so far, or `None` when it is unknown."""
-
-    def __call__(self, done: int, total: int, errors: int = 0, cost: float | None = None, /) -> None: ...
 
 
 class _State:

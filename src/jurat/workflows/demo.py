@@ -14,7 +14,7 @@ from jurat.store.journal import Journal
 from jurat.store.rows import RunRecord
 from jurat.workflows.examples import EXAMPLES, copy_example
 from jurat.workflows.label import draw_batch
-from jurat.workflows.label_batch import Progress, Rater
+from jurat.workflows.label_batch import LabelProgress, Rater
 
 RECORDED = EXAMPLES / "demo" / "recorded"
 RATER = Rater("claude", by_model=True)
@@ -33,7 +33,7 @@ def demo_project(folder: Path, *, live: bool) -> Project:
     return project
 
 
-def label_demo(store: Store, run: RunRecord) -> Progress:
+def label_demo(store: Store, run: RunRecord) -> LabelProgress:
     """Draw as `jurat label` does, and give the drawn outputs the labels that a model gave them.
 
     A live run on another machine can word an answer differently. That output stays unlabelled.

@@ -49,7 +49,7 @@ class RaterProgress:
 
 
 @dataclass(frozen=True)
-class Progress:
+class LabelProgress:
     """How far a draw has been labelled. These are the fields of `jurat label --json`."""
 
     metric: str
@@ -119,7 +119,7 @@ class Batch:
         )
         labels.save_label(self.store.db, self.info, label, role)
 
-    def progress(self) -> Progress:
+    def progress(self) -> LabelProgress:
         ratings, drawn = (
             list(self.ratings().values()),
             [u for u in self.draw.drawn() if u.keys(self.info.kind)],
@@ -129,7 +129,7 @@ class Batch:
         labelled = sum(bool(rated.votes()) for rated in ratings)
         seen = sum(bool(rated.labels) for rated in ratings)
         names = sorted({name for rated in ratings for name in rated.labels})
-        return Progress(
+        return LabelProgress(
             metric=self.info.name,
             run=self.run.number,
             hand_picked=self.draw.hand_picked,

@@ -7,7 +7,7 @@ from pathlib import Path
 from jurat.analysis.calibration_results import CalibrationReport
 from jurat.analysis.results import Evaluation
 from jurat.report.console import Screen
-from jurat.workflows.label_batch import Progress
+from jurat.workflows.label_batch import LabelProgress
 
 _WIDTH = 10
 
@@ -30,7 +30,7 @@ def print_introduction(screen: Screen, folder: Path, *, live: bool) -> None:
 
 
 def print_judge_check(
-    screen: Screen, judged: Evaluation, labelled: Progress, report: CalibrationReport
+    screen: Screen, judged: Evaluation, labelled: LabelProgress, report: CalibrationReport
 ) -> None:
     screen.field("Judge", f"By itself it says {judged.verdict}. {judged.reasons[0]}", width=_WIDTH)
     screen.field(

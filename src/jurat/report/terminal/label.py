@@ -9,10 +9,10 @@ from jurat.analysis.results import Evaluation
 from jurat.report.console import Screen, err, out
 from jurat.report.terminal.verdict import print_evaluation
 from jurat.report.wording import command, count
-from jurat.workflows.label_batch import Progress, RaterProgress
+from jurat.workflows.label_batch import LabelProgress, RaterProgress
 
 
-def print_page(progress: Progress, address: str) -> None:
+def print_page(progress: LabelProgress, address: str) -> None:
     """On standard error, so that `--json` stays one document."""
     _print_draw(err, progress)
     err.line()
@@ -21,14 +21,16 @@ def print_page(progress: Progress, address: str) -> None:
     err.line()
 
 
-def print_sheet(progress: Progress, path: Path, rows: int, flags: Sequence[object], config: Path) -> None:
+def print_sheet(
+    progress: LabelProgress, path: Path, rows: int, flags: Sequence[object], config: Path
+) -> None:
     _print_draw(out, progress)
     out.line(f"Wrote {count(rows, 'row')} to {path}. Fill in the label column from the top down.")
     out.next_steps(command("label", "--from", path, *flags, *_project(config)))
 
 
 def print_progress(
-    progress: Progress, evaluation: Evaluation | None, flags: Sequence[object], config: Path
+    progress: LabelProgress, evaluation: Evaluation | None, flags: Sequence[object], config: Path
 ) -> None:
     """`flags` are those that the next commands must repeat, beside the ones that find this draw."""
     skipped = f", {progress.skipped:,} skipped" if progress.skipped else ""
@@ -56,7 +58,7 @@ def print_progress(
         print_evaluation(evaluation, config=config)
 
 
-def _corrects(progress: Progress, evaluation: Evaluation) -> bool:
+def _corrects(progress: LabelProgress, evaluation: Evaluation) -> bool:
     """Whether this draw is the one behind the run's corrected figures."""
     if progress.system is None:
         return not progress.hand_picked and progress.metric in evaluation.metrics
@@ -68,7 +70,7 @@ def _project(config: Path) -> list[object]:
     return [] if config == Path("jurat.yaml") else ["--config", config]
 
 
-def _print_draw(screen: Screen, progress: Progress) -> None:
+def _print_draw(screen: Screen, progress: LabelProgress) -> None:
     what = f'{count(progress.items, "item")} to label for "{progress.metric}" in run {progress.run}'
     if progress.hand_picked:
         screen.line(f"{what}. They split the panel, so they serve to tune it and correct nothing.", indent=0)
