@@ -13,7 +13,7 @@ import numpy as np
 from jurat.analysis.decision import Decision, decide
 from jurat.analysis.draw import first_draw, stratify
 from jurat.analysis.gate_config import GateConfig
-from jurat.analysis.pairing import Scale, tally
+from jurat.analysis.pairing import MeritScale, tally
 from jurat.analysis.scope import Scope
 from jurat.analysis.stopping import Stopper
 from jurat.records import Case, MetricInfo, Score
@@ -152,7 +152,7 @@ def _table(cell: Cell, rng: np.random.Generator) -> ScoreTable:
                 case, repeat, (new - old) * scored[1], scored[1], opponent="old"
             )
             continue
-        scale = Scale.of(info)
+        scale = MeritScale.of(info)
         for system, merit, has in zip(SYSTEMS, merits, scored, strict=True):
             value = scale.worst + (scale.best - scale.worst) * merit
             scores[system, name] = ScoreColumn(case, repeat, value * has, has)

@@ -12,7 +12,7 @@ from jurat.analysis.corpus import corpus_difference
 from jurat.analysis.correction import BLOCK_LEVEL
 from jurat.analysis.decision import Decision
 from jurat.analysis.evidence import LEVEL, Evidence, group
-from jurat.analysis.pairing import CaseScores, Scale, tally
+from jurat.analysis.pairing import CaseScores, MeritScale, tally
 from jurat.analysis.results import Basis, Comparison
 from jurat.records import Estimate
 from jurat.stats.intervals import Z
@@ -57,7 +57,7 @@ def cases_needed(item: Evidence) -> int | None:
 
 def _comparison(item: Evidence) -> Comparison:
     scope, info = item.scope, item.info
-    scale, differences = Scale.compared(info), item.pairs.difference[item.paired]
+    scale, differences = MeritScale.compared(info), item.pairs.difference[item.paired]
 
     def mean(scores: CaseScores) -> Estimate | None:
         found = tally(scores.merit, item.paired, scope.table.groups)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from jurat.analysis.pairing import Pairs, Scale, chosen, tally
+from jurat.analysis.pairing import MeritScale, Pairs, chosen, tally
 from jurat.analysis.results import Corrected, Verdict
 from jurat.analysis.scope import SETTLED, Scope
 from jurat.records import Estimate
@@ -65,7 +65,7 @@ class Evidence:
     def change(self) -> Estimate | None:
         """The difference in merit that the verdict rests on."""
         if self.corrected and self.by_labels:
-            return Scale.compared(self.info).change(self.corrected.difference)
+            return MeritScale.compared(self.info).change(self.corrected.difference)
         return self.interval
 
     @cached_property

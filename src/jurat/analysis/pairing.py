@@ -22,19 +22,19 @@ DIGITS = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Scale:
+class MeritScale:
     """Converts between merit and a metric's own units."""
 
     worst: float
     best: float
 
     @classmethod
-    def of(cls, info: MetricInfo) -> Scale:
+    def of(cls, info: MetricInfo) -> MeritScale:
         low, high = info.scale
         return cls(high, low) if info.lower_is_better else cls(low, high)
 
     @classmethod
-    def compared(cls, info: MetricInfo) -> Scale:
+    def compared(cls, info: MetricInfo) -> MeritScale:
         """A pairwise metric is compared by each side's win rate, which differ by wins minus losses."""
         return cls(0.0, 1.0) if info.kind == "pairwise" else cls.of(info)
 
@@ -49,7 +49,7 @@ class Scale:
 
     def change(self, difference: Estimate) -> Estimate:
         """The reverse of `difference`."""
-        return Scale(0.0, 1 / (self.best - self.worst)).difference(difference)
+        return MeritScale(0.0, 1 / (self.best - self.worst)).difference(difference)
 
     def _stretch(self, merit: Estimate, origin: float) -> Estimate:
         span = self.best - self.worst
@@ -90,7 +90,7 @@ class CaseScores:
 
     @cached_property
     def merit(self) -> Floats:
-        scale = Scale.of(self.info)
+        scale = MeritScale.of(self.info)
         return np.minimum(np.maximum((self.mean - scale.worst) / (scale.best - scale.worst), 0), 1)
 
     @cached_property

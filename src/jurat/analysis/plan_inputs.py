@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from jurat.analysis.pairing import Scale
+from jurat.analysis.pairing import MeritScale
 from jurat.analysis.plan_rates import Measured
 from jurat.errors import InputError
 from jurat.records import MetricInfo
@@ -79,7 +79,7 @@ class Inputs:
 
 
 def span_of(info: MetricInfo) -> float:
-    scale = Scale.compared(info)
+    scale = MeritScale.compared(info)
     return abs(scale.best - scale.worst)
 
 

@@ -9,7 +9,7 @@ from statistics import fmean
 
 import numpy as np
 
-from jurat.analysis.pairing import Scale, by_unit, case_scores, chosen, pair
+from jurat.analysis.pairing import MeritScale, by_unit, case_scores, chosen, pair
 from jurat.score_table import Floats, ScoreTable
 
 _ALL_PAIRS_UP_TO = 4
@@ -72,7 +72,7 @@ def measure(
             )
     reference = merits.get(named[0]) if named else None
     pooled = np.concatenate(list(merits.values())) if reference is None else reference
-    mark = Scale.of(info).merit(pass_mark)
+    mark = MeritScale.of(info).merit(pass_mark)
     return Measured(
         source=source,
         rate=float(pooled.mean()),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from jurat.analysis.evidence import Evidence
-from jurat.analysis.pairing import CaseScores, Scale, chosen, tally
+from jurat.analysis.pairing import CaseScores, MeritScale, chosen, tally
 from jurat.analysis.phrases import amount, percent, place, some
 from jurat.analysis.results import Rule, Verdict
 from jurat.analysis.scope import SETTLED, Scope, positions
@@ -145,7 +145,7 @@ class _Held:
             return
         verdict, mean, after = found
         form = percent if scores.info.kind == "pass_fail" else "{:.4g}".format
-        corrected, scale = self._corrected(scores, cases), Scale.of(scores.info)
+        corrected, scale = self._corrected(scores, cases), MeritScale.of(scores.info)
         if (
             corrected
             and verdict != "block"
@@ -177,7 +177,11 @@ class _Held:
         self, scores: CaseScores, cases: Ints | None, limit: float
     ) -> tuple[Verdict, float, str] | None:
         """The verdict on a mean, the mean in its own units, and what to add to the message."""
-        groups, scale, pending = self.scope.table.groups, Scale.of(scores.info), self.scope.pending(cases)
+        groups, scale, pending = (
+            self.scope.table.groups,
+            MeritScale.of(scores.info),
+            self.scope.pending(cases),
+        )
         seen = tally(scores.merit, chosen(scores.scored, cases), groups)
         if seen is None:
             return None

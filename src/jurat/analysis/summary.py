@@ -9,7 +9,7 @@ import numpy as np
 
 from jurat.analysis.corpus import corpus
 from jurat.analysis.correction import corrected_mean
-from jurat.analysis.pairing import DIGITS, CaseScores, Scale, chosen, tally
+from jurat.analysis.pairing import DIGITS, CaseScores, MeritScale, chosen, tally
 from jurat.analysis.repeats import judge_repeats, system_repeats
 from jurat.analysis.results import Summary, SystemSummary
 from jurat.analysis.scope import Scope
@@ -64,7 +64,7 @@ def _summary(scope: Scope, scores: CaseScores, applicable: Ints) -> Summary:
         scale=info.scale,
         n=cases.size,
         missing=applicable.size - cases.size,
-        mean=Scale.of(info).score(scope.interval(merit)),
+        mean=MeritScale.of(info).score(scope.interval(merit)),
         median=float(own.values[middle].sum() / 2),
         spread=math.sqrt(squares / (cases.size - 1)) if cases.size > 1 else None,
         minimum=float(own.values[0]),
