@@ -19,6 +19,7 @@ from transformers.utils import cached_file
 
 from jurat.errors import CallFailed, InputError, RunStopped
 from jurat.models.config import ModelConfig
+from jurat.models.in_process import best_device, one_at_a_time
 from jurat.models.request import Request, as_prompt
 from jurat.models.secrets import Scrubber
 from jurat.records import Reply, digest
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
 # For a model such as T5, which states no limit but whose memory grows with the square of the length.
 _UNSTATED_CONTEXT = 2048
 _MOST_TOKENS_IN_A_BATCH = 8192
-# Loading is not thread-safe, and two models at once would only fight over the same cores.
-one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def _load(source: str, revision: str | None, weights: str | None) -> _Loaded:
         if settings.is_encoder_decoder
         else transformers.AutoModelForCausalLM
     )
-    device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    device = best_device()
     # Half precision is slow on a CPU, and there padding would change the replies.
     dtype = torch.float32 if device == "cpu" else "auto"
     model = kind.from_pretrained(source, revision=revision, dtype=dtype, trust_remote_code=False)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import importlib.util
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,8 +11,9 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from jurat.errors import InputError, missing_extra, unknown
+from jurat.errors import InputError, unknown
 from jurat.models.config import ModelConfig
+from jurat.models.in_process import require_local_extra
 from jurat.models.prices import own_cost
 from jurat.models.request import Request
 from jurat.records import Reply
@@ -40,8 +40,7 @@ class LocalParams(Settings):
 def check_local(config: ModelConfig) -> None:
     """Raise `InputError` unless the model can be run, as far as that can be told without loading it."""
     _params(config, {})
-    if not all(importlib.util.find_spec(package) for package in ("torch", "transformers")):
-        raise missing_extra(config.name, "local")
+    require_local_extra(config.name)
 
 
 def _params(config: ModelConfig, defaults: Mapping[str, Any]) -> LocalParams:

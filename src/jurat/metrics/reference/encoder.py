@@ -15,14 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jurat.errors import InputError
+from jurat.models.in_process import best_device, one_at_a_time
 
 TEXTS_PER_BATCH = 32
 TOKENS_PER_PASS = 4096
 _NEEDS_PREFIX_SPACE = ("roberta", "gpt2")
 
-# Loading is not thread-safe, and Python aborts if it exits while a thread is inside torch.
-_in_torch = threading.Lock()
-atexit.register(_in_torch.acquire, timeout=5)
+# Python aborts if it exits while a thread is inside torch.
+atexit.register(one_at_a_time.acquire, timeout=5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ class Encoder:
 
     def windows(self, text: str) -> list[tuple[list[int], list[int]]]:
         """The token ids of each window, and which of them are markers. It blocks while the model loads."""
-        with _in_torch:
+        with one_at_a_time:
             tokenizer, model = self._loaded
             text = text.strip()
             if text and self._prefix_space and model.config.model_type in _NEEDS_PREFIX_SPACE:
@@ -88,10 +88,7 @@ class Encoder:
             ) from error
         if model.config.is_encoder_decoder:
             model = model.get_encoder()
-        device = (
-            "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-        )
-        return tokenizer, model.to(device).eval()
+        return tokenizer, model.to(best_device()).eval()
 
     def _work(self) -> None:
         while True:
@@ -120,7 +117,7 @@ class Encoder:
             # Rows of like length go together, so that little of a pass is padding.
             room = max(1, TOKENS_PER_PASS // max(1, longest))
             alike = [row for row in waiting[:room] if 2 * len(row[0]) >= longest]
-            with _in_torch:
+            with one_at_a_time:
                 vectors |= dict(zip(alike, self._forward(alike), strict=True))
             del waiting[: len(alike)]
         unknown = self._loaded[0].unk_token_id

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import importlib.util
 import math
 import threading
 from collections import Counter
@@ -14,11 +13,11 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import NonNegativeInt, PrivateAttr, ValidationInfo, model_validator
 
-from jurat.errors import missing_extra
 from jurat.metrics.base import Metric, Unmeasured
 from jurat.metrics.normalise import composed
 from jurat.metrics.reference.config import PRECISION_AND_RECALL, Measure, ReferenceConfig, f_measure
 from jurat.metrics.reference.encoder import Encoded, encoder
+from jurat.models.in_process import require_local_extra
 from jurat.records import Case
 from jurat.score_table import Floats
 from jurat.settings import project_root
@@ -55,8 +54,7 @@ class _Encoding(ReferenceConfig):
         return self
 
     def build(self, name: str) -> Metric:
-        if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
-            raise missing_extra(f"The metric {name!r}", "local")
+        require_local_extra(f"The metric {name!r}")
         return super().build(name)
 
     async def _encoded(self, texts: Sequence[str], layer: int, prefix_space: bool) -> list[Encoded]:
