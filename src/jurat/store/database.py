@@ -7,7 +7,6 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from jurat.errors import InputError
 from jurat.records import Case, Output, Reply, Score
 from jurat.score_table import ScoreTable
 from jurat.store import connection, rows
-from jurat.store.rows import RunRecord
+from jurat.store.rows import RunRecord, now
 
 RunRef = RunRecord | int
 
@@ -24,10 +23,6 @@ RunRef = RunRecord | int
 def store_beside(config: Path) -> Path:
     """Where the store of the project with this file is."""
     return config.parent / ".jurat" / "jurat.db"
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 @dataclass(frozen=True)

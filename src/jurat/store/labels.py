@@ -10,11 +10,11 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, fields
-from datetime import UTC, datetime
 from typing import Literal, NamedTuple, TypeAlias
 
 from jurat.records import Kind, Label, MetricInfo
 from jurat.stats.consensus import consensus
+from jurat.store.rows import now
 
 SCHEMA = """
 CREATE TABLE draws (
@@ -193,13 +193,13 @@ def agree(info: MetricInfo, values: Iterable[float | None]) -> bool:
 def save_label(db: sqlite3.Connection, info: MetricInfo, label: Label, role: Role = "label") -> int:
     """Add a label, and return the number by which it can be undone."""
     about = (label.property, *info.scale, label.case_digest, label.output_digest, label.opponent_digest)
-    given = (label.rater, label.by_model, role, label.value, label.note, label.created or _now())
+    given = (label.rater, label.by_model, role, label.value, label.note, label.created or now())
     insert = "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
     return db.execute(insert, about + given).lastrowid or 0
 
 
 def undo_label(db: sqlite3.Connection, number: int) -> None:
-    db.execute("UPDATE labels SET undone = ? WHERE id = ?", (_now(), number))
+    db.execute("UPDATE labels SET undone = ? WHERE id = ?", (now(), number))
 
 
 def label_history(db: sqlite3.Connection, info: MetricInfo, rater: str) -> list[tuple[int, Key, str]]:
@@ -243,7 +243,7 @@ def read_raters(db: sqlite3.Connection) -> dict[str, bool]:
 def start_draw(
     db: sqlite3.Connection, name: str, population: str, *, run: int, seed: str, hand_picked: bool = False
 ) -> int:
-    row = (name, population, hand_picked, run, seed, _now())
+    row = (name, population, hand_picked, run, seed, now())
     return db.execute("INSERT INTO draws VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
 
 
@@ -306,7 +306,3 @@ def labelled_outputs(db: sqlite3.Connection, info: MetricInfo) -> list[LabelledO
                         weight=1.0 if hand_picked else sizes[unit.stratum] / labelled[unit.stratum],
                     )
     return list(found.values())
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -12,8 +12,8 @@ from typing import Any
 from jurat.documents import plain, sparse
 from jurat.records import Case, digest
 from jurat.store import connection, rows
-from jurat.store.database import Store, now
-from jurat.store.rows import RunRecord
+from jurat.store.database import Store
+from jurat.store.rows import RunRecord, now
 
 
 def cases_digest(cases: Sequence[Case]) -> str:
