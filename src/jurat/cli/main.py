@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -42,6 +43,8 @@ def _jurat(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exit code 1 means `block` and nothing else, so no error may end in it."""
+    # Records live until the command ends. At the default pace, walking them takes a tenth of a run's CPU.
+    gc.set_threshold(30_000, 20, 20)
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with standard_output(json="--json" in arguments):
