@@ -107,6 +107,18 @@ def test_a_stop_for_quota_resumes(jurat, stand_in):
     assert "Resuming run 1" in done.err and stand_in.count <= 120 + 3
 
 
+def test_a_resumed_run_is_the_latest_though_another_began_later(jurat, stand_in):
+    write_project(numbered(3), **judged_pair(stand_in))
+    stand_in.script = error(429, "No credit", type="insufficient_quota")
+    assert jurat("run").code == 4
+    stand_in.script = answers()
+    write_project(numbered(4), **judged_pair(stand_in))
+    assert jurat("run", "--json").json["run"] == 2
+    write_project(numbered(3), **judged_pair(stand_in))
+    assert jurat("run", "--json").json["run"] == 1
+    assert jurat("show", "--json").json["run"] == jurat("compare", "old", "new", "--json").json["run"] == 1
+
+
 def test_a_run_stops_at_its_budget_and_resumes(jurat, stand_in):
     config = judged_pair(stand_in)
     for model in (*config["systems"].values(), *config["metrics"].values()):

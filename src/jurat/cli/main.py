@@ -23,7 +23,8 @@ COMMANDS = (
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _name in COMMANDS:
-    app.command(_name.rstrip("_"))(importlib.import_module(f"jurat.cli.{_name}").command)
+    _command = importlib.import_module(f"jurat.cli.{_name}").command
+    app.command(_name.rstrip("_"), short_help=_command.__doc__)(_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -8,6 +8,7 @@ shows which outputs and scores changed.
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,7 @@ from jurat.formats.text_files import replacing, text_lines
 from jurat.records import Case, MetricInfo, Output, Reply, Score
 
 FORMAT = 1
+_HEADER_BYTES = 16_000_000
 _MARK = "jurat_baseline"
 _SCORE_FIELDS = ("missing", "reason", "repeat", "judge_repeat", "dimension", "rater", "details", "calls")
 
@@ -70,8 +72,8 @@ def _lines(entry: Entry) -> Iterator[dict[str, Any]]:
 
 
 def read_header(path: Path) -> Header:
-    with text_lines(path, "utf-8") as lines:
-        first = next((line for line in lines if line.strip()), "")
+    with path.open("rb") as file:
+        first = next((line for line in iter(lambda: file.readline(_HEADER_BYTES), b"") if line.strip()), b"")
     try:
         fields = json.loads(first)
         if fields[_MARK] > FORMAT:
@@ -79,11 +81,13 @@ def read_header(path: Path) -> Header:
                 f"{path}: this baseline has format {fields[_MARK]}, from a newer Jurat. Upgrade Jurat."
             )
         metrics = [metric_from(metric) for metric in fields["metrics"]]
+        if not all(-math.inf < info.scale[0] < info.scale[1] < math.inf for info in metrics):
+            raise ValueError("scale")
         return Header(str(fields["system"]), dict(fields["identity"]), metrics, int(fields["cases"]))
     except (ValueError, LookupError, TypeError, RecursionError):
         raise InputError(
             f"{path}:1: this is not an exported baseline. `jurat export --baseline SYSTEM FILE` writes one. "
-            "A table of outputs goes under `systems`, as `outputs: FILE`."
+            "For a table or another tool's log, use --from FILE, or a system with `outputs: FILE`."
         ) from None
 
 

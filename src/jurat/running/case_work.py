@@ -12,7 +12,7 @@ from jurat.models.system import SystemConfig
 from jurat.records import ANSWERED, Case, Output, Score
 from jurat.running.blocking import all_or_none
 from jurat.running.caller import Caller
-from jurat.running.scoring import NO_REPLY, Asker
+from jurat.running.scoring import NO_REPLY, Asker, with_dimensions
 
 NO_OUTPUT = "no output"
 """Why a score is missing when there is nothing to score."""
@@ -60,7 +60,7 @@ class Work:
                 continue
             for subject in self._subjects(metric, case, [output for output, _ in generated]):
                 if isinstance(subject, Score):
-                    scores.append(subject)
+                    scores += with_dimensions(metric, subject)
                 elif metric.models or metric.heavy:
                     slow += [
                         (metric, subject, j) for j in range(self.judge_repeats if metric.info.judged else 1)

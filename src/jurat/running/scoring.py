@@ -15,6 +15,11 @@ NO_REPLY = "no reply"
 """Why a score is missing when a provider failed. A resumed run tries these again."""
 
 
+def with_dimensions(metric: Metric, missing: Score) -> list[Score]:
+    """A missing score is missing for each dimension too, or a gate on one would not notice."""
+    return [missing, *(replace(missing, dimension=part.name) for part in metric.info.dimensions)]
+
+
 class Asker:
     """The `ask` that a metric is handed. It notes the calls behind the scores."""
 
@@ -37,7 +42,7 @@ class Asker:
             scores = await metric.score(subject, self)
         except CallFailed as error:
             cause = "error" if isinstance(error, UserCodeFailed) else NO_REPLY
-            scores = [subject.score(metric.info.name, None, str(error), missing=cause)]
+            scores = with_dimensions(metric, subject.score(metric.info.name, None, str(error), missing=cause))
         if not (self.replies or self._judge_repeat):
             return scores
         calls = tuple(self.replies)

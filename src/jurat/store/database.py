@@ -63,15 +63,14 @@ class Store:
         return connection.transaction(self.db)
 
     def runs(self, *, unfinished: bool = False, limit: int = -1, until: int | None = None) -> list[RunRecord]:
-        """The last `limit` finished runs up to number `until`, oldest first."""
-        where = "(? OR finished IS NOT NULL) AND number <= coalesce(?, number) ORDER BY number DESC LIMIT ?"
-        return self._runs(where, unfinished, until, limit)[::-1]
+        """The last `limit` finished runs up to number `until`, in the order in which they finished."""
+        where = "(? OR finished IS NOT NULL) AND number <= coalesce(?, number)"
+        order = "ORDER BY coalesce(finished, created) DESC, number DESC LIMIT ?"
+        return self._runs(f"{where} {order}", unfinished, until, limit)[::-1]
 
     def run(self, number: int | None = None, *, unfinished: bool = False) -> RunRecord:
-        """A finished run, by default the latest."""
-        latest = (
-            "finished IS NOT NULL AND json_extract(setup, '$.origin') != 'file' ORDER BY number DESC LIMIT 1"
-        )
+        """A finished run, by default the one that finished last, which a resumed run may be."""
+        latest = "finished IS NOT NULL AND json_extract(setup, '$.origin') != 'file' ORDER BY finished DESC LIMIT 1"
         found = self._runs(latest) if number is None else self._runs("number = ?", min(number, 2**62))
         if not found:
             what = "no finished run yet. Start one with `jurat run`" if number is None else f"no run {number}"

@@ -55,7 +55,7 @@ def finished_run(store: Store, resume_key: str) -> RunRecord | None:
 
 def finish_run(store: Store, run: RunRecord, document: Mapping[str, Any]) -> None:
     query = "UPDATE runs SET finished = ?, setup = ?, document = ? WHERE number = ?"
-    store.db.execute(query, (now(), _setup(run), json.dumps(document), run.number))
+    store.db.execute(query, (now("microseconds"), _setup(run), json.dumps(document), run.number))
 
 
 def saved_positions(store: Store, run: RunRecord) -> set[int]:

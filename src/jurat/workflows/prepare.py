@@ -88,33 +88,34 @@ def _gate(project: Project, store: Store) -> tuple[GateConfig | None, Side | Non
     gate = project.gate
     if gate is None:
         return None, None
+    side = None
+    if gate.baseline is not None and gate.baseline not in project.systems:
+        side = _stored_baseline(project, store, gate.baseline)
     others = [name for name in project.systems if name != gate.baseline]
     candidate = gate.candidate or (others[0] if len(others) == 1 else None)
-    if candidate is None:
-        raise project.error("say which system would ship, as `candidate`.", "gate")
-    if candidate not in project.systems:
-        raise project.error(unknown("system", candidate, project.systems), "gate", "candidate")
-    if candidate == gate.baseline:
+    if candidate is None and others:
+        keys = "`candidate`" if gate.baseline else "`candidate`, and the one that it replaces as `baseline`"
+        raise project.error(f"name the system that would ship as {keys}.", "gate")
+    if candidate is None or candidate == gate.baseline:
         raise project.error(
             "the baseline and the candidate are the same system. Name two.", "gate", "baseline"
         )
-    side = None
-    if gate.baseline is not None and gate.baseline not in project.systems:
-        file = project.root / gate.baseline
-        if file.is_file():
-            side = file_side(store, file)
-        elif names_a_run(gate.baseline) or file.suffix:
-            try:
-                side = find_side(store, gate.baseline, project.root)
-            except InputError as error:
-                raise project.error(str(error), "gate", "baseline") from None
-        else:
-            raise project.error(
-                unknown("system, run or file", gate.baseline, project.systems), "gate", "baseline"
-            )
-    return gate.model_copy(
-        update={"baseline": side.name if side else gate.baseline, "candidate": candidate}
-    ), side
+    if candidate not in project.systems:
+        raise project.error(unknown("system", candidate, project.systems), "gate", "candidate")
+    named = {"baseline": side.name if side else gate.baseline, "candidate": candidate}
+    return gate.model_copy(update=named), side
+
+
+def _stored_baseline(project: Project, store: Store, name: str) -> Side:
+    file = project.root / name
+    if file.is_file():
+        return file_side(store, file)
+    if not (names_a_run(name) or file.suffix):
+        raise project.error(unknown("system, run or file", name, project.systems), "gate", "baseline")
+    try:
+        return find_side(store, name, project.root)
+    except InputError as error:
+        raise project.error(str(error), "gate", "baseline") from None
 
 
 def _check_systems(project: Project, pair: tuple[str, str] | None) -> Iterator[str]:

@@ -22,6 +22,7 @@ from jurat.store import runs
 from jurat.store.database import Store
 from jurat.store.journal import Journal
 from jurat.store.rows import RunRecord
+from jurat.workflows.earlier_labels import labels_wait_for_more
 from jurat.workflows.evaluate import evaluate_run, judges_of
 from jurat.workflows.prepare import Prepared, prepare
 
@@ -111,6 +112,8 @@ class _Pass:
         self, store: Store, prepared: Prepared, run: RunRecord, caller: Caller, options: RunOptions
     ) -> None:
         self.stop: dict[str, int] | None = None
+        self._store = store
+        self._run = run
         self._prepared = prepared
         self._caller = caller
         self._options = options
@@ -148,6 +151,13 @@ class _Pass:
             own = {output.call for output in outputs if output.system in self._prepared.work.systems}
             self._calls += len(own.union(*(score.calls for score in scores)) - {None})
             if self._stopper.add(scores) and self._done < len(self._prepared.cases):
+                self._caller.journal.flush()
+                if labels_wait_for_more(self._store, self._run):
+                    self._options.notify(
+                        "These outputs have labels, which need every case, so the run goes on."
+                    )
+                    self._stopper = None
+                    return
                 self.stop = {"cases": self._done}
                 raise _Settled
 
