@@ -28,7 +28,7 @@ SIMULATION_Z = 3.3
 QUICK_SHARE = 20
 RULES = {
     "threshold": "Falls 3 points",
-    "wilson": "Above Wilson bound",
+    "wilson": "Wilson bound",
     "overlap": "No overlap",
 }
 

@@ -17,6 +17,7 @@ from jurat.analysis.results import Basis, Comparison
 from jurat.records import Estimate
 from jurat.stats.intervals import Z
 from jurat.stats.planning import roughly_to_block, roughly_to_pass
+from jurat.words import count
 
 SMALL_SLICE = 35
 
@@ -110,6 +111,6 @@ def _notes(item: Evidence) -> Iterator[str]:
         yield "missing scores could hide a drop"
     units = item.differences.n if item.differences else 0
     if units < item.paired.size:
-        yield f"{units:,.0f} group" + ("" if units == 1 else "s")
+        yield count(units, "group")
     if item.slice is not None and item.paired.size < SMALL_SLICE:
         yield f"under {SMALL_SLICE} cases"

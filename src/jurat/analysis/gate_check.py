@@ -8,12 +8,13 @@ from dataclasses import replace
 
 from jurat.analysis.gate_config import GateConfig
 from jurat.analysis.pairing import chosen
-from jurat.analysis.phrases import counted, percent
+from jurat.analysis.phrases import percent
 from jurat.analysis.scope import Scope, gated_metrics, positions
 from jurat.errors import InputError, unknown
 from jurat.records import ANSWERED, Case, MetricInfo
 from jurat.score_table import ScoreTable
 from jurat.stats.planning import fewest_to_pass
+from jurat.words import count
 
 
 def check_gate(
@@ -37,7 +38,7 @@ def check_gate(
         if len(units[name]) < fewest_to_pass(margin):
             warnings.append(
                 f"{'This run' if name is None else f'The critical slice {name}'} has "
-                f"{counted(len(units[name]), noun)}, so an unchanged system can never pass: at a margin of "
+                f"{count(len(units[name]), noun)}, so an unchanged system can never pass: at a margin of "
                 f"{percent(margin)}, even identical scores need {fewest_to_pass(margin):,}."
             )
     return warnings

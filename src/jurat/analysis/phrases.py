@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from jurat.records import MetricInfo
 from jurat.score_table import Ints
+from jurat.words import count, first_few
 
 _NAMED = 5
 
@@ -27,11 +28,6 @@ def place(metric: str, name: str | None, critical: bool = False) -> str:
     return f'"{metric}"' + ("" if name is None else f" in the {'critical ' if critical else ''}slice {name}")
 
 
-def counted(n: float, noun: str) -> str:
-    return f"{n:,.0f} {noun}" + ("" if n == 1 else "s")
-
-
 def some(cases: Ints, ids: Sequence[str]) -> str:
     """A count of cases with the first few ids."""
-    names = ", ".join(ids[i] for i in cases[:_NAMED]) + (", ..." if cases.size > _NAMED else "")
-    return f"{counted(cases.size, 'case')} ({names})"
+    return f"{count(cases.size, 'case')} ({first_few([ids[i] for i in cases], _NAMED)})"

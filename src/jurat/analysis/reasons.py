@@ -8,11 +8,12 @@ from jurat.analysis.battles import MAX_FLIP_RATE
 from jurat.analysis.comparison import cases_needed, direction
 from jurat.analysis.decision import Decision
 from jurat.analysis.evidence import Evidence
-from jurat.analysis.phrases import amount, counted, percent, place
+from jurat.analysis.phrases import amount, percent, place
 from jurat.analysis.results import Comparison, Rule
 from jurat.analysis.scope import Scope
 from jurat.records import ANSWERED
 from jurat.stats.planning import noise_chance
+from jurat.words import count
 
 
 def reasons(decision: Decision, metrics: Mapping[str, Comparison]) -> tuple[str, ...]:
@@ -138,9 +139,7 @@ def _unsettled(item: Evidence) -> str:
         if change.low > -item.margin:
             return f"{lead}: skipped labels or absent outputs could hide a drop, and {margin}."
         more = item.corrected.labels_needed
-        remedy = (
-            f"About {counted(more, 'more labelled pair')} would settle it." if more else _more_cases(item)
-        )
+        remedy = f"About {count(more, 'more labelled pair')} would settle it." if more else _more_cases(item)
         return f"{lead}: a drop of {amount(info, change.low)} is not excluded, and {margin}. {remedy}"
     if item.within_margin:
         return (
@@ -160,7 +159,7 @@ def _more_cases(item: Evidence) -> str:
             "It needs more cases, with none missing." if item.pairs.missing_share else "It needs more cases."
         )
     which = (" in the slice" if item.slice else "") + (", labelled like these," if item.by_labels else "")
-    return f"About {counted(more, 'more case')}{which} would settle it."
+    return f"About {count(more, 'more case')}{which} would settle it."
 
 
 def _passed(decision: Decision) -> Iterator[str]:
