@@ -70,7 +70,7 @@ class Store:
 
     def run(self, number: int | None = None, *, unfinished: bool = False) -> RunRecord:
         """A finished run, by default the one that finished last, which a resumed run may be."""
-        latest = "finished IS NOT NULL AND json_extract(setup, '$.origin') != 'file' ORDER BY finished DESC LIMIT 1"
+        latest = "finished AND json_extract(setup, '$.origin') != 'file' ORDER BY finished DESC LIMIT 1"
         found = self._runs(latest) if number is None else self._runs("number = ?", min(number, 2**62))
         if not found:
             what = "no finished run yet. Start one with `jurat run`" if number is None else f"no run {number}"

@@ -1,0 +1,76 @@
+"""A project as format 1 stored it: a run, model-labelled labels, a calibration, an audit and a ranking.
+
+The files in `format-1` never change. Every later version must open them whole.
+"""
+
+import gzip
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from jurat.project import load_project
+from jurat.store.database import Store
+
+FILES = Path(__file__).with_name("format-1")
+
+
+@pytest.fixture(autouse=True)
+def project(jurat):
+    shutil.copytree(FILES, Path(), dirs_exist_ok=True)
+    Path(".jurat").mkdir()
+    Path(".jurat/jurat.db").write_bytes(gzip.decompress(Path("store.db.gz").read_bytes()))
+
+
+def test_the_run_and_its_labels_give_the_same_verdict(jurat):
+    assert [run["verdict"] for run in jurat("runs", "--json").json["runs"]] == ["block"]
+    found = jurat("report", "--json").json
+    good = found["metrics"]["good"]
+    assert (found["verdict"], good["n"], good["missing"], good["slices"]["配送"]["broken"]) == (
+        "block",
+        23,
+        1,
+        6,
+    )
+    assert (good["corrected"]["labels"], good["corrected"]["by_model"]) == (23, True)
+    assert good["corrected"]["difference"]["estimate"] == pytest.approx(-6 / 23)
+    assert found["metrics"]["better"]["battles"]["ties"] == 23
+    assert found["judges"]["good"]["labels"] == 16
+    assert jurat("report").code == 0
+
+
+def test_cases_replies_and_reasons_are_whole(jurat):
+    (case,) = jurat("show", "005", "--json").json["cases"]
+    old, new = (output["reply"] for output in case["outputs"])
+    assert (old["text"], new["text"], new["cost"]) == ("退款 order 5", "WRONG order 5", 0.001)
+    assert new["tool_calls"] == [{"name": "refund", "arguments": '{"order": 7}'}]
+    assert {score["reason"] for score in case["scores"] if score["metric"] == "good"} == {"이유"}
+    assert "no such order" in jurat("show", "000").out
+
+
+def test_calibration_audit_and_ranking_are_there():
+    with Store.open(Path(".jurat/jurat.db")) as store:
+        assert all(store.results(kind) for kind in ("calibration", "audit", "ranking"))
+
+
+def test_cached_replies_and_labels_reach_a_new_run(jurat):
+    found = jurat("run", "--json").json
+    assert sys.modules["shop"].asked == ["order 0"]
+    assert found["metrics"]["good"]["corrected"]["labels"] == 23
+
+
+def test_an_unchanged_judge_keeps_its_signature():
+    """Otherwise an upgrade would make every frozen calibration stale, and fail the CI that demands one."""
+    with Store.open(Path(".jurat/jurat.db")) as store:
+        stored = {info.name: info.signature for info in store.run(1).metrics}
+    metrics = load_project(Path("jurat.yaml")).metrics
+    assert {name: metric.info.signature for name, metric in metrics.items()}.items() <= stored.items()
+
+
+def test_the_exported_baseline_still_gates(jurat):
+    shutil.rmtree(".jurat")
+    config = Path("jurat.yaml")
+    config.write_text(config.read_text().replace("baseline: old", "baseline: baseline.jsonl"))
+    done = jurat("run", "--json")
+    assert (done.code, done.json["metrics"]["good"]["broken"]) == (1, 6)
