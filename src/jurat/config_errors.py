@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -14,13 +15,20 @@ from jurat.formats.yaml_file import line_of
 
 S = TypeVar("S", bound=BaseModel)
 
+_SECTIONS = ("model_type", "dict_type")
 _EXPECTED = {
-    "model_type": "a section of keys and values",
-    "dict_type": "a section of keys and values",
+    **dict.fromkeys(_SECTIONS, "a section of keys and values"),
     "string_type": "text (put it in quotes)",
     "tuple_type": "a list",
     "list_type": "a list",
 }
+_EXAMPLES = {
+    "systems": "systems: {old: {python: app:answer}, new: {model: openai/gpt-5-mini}}",
+    "metrics": "metrics: {has_answer: contains, short: {type: max_chars, limit: 300}}",
+    "gate": "gate: {baseline: old, candidate: new}",
+}
+_SAMPLING = ("temperature", "max_tokens", "top_p", "seed", "stop", "reasoning_effort")
+_SHARES = ("margin", "slice_margin", "max_missing", "max_drop", "max_hard_fail_rate")
 
 
 def checked(model: type[S], settings: Mapping[str, Any], root: Path = Path(), path: Path | None = None) -> S:
@@ -44,21 +52,37 @@ def _explain(error: ValidationError, model: type[BaseModel], settings: Any) -> t
     first = min(error.errors(include_url=False), key=lambda found: found["type"] != "extra_forbidden")
     keys, section = _walk(settings, first["loc"])
     kind, last = first["type"], first["loc"][-1] if first["loc"] else ""
+    if kind == "extra_forbidden" and (mark := re.search("[：，\xa0\u3000]", str(last))):
+        return keys, f"this key holds {mark[0]!r}. YAML needs plain colons, commas and spaces."
+    if kind == "literal_error" and last == "[key]":
+        return keys, _wrong_key(keys[-1], section, first["ctx"]["expected"])
     if kind == "extra_forbidden":
         known = sorted(_keys_at(model, settings, keys[:-1]))
+        if last in _SAMPLING and "params" in known:
+            return keys, f"this key is unknown here. Put it under `params`, as in params: {{{last}: ...}}."
         close = difflib.get_close_matches(str(last).lower(), known, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"The keys here are: {', '.join(known)}."
         return keys, f"this key is unknown. {hint if known else ''}".rstrip()
     if kind == "missing":
         return keys, f"`{last}` is missing."
     if kind in _EXPECTED:
-        return keys, f"this should be {_EXPECTED[kind]}{_instead(section)}."
+        example = _EXAMPLES.get(str(keys[0])) if 0 < len(keys) <= 2 and kind in _SECTIONS else None
+        shown = f" For example: `{example}`" if example else ""
+        return keys, f"this should be {_EXPECTED[kind]}{_instead(section)}.{shown}"
     if kind == "too_short":
         return keys, "this is empty, and needs at least one entry."
     message = first["msg"].removeprefix("Value error, ")
     if message.startswith("Input should"):
         message = f"this{message.removeprefix('Input').partition(', unable')[0]}{_instead(section)}"
+    if last in _SHARES:
+        message += ". Write it as a fraction: 0.05 is 5%"
     return keys, message if message.endswith((".", "?")) else f"{message}."
+
+
+def _wrong_key(key: str | int, value: Any, expected: str) -> str:
+    if repr(value) in re.findall("'[^']*'", expected):
+        return f"this is the wrong way round. Write `{value}: {key}`."
+    return f"this key is unknown. It should be {expected}."
 
 
 def _instead(value: Any) -> str:

@@ -22,6 +22,8 @@ from jurat.records import ANSWERED, Case
 from jurat.settings import Settings
 from jurat.store.database import store_beside
 
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".jsonl", ".parquet", ".eval")
+
 
 def _metric_name(name: str) -> str:
     if name == ANSWERED:
@@ -105,13 +107,26 @@ def read_settings(path: Path) -> Any:
     """A project file's content, not yet checked."""
     if not path.is_file():
         what = "this is a folder, not a project file" if path.is_dir() else "there is no such file"
-        raise InputError(f"{path}: {what}. `jurat init` starts a project, and --from FILE works without one.")
+        raise InputError(f"{path}: {what}. {_where_else(path)}")
+    if path.suffix.lower() in _TABLES:
+        raise InputError(
+            f"{path}: this is a table, not a project file. For cases, `jurat init` starts a project in which "
+            "to name it under `cases`. For scores, use `jurat compare OLD NEW --from FILE`."
+        )
     document = load_yaml(path)
     if not isinstance(document, Mapping):
         raise InputError(
             f"{path}:1: a project file needs `cases`, `systems` and `metrics`. See `jurat init`."
         )
     return document
+
+
+def _where_else(path: Path) -> str:
+    above = (Path(*[".."] * up, path) for up in range(1, len(Path.cwd().parents) + 1))
+    for near in (path / "jurat.yaml", path.parent / f"{path.stem}.yml", *above):
+        if near.is_file():
+            return f"There is {near}: give that name to `jurat run`, or to other commands' --config."
+    return "`jurat init` starts a project, and `jurat compare OLD NEW --from FILE` works without one."
 
 
 def read_standards(path: Path) -> Standards | None:

@@ -145,7 +145,8 @@ def test_cases_are_streamed_up_to_a_limit_that_the_page_states(report, monkeypat
 
 
 def test_a_users_text_makes_no_element_and_no_attribute(report):
-    page, clean = report(made.hostile()), report(made.block())
+    page = report(made.hostile())
+    clean = report(made.compared({"refunds": [(1, 0)] * 30, "other": [(1, 1)] * 30}))
     assert [tag for tag, _ in page.tags if tag in ("script", "img")] == ["script", "script"]
     known = {name for _, attributes in clean.tags for name in attributes}
     assert {name for _, attributes in page.tags for name in attributes} <= known

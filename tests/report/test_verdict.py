@@ -49,7 +49,7 @@ def test_a_block_shows_the_slice_and_how_to_read_its_cases():
     assert "refunds 100.0% 66.7% -33.3 -51.2 to -18.2 10 0 block 30 of 30 scored under 35 cases" in lines
     assert "Basis: The judge's verdicts only. Nobody has checked this judge yet." in lines
     assert "Next: jurat show --run 7 --broken --metric grounded --slice refunds" in lines
-    assert "jurat label --metric grounded" in lines
+    assert "jurat label --run 7 --metric grounded" in lines
 
 
 def test_a_rule_that_blocks_shows_beside_the_figures_that_broke_it():
@@ -62,7 +62,7 @@ def test_a_rule_that_blocks_shows_beside_the_figures_that_broke_it():
 
 
 def test_commands_name_a_project_file_that_they_would_not_find():
-    assert "jurat label --metric grounded --config 'my evals/a.yaml'" in text(
+    assert "jurat label --run 7 --metric grounded --config 'my evals/a.yaml'" in text(
         made.block(), config=Path("my evals/a.yaml")
     )
     assert "--config" not in text(made.block(), config=Path("jurat.yaml").resolve())
@@ -168,12 +168,38 @@ def test_pairs_repeats_and_dimensions():
 def test_cost_corpus_scores_and_an_early_stop():
     found = made.passing(stopped_early=True, calls_saved=1420).evaluation
     summary = replace(found.systems["new"].metrics["grounded"], corpus=Estimate(0.38, 0.35, 0.41))
-    usage, judging = Usage(200, cost=0.25, latency_median_ms=840), Usage(200)
+    usage, judging = Usage(200, cost=0.25, latency_median_ms=840), Usage(200, input_tokens=9000)
     new = replace(found.systems["new"], metrics={"grounded": summary}, usage=usage, judge_usage=judging)
     said = evaluation_text(replace(found, systems={**found.systems, "new": new}))
     assert "new: 200 calls, $0.25, median 840 ms; judging took 200 calls, price unknown." in said
     assert "over the whole corpus, not gated: new 0.380 (0.350 to 0.410)" in said
     assert "saved 1,420 calls" in said
+
+
+def test_own_code_shows_its_speed_and_no_price():
+    found = made.passing().evaluation
+    speeds = {"old": Usage(200, latency_median_ms=0.01), "new": Usage(200, latency_median_ms=150)}
+    systems = {
+        name: replace(found.systems[name], usage=usage, judge_usage=Usage(200))
+        for name, usage in speeds.items()
+    }
+    said = evaluation_text(replace(found, systems=systems))
+    assert "Speed: new: median 150 ms.\n" in said
+    assert "calls" not in said and "old:" not in said
+
+
+def test_only_slices_in_which_something_changed_get_a_row():
+    slices = {"chat": [(1, 1)] * 20 + [(1, 0)], "hours": [(1, 1)] * 150, "other": [(1, 1)] * 150}
+    lines = words(made.compared(slices))
+    assert lines[0].startswith("PASS")
+    assert "inconclusive" not in next(line for line in lines if line.startswith("chat"))
+    assert "(2 more slices, unchanged)" in lines
+    assert not any(line.startswith(("hours", "other")) for line in lines)
+
+
+def test_an_untrusted_judge_leads_to_its_disagreements():
+    said = text(made.passing(judges={"grounded": JudgeStatus("untrusted", labels=90)}))
+    assert "jurat calibrate --metric grounded --disagreements" in said
 
 
 def test_fifty_slices_with_chinese_names_fit_eighty_columns(on_terminal):
@@ -185,7 +211,7 @@ def test_fifty_slices_with_chinese_names_fit_eighty_columns(on_terminal):
     assert len(lines) < 25
     below = lines[lines.index("    最后一类也是唯一变差的问题") + 1]
     assert below.split() == ["100.0%", "0.0%", "-100.0", "-100.0", "to", "-67.8", "20", "block"]
-    assert "(49 more slices)" in shown
+    assert "(49 more slices, unchanged)" in shown
 
 
 def test_names_stay_text_on_a_terminal_and_in_a_pipe(on_terminal):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -12,7 +13,12 @@ from jurat.errors import InputError
 
 
 def command(
-    baseline: Annotated[str, Argument(help="A system, a run's number, SYSTEM@RUN, or an exported file.")],
+    baseline: Annotated[
+        str,
+        Argument(
+            help="The version that ships today: a system, a run's number, SYSTEM@RUN, or an exported file."
+        ),
+    ],
     candidate: Annotated[str, Argument(help="The same, for the version that would ship.")],
     margin: Annotated[
         float | None, Option(metavar="X", help="The drop that you can live with: 0.05, or the gate's.")
@@ -29,7 +35,10 @@ def command(
         Option(metavar="X", help="The share of scores that may be missing: 0.05, or the gate's."),
     ] = None,
     strict: options.Strict = False,
-    from_: options.From = None,
+    from_: Annotated[
+        list[Path] | None,
+        Option("--from", metavar="FILE", help="Read a table or another tool's log, with no project."),
+    ] = None,
     score: options.Score = None,
     human: options.Human = None,
     model_labels: Annotated[
@@ -56,6 +65,8 @@ def command(
         "max_missing": max_missing,
     }
     settings = {name: value for name, value in given.items() if value is not None}
+    if from_ and from_[1:]:
+        raise InputError("--from takes one file with both systems in it. `jurat import A B` joins two.")
     if from_:
         from jurat.analysis.gate_config import GateConfig
         from jurat.config_errors import checked
@@ -63,7 +74,7 @@ def command(
         from jurat.workflows.compare_table import compare_table
 
         findings = compare_table(
-            Source(from_, where, column, encoding, sheet),
+            Source(from_[0], where, column, encoding, sheet),
             baseline,
             candidate,
             checked(GateConfig, settings),

@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """See it work: a prompt change to a support assistant, judged, labelled and gated."""
     from jurat.report.console import err, out
-    from jurat.report.terminal.demo import print_introduction, print_judge_check
+    from jurat.report.terminal.demo import print_introduction, print_labels
     from jurat.store.database import Store
     from jurat.workflows.calibrate import calibrate_project
     from jurat.workflows.demo import demo_project, label_demo
@@ -33,11 +33,11 @@ def command(
     output = VerdictOutput(json, html, config=folder / "jurat.yaml")
     screen = err if json else out
     project = demo_project(folder, live=live)
-    print_introduction(screen, folder, live=live)
+    print_introduction(screen, live=live)
     judged = run_with_progress(project, RunOptions(no_cache=live))
     with Store.open(project.store_path) as store:
         run = store.run(judged.run)
-        labelled = label_demo(store, run)
-        print_judge_check(screen, judged, labelled, calibrate_project(project, None))
+        print_labels(screen, label_demo(store, run))
+        calibrate_project(project, None)
         corrected = evaluate_run(store, run)
         output.show(corrected, lambda: findings_of(store, corrected))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,9 @@ from jurat.cli import options
 
 
 def command(
-    file: Annotated[Path, Argument(help="For scores, a .csv, .tsv, .jsonl or .xlsx file.")],
+    file: Annotated[
+        Path, Argument(help="The file to write: .csv, .tsv, .jsonl or .xlsx. A baseline is .jsonl.")
+    ],
     baseline: Annotated[
         str | None, Option(metavar="SYSTEM", help="Write this system as a baseline that CI can gate against.")
     ] = None,
@@ -34,4 +37,6 @@ def command(
         side = find_side(store, baseline if run is None else f"{baseline}@{run}")
         cases = count(export_baseline(side, file), "case")
     out.line(f"Wrote {side.system} of run {side.run.number} to {file}: {cases}.", indent=0)
-    out.line(f"Commit it, and put `baseline: {file}` in the gate.", indent=0)
+    # The project file's paths start from its own folder.
+    named = Path(os.path.relpath(file, config.parent)).as_posix()
+    out.line(f"Commit it, and put `baseline: {named}` in the gate.", indent=0)

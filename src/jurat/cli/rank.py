@@ -85,7 +85,7 @@ def command(
     if json:
         print_json(ranking)
     else:
-        print_ranking(ranking)
+        print_ranking(ranking, config)
     if html:
         from jurat.report.html.page import write_document
 

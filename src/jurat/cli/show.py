@@ -28,7 +28,9 @@ def command(
     """List a run's cases, broken ones first, or show one in full with the judge's raw reply."""
     from itertools import islice
 
+    from jurat.errors import InputError
     from jurat.report.console import print_json
+    from jurat.report.next_steps import project_flags
     from jurat.report.terminal.cases import print_case, print_cases
     from jurat.store.database import Store, store_beside
     from jurat.workflows.history import case_details, case_list, judge_replies, stored_evaluation
@@ -37,6 +39,11 @@ def command(
     only = [change for change, wanted in asked.items() if wanted]
     with Store.open(store_beside(config), create=False) as store:
         evaluation = stored_evaluation(store, run, config)
+        if (broken or fixed) and not (evaluation.baseline and evaluation.candidate):
+            raise InputError(
+                f"Run {evaluation.run} has no baseline, so no case is broken or fixed. --failed lists the "
+                "failures, and `jurat compare OLD NEW` compares two systems."
+            )
         details = case_details(store, evaluation, metric=metric, slice_name=slice_, only=only, case_id=case)
         if json:
             print_json(case_list(store, evaluation, islice(details, limit)))
@@ -44,9 +51,5 @@ def command(
             detail = next(details)
             print_case(detail, evaluation, judge_replies(store, detail))
         else:
-            flags = [
-                "--run",
-                evaluation.run,
-                *(["--config", config] if config != options.DEFAULT_CONFIG else []),
-            ]
+            flags = ["--run", evaluation.run, *project_flags(config)]
             print_cases(details, evaluation, limit=limit, metric=metric, flags=flags)

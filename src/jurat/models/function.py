@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
+from pathlib import Path
+from traceback import walk_tb
 
 from jurat.errors import UserCodeFailed
 from jurat.models.config import ModelConfig
@@ -35,7 +37,8 @@ class FunctionModel:
             try:
                 value, seconds = await self._function.timed_call(first, variables, config.timeout)
             except UserCodeFailed as error:
-                raise UserCodeFailed(self._scrubber.message(str(error))) from None
+                message = self._scrubber.message(str(error)) + _place(error.__cause__, config.root)
+                raise UserCodeFailed(message) from None
         if value is None:
             raise UserCodeFailed(f"{config.name} returned None. Return text, a JSON value or a Reply.")
         reply = value if isinstance(value, Reply) else Reply(value)
@@ -46,3 +49,12 @@ class FunctionModel:
             latency_ms=seconds * 1000 if reply.latency_ms is None else reply.latency_ms,
             cost=own_cost(config.price, reply) if reply.cost is None else reply.cost,
         )
+
+
+def _place(error: BaseException | None, root: Path) -> str:
+    """The last line of the project's own code that an error passed through."""
+    for frame, line in reversed(list(walk_tb(error.__traceback__ if error else None))):
+        path = Path(frame.f_code.co_filename)
+        if path.is_relative_to(root) and "site-packages" not in path.parts:
+            return f" (at {path.relative_to(root).as_posix()}:{line})"
+    return ""

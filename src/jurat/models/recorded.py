@@ -79,8 +79,17 @@ class OutputsConfig(Settings):
             yield *key, _reply(row)
 
     def check(self, cases: Sequence[Case]) -> None:
-        """Read every row, and refuse a table that has none of these cases."""
-        ids = {case_id for case_id, _, _ in self.replies()}
+        """Read every row, and refuse a table that has none of these cases, or no output in any row."""
+        ids, blank = set(), True
+        for case_id, _, reply in self.replies():
+            ids.add(case_id)
+            blank = blank and isinstance(reply, Reply) and not reply.text.strip() and not reply.tool_calls
+        # As a baseline, such a table would make any candidate look better.
+        if blank and len(ids) > 1:
+            raise InputError(
+                f"{self.file}: every output is empty. If they are in another column, name it with "
+                "`columns: {output: YOURS}`."
+            )
         if cases and ids.isdisjoint(case.id for case in cases):
             found = f"Its ids are like {min(ids)!r}" if ids else "No row is left to read"
             raise InputError(

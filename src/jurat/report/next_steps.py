@@ -17,15 +17,18 @@ class Step:
     command: str
 
 
+def project_flags(config: Path | None) -> list[object]:
+    """A suggested command names the project file, unless it would find it anyway."""
+    return ["--config", config] if config and config.resolve() != Path("jurat.yaml").resolve() else []
+
+
 def next_steps(evaluation: Evaluation, config: Path | None = None, *, in_report: bool = False) -> list[Step]:
-    """`config` is the project file, which is named unless commands would find it anyway."""
     if evaluation.run is None:
         return [] if in_report else list(_table_steps(evaluation))
-    project = ["--config", config] if config and config.resolve() != Path("jurat.yaml").resolve() else []
     steps = list(_project_steps(evaluation))
     if not in_report:
         steps.append(("Write the full report", ["report", "--run", evaluation.run, "--html", "report.html"]))
-    return [Step(purpose, command(*words, *project)) for purpose, words in steps]
+    return [Step(purpose, command(*words, *project_flags(config))) for purpose, words in steps]
 
 
 def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]:
@@ -42,6 +45,8 @@ def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]
         yield "Read the cases that failed", ["show", *run, "--metric", metric, *where]
     elif rows:
         yield "Read the cases that broke", ["show", *run, "--broken"]
+    elif not evaluation.metrics:
+        yield from _steps_without_a_pair(evaluation)
     if any(summary.missing for _, _, summary in summaries(evaluation)):
         yield "See why scores are missing", ["show", *run, "--missing"]
     doubted = [row.metric for row in blocked] + list(evaluation.judges)
@@ -51,15 +56,29 @@ def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]
         if corrected and corrected.labels_needed:
             yield (
                 "Label more outputs, to settle it",
-                ["label", "--metric", metric, "--more", corrected.labels_needed],
+                ["label", *run, "--metric", metric, "--more", corrected.labels_needed],
             )
-        elif status.stale or status.trust == "untrusted" or (corrected and status.trust is None):
+        elif status.stale or (corrected and status.trust is None):
             yield "Measure the judge against the labels", ["calibrate", "--metric", metric]
+        elif status.trust == "untrusted":
+            yield "Read where the judge goes wrong", ["calibrate", "--metric", metric, "--disagreements"]
+        elif corrected and status.trust != "trusted":
+            yield "See what the judge needs to be trusted", ["calibrate", "--metric", metric]
         elif status.trust != "trusted":
-            yield "Check the judge with labels of your own", ["label", "--metric", metric]
+            yield "Check the judge with labels of your own", ["label", *run, "--metric", metric]
         else:
             continue
         break
+
+
+def _steps_without_a_pair(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]:
+    rates = (found.mean for _, _, found in summaries(evaluation) if found.kind == "pass_fail")
+    if any(rate and rate.estimate < 1 for rate in rates):
+        yield "Read the cases that failed", ["show", "--run", evaluation.run, "--failed"]
+    if len(evaluation.systems) > 1:
+        pair = [f"{name}@{evaluation.run}" for name in evaluation.systems][:2]
+        if not any(name.startswith("-") for name in pair):
+            yield "Decide between two systems", ["compare", *pair]
 
 
 def _table_steps(evaluation: Evaluation) -> Iterator[Step]:

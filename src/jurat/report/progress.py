@@ -39,7 +39,7 @@ class _State:
             rate = fresh / max(time.monotonic() - self.started, 0.001)
             parts.append(f"{rate:,.1f}/s" if rate >= 1 else f"{rate * 60:.1f}/min")
             parts.append(f"{timedelta(seconds=round((self.total - self.done) / rate))} left")
-        if self.cost is not None:
+        if self.cost:
             parts.append(dollars(self.cost))
         return ", ".join([*parts, count(self.errors, "error")])
 

@@ -37,7 +37,12 @@ def parent(metric: str, metrics: Collection[str]) -> str | None:
 
 
 def outcome(comparison: Comparison, *, in_slice: bool = False) -> str:
-    """A verdict as the reader should take it: what cannot block is never called `block`."""
+    """A verdict as the reader should take it.
+
+    What cannot block is never called `block`, and a slice that need not pass is never called `inconclusive`.
+    """
+    if in_slice and not comparison.critical and comparison.verdict == "inconclusive":
+        return ""
     if comparison.gated:
         return comparison.verdict
     return "warn" if comparison.verdict == "block" else "" if in_slice else "not gated"
@@ -132,7 +137,8 @@ class MetricRows:
         slices = [row.comparison for row in self.hidden if not row.corrected]
         blocking = len({row.slice for row in self.hidden if row.outcome == "block"})
         worse = sum(_gain(found) < 0 for found in slices)
-        state = f", {blocking:,} blocking" if blocking else f", {worse:,} down" if worse else ""
+        level = "" if any(map(_moved, slices)) else ", unchanged"
+        state = f", {blocking:,} blocking" if blocking else f", {worse:,} down" if worse else level
         noun = "slice" if self.rows[-1].slice is None else "more slice"
         return count(len(slices), noun) + state if slices else ""
 
@@ -140,11 +146,11 @@ class MetricRows:
 def comparison_rows(evaluation: Evaluation, limit: int | None = None) -> list[MetricRows]:
     """Each metric with its slices, the worst first.
 
-    With a `limit`, a metric keeps that many slices, and only those that need a look. Where few slices
-    are concerned, a metric on which any case changed keeps them all.
+    With a `limit`, a metric keeps that many slices, and only those that need a look. Where they take few
+    rows, so do all the slices in which a case changed.
     """
-    moved = {name: found for name, found in evaluation.metrics.items() if found.broken or found.fixed}
-    small = sum(len(found.slices) for found in moved.values()) <= (limit or 0)
+    moved = [part for found in evaluation.metrics.values() for part in found.slices.values() if _moved(part)]
+    small = sum(2 if part.corrected else 1 for part in moved) <= _FEW_ROWS
     ruled = _ruled(evaluation)
     groups = []
     for metric, overall in evaluation.metrics.items():
@@ -152,12 +158,13 @@ def comparison_rows(evaluation: Evaluation, limit: int | None = None) -> list[Me
             name: _urgency(found, overall, (metric, name) in ruled) for name, found in overall.slices.items()
         }
         ranked = sorted(urgency, key=lambda name: (urgency[name], _gain(overall.slices[name])))
-        whole = limit is None or (small and metric in moved)
-        shown = ranked if whole else [name for name in ranked if urgency[name] < _QUIET][:limit]
+        telling = [n for n in ranked if urgency[n] < _QUIET or (small and _moved(overall.slices[n]))]
+        shown = ranked if limit is None else telling[:limit]
+        left = [name for name in ranked if name not in shown] if limit is not None else []
         parts: dict[str | None, Comparison] = {None: overall} | dict(overall.slices)
         rows, hidden = (
             [row for name in names for row in _rows(metric, name, parts[name], ruled.get((metric, name), ()))]
-            for names in ([None, *shown], ranked[len(shown) :])
+            for names in ([None, *shown], left)
         )
         groups.append(MetricRows(rows, hidden))
     return groups
@@ -176,7 +183,7 @@ def key_row(evaluation: Evaluation) -> Row | None:
     def weight(row: Row) -> tuple[bool, bool, bool, float]:
         found, (low, high) = row.comparison, row.comparison.scale
         leads = found.critical if evaluation.verdict == "block" else row.slice is None
-        moved = bool(found.broken or found.fixed)
+        moved = _moved(found)
         return (
             row.decisive and found.verdict == evaluation.verdict,
             leads,
@@ -198,6 +205,13 @@ def _ruled(evaluation: Evaluation) -> dict[tuple[str, str | None], list[str]]:
 
 
 _QUIET = 4
+_FEW_ROWS = 5
+
+
+def _moved(found: Comparison) -> bool:
+    """Whether any case got worse or better, by its scores or by its labels, or lacks a score."""
+    by_labels = found.corrected and found.corrected.difference.estimate
+    return bool(found.broken or found.fixed or found.missing or by_labels)
 
 
 def _urgency(found: Comparison, overall: Comparison, ruled: bool) -> int:

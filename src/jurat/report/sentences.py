@@ -25,7 +25,10 @@ def verdict_word(evaluation: Evaluation) -> str:
 
 def reasons(evaluation: Evaluation) -> list[str]:
     """At least one sentence, the deciding one first."""
-    return list(evaluation.reasons) or ["There is no gate, so these are scores only."]
+    if evaluation.reasons:
+        return list(evaluation.reasons)
+    remedy = "a `baseline` and a `candidate`" if len(evaluation.systems) > 1 else "a `baseline` or a rule"
+    return [f"These are scores only. For a verdict, add a `gate` with {remedy}."]
 
 
 def headline(evaluation: Evaluation) -> str:
@@ -60,7 +63,7 @@ def footnotes(evaluation: Evaluation) -> dict[str, list[str]]:
         "Missing": missing(evaluation),
         **details(evaluation),
         "Basis": basis(evaluation),
-        "Cost": _costs(evaluation),
+        **_costs(evaluation),
         "Stopped": early_stop(evaluation),
     }
     return {label: lines for label, lines in found.items() if lines}
@@ -199,18 +202,25 @@ def usages(evaluation: Evaluation) -> Iterator[tuple[str, Usage]]:
             yield f"judging {name}", system.judge_usage
 
 
-def _costs(evaluation: Evaluation) -> list[str]:
-    lines = []
+def _costs(evaluation: Evaluation) -> dict[str, list[str]]:
+    """Your own code and recorded outputs mostly report nothing to pay for. Then only their speed is news."""
+    lines, label = [], "Speed"
     for name, system in evaluation.systems.items():
-        parts = []
-        if (own := system.usage) and own.calls:
-            latency = "" if own.latency_median_ms is None else f", median {duration(own.latency_median_ms)}"
-            parts.append(_spent(own) + latency)
-        if system.judge_usage and system.judge_usage.calls:
-            parts.append(f"judging took {_spent(system.judge_usage)}")
-        lines += [f"{name}: {'; '.join(parts)}."] if parts else []
-    return lines
+        own, judging = _spent(system.usage), _spent(system.judge_usage)
+        latency = system.usage.latency_median_ms if system.usage else None
+        speed = f"median {duration(latency)}" if latency and latency >= 1 else ""
+        parts = [", ".join(filter(None, [own, speed])), judging and f"judging took {judging}"]
+        if any(parts):
+            lines.append(f"{name}: {'; '.join(filter(None, parts))}.")
+        if own or judging:
+            label = "Cost"
+    return {label: lines}
 
 
-def _spent(usage: Usage) -> str:
-    return f"{count(usage.calls, 'call')}, {'price unknown' if usage.cost is None else dollars(usage.cost)}"
+def _spent(usage: Usage | None) -> str:
+    if not usage or not usage.calls:
+        return ""
+    if usage.cost is not None:
+        return f"{count(usage.calls, 'call')}, {dollars(usage.cost)}"
+    of_a_model = usage.input_tokens or usage.output_tokens or usage.model_versions
+    return f"{count(usage.calls, 'call')}, price unknown" if of_a_model else ""

@@ -60,7 +60,8 @@ def summary_table(evaluation: Evaluation, system: str, max_slices: int) -> Table
     rows = []
     for metric, summary in metrics.items():
         rows.append(TableRow(0, [metric, *summary_figures(summary), scored(summary)]))
-        names = list(summary.slices if small else _extremes(summary, max_slices))
+        names = list(_extremes(summary, max_slices))
+        names = list(summary.slices) if small and names else names
         for name in names:
             part = summary.slices[name]
             rows.append(TableRow(1, [name, *summary_figures(part), scored(part)]))

@@ -5,7 +5,7 @@
 cases: cases.csv
 # cases:
 #   file: questions.xlsx
-#   columns: {input: question, reference: answer, slice: topic}    # where your headers differ
+#   columns: {input: question, reference: answer, slice: topic}    # Jurat's name, then your header
 
 systems:
   old:
@@ -20,6 +20,7 @@ systems:
 metrics:
   has_answer: {type: contains}      # the output contains the case's reference
   short: {type: max_chars, limit: 300}
+  # polite: {type: python, function: app:is_polite}    # your own check, from the output to True or False
   # A model as judge: one criterion, pass or fail. Check it with `jurat label` and `jurat calibrate`.
   # grounded:
   #   type: judge

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from jurat.analysis.ranking_results import Ranking, Rated, Standings
 from jurat.report.console import Cell, out
-from jurat.report.wording import count, interval, listing, number, percent, point
+from jurat.report.next_steps import project_flags
+from jurat.report.wording import command, count, interval, listing, number, percent, point
 
 MAX_GRID = 10
 """A larger head-to-head table would not fit a terminal. `--html` and `--json` hold all of it."""
@@ -16,7 +18,7 @@ MAX_SLICE_COLUMNS = 6
 _whole = partial(number, digits=0)
 
 
-def print_ranking(ranking: Ranking) -> None:
+def print_ranking(ranking: Ranking, config: Path | None = None) -> None:
     out.line((ranking.summary, "bold"), indent=0)
     out.line()
     _print_standings(ranking)
@@ -27,7 +29,10 @@ def print_ranking(ranking: Ranking) -> None:
         _print_slices(ranking)
     out.line()
     for label, lines in _notes(ranking):
-        out.field(label, *lines, width=11)
+        out.field(label, *lines, width=9)
+    if ranking.run is not None and ranking.too_close:
+        plan = command("plan", "--metric", ranking.metric, *project_flags(config))
+        out.next_steps(plan, width=9)
 
 
 def _print_standings(standings: Standings) -> None:
@@ -73,7 +78,10 @@ def _print_head_to_head(ranking: Ranking) -> None:
         for i, name in enumerate(names, 1)
     ]
     out.table([title, *(f"vs {i}" for i in range(1, len(names) + 1))], rows)
-    out.line(("A tie counts as half. * under 50 battles. - never met.", "dim"))
+    shown = [met for met in ranking.head_to_head if met.system in names and met.opponent in names]
+    few = " * under 50 battles." * any(met.few for met in shown)
+    unmet = " - never met." * any("-" in row[1:] for row in rows)
+    out.line((f"A tie counts as half.{few}{unmet}", "dim"))
 
 
 def _print_slices(ranking: Ranking) -> None:
