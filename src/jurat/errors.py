@@ -5,6 +5,8 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable
 
+from jurat.words import first_few
+
 
 class JuratError(Exception):
     """Shown as one message with no traceback. The message gives the cause and the remedy."""
@@ -36,7 +38,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(name, names, n=1)
     if close:
         return f"There is no {what} {name!r}. Did you mean {close[0]!r}?"
-    offer = ", ".join(repr(n) for n in names[:20]) + (", ..." if len(names) > 20 else "")
+    offer = first_few([repr(n) for n in names], 20)
     return f"There is no {what} {name!r}. " + (f"Choose from {offer}." if names else "There are none.")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from jurat.records import Estimate
+from jurat.words import count as count
 
 Format: TypeAlias = Callable[[float | None], str]
 AnyEstimate: TypeAlias = Estimate | Mapping[str, Any] | None
@@ -98,11 +99,6 @@ def interval(value: AnyEstimate, form: Format = percent) -> str:
 def figure(value: AnyEstimate, form: Format = percent) -> str:
     """`85.0% (79.4% to 89.3%)`"""
     return f"{point(value, form)} ({interval(value, form)})" if value else UNDEFINED
-
-
-def count(n: int, noun: str, plural: str | None = None) -> str:
-    """`1 case`, `1,200 cases`"""
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 
 
 def listing(names: Iterable[str], limit: int = 5) -> str:
