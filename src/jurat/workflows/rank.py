@@ -7,7 +7,7 @@ import numpy as np
 from jurat.analysis.ranking import Tournament, rank
 from jurat.analysis.ranking_results import Ranking, RankSettings
 from jurat.errors import InputError
-from jurat.formats.file import read_battles
+from jurat.formats.battles import read_battles
 from jurat.formats.source import Source
 from jurat.stats.ranks import Battles
 
