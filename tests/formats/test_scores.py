@@ -250,3 +250,8 @@ def test_hanna_keeps_its_scores_off_the_scale_when_asked(reference_data):
     assert np.allclose(file.settled["CTRL"].value, [float(row["human"]) for row in rows])
     with pytest.raises(InputError, match="--scale -1:5"):
         read_scores(source, ["judge_mistral7b"], scale="1:5")
+
+
+def test_a_column_may_say_in_its_name_that_lower_is_better(read):
+    file = read("id,system,ok,crash_lower_is_better,Leak Lower is better\n1,a,1,0,1\n2,a,0,1,0\n")
+    assert [info.lower_is_better for info in file.table.metrics.values()] == [False, True, True]

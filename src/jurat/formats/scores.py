@@ -11,7 +11,7 @@ import numpy as np
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import Scale, listed, parse_scale, word
 from jurat.formats.columns import Columns
-from jurat.formats.rows import Row, cell_text
+from jurat.formats.rows import Row, cell_text, fold
 from jurat.formats.score_choice import find_scores, graded_columns
 from jurat.formats.score_keys import KEY_COLUMNS, RowKeys, row_keys
 from jurat.formats.score_values import ScoreCells, Values
@@ -144,7 +144,7 @@ def read_scores(
             name,
             "graded" if name in graded else "pass_fail",
             bounds if bounds and name in graded else (0.0, 1.0),
-            lower_is_better and (name in graded or not graded),
+            fold(name).endswith("lowerisbetter") or (lower_is_better and (name in graded or not graded)),
             judged=name in labelled,
         )
         for name in named
