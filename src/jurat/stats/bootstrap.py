@@ -23,7 +23,7 @@ _JACKKNIFE_BLOCKS = 1000
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """Candidate minus baseline, with the settings that gave it."""
+    """From `bootstrap_difference`: candidate minus baseline, a two-sided p-value, and the settings."""
 
     estimate: float
     low: float

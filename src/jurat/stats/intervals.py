@@ -52,7 +52,10 @@ class Tally:
 
 
 def wilson(successes: float, n: float, *, z: float = Z) -> Estimate:
-    """A rate with Wilson's (1927) interval. The counts may be fractional."""
+    """A rate with Wilson's (1927) interval.
+
+    The counts may be fractional. `z` is the normal quantile: 1.96 gives a 95% interval, and 2.58 a 99% one.
+    """
     between("n", n, 0)
     within("successes", successes, 0, n)
     between("z", z, 0)
@@ -65,7 +68,7 @@ def wilson(successes: float, n: float, *, z: float = Z) -> Estimate:
 def tango(broken: float, fixed: float, n: float, *, z: float = Z) -> Estimate:
     """Candidate minus baseline over `n` paired pass/fail cases, with Tango's (1998) interval.
 
-    The counts may be fractional.
+    `broken` cases passed before and fail now, and `fixed` ones the reverse. The counts may be fractional.
     """
     between("n", n, 0)
     within("broken", broken, 0)

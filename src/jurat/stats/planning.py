@@ -40,7 +40,11 @@ def disagreements_needed(won: float, *, power: float = POWER) -> int:
 
 
 def paired_cases(change: float, disagreement: float, *, power: float = POWER, exact: bool = False) -> int:
-    """Cases to show a `change` in pass rate on the same cases; `exact` is for McNemar's exact test."""
+    """Cases to show a `change` in pass rate on the same cases, at 5% two-sided.
+
+    `disagreement` is the share of cases that one system passes and the other fails. Both are fractions.
+    `exact` is for McNemar's exact test.
+    """
     broken, fixed = _shares(disagreement, change)
     between("the size of change", abs(change), 0)
     n = _up(disagreements_needed(fixed / (broken + fixed), power=power) / disagreement)
@@ -77,7 +81,8 @@ def difference_width_cases(width: float, disagreement: float) -> int:
 def smallest_change(n: int, disagreement: float, *, power: float = POWER) -> float | None:
     """The smallest change that `n` paired cases can show, or `None` when they can show none.
 
-    Where too few cases differ to show any change, it is one in which every differing case goes one way.
+    `disagreement` is as in `paired_cases`. Where too few cases differ to show any change, it is one in which
+    every differing case goes one way.
     """
     between("n", n, 0)
     within("disagreement", disagreement, 0, 1)
@@ -119,7 +124,11 @@ def cases_to_pass(
     missing: float = 0.0,
     power: float = POWER,
 ) -> int | None:
-    """Cases to earn `pass`, or `None` when the change and the missing scores use up the margin."""
+    """Cases to earn `pass`, or `None` when the change and the missing scores use up the margin.
+
+    `disagreement` is as in `paired_cases`, `change` is the true difference, and `missing` is the share of
+    each system's scores that is lost.
+    """
     between("margin", margin, 0, 1)
     n = _roughly_to_pass(*_shares(disagreement, change, missing), margin, power)
     if n is None or n > _ENUMERATE_UP_TO:

@@ -24,7 +24,10 @@ def normal_cdf(x: float) -> float:
 
 
 def mcnemar(broken: int, fixed: int, alternative: Alternative = "two-sided") -> float:
-    """The p-value of McNemar's exact test on the paired pass/fail cases that differ."""
+    """The p-value of McNemar's exact test on the paired pass/fail cases that differ.
+
+    `alternative` is "two-sided", or "drop" or "gain" for a one-sided test.
+    """
     for name, count in (("broken", broken), ("fixed", fixed)):
         within(name, count, 0)
         if count != int(count):
@@ -34,10 +37,11 @@ def mcnemar(broken: int, fixed: int, alternative: Alternative = "two-sided") -> 
 
 
 def sign_flip(differences: ArrayLike, alternative: Alternative = "two-sided") -> float:
-    """The p-value of the paired sign-flip test, with no random draws.
+    """The p-value of the sign-flip test on each case's candidate minus baseline, with no random draws.
 
     It is exact for scores in steps, such as 1 to 5. Other sizes are first rounded to a fortieth of the
     largest or finer, and some hundreds of differences or more are summed by the normal curve.
+    `alternative` is as in `mcnemar`.
     """
     return _side(*sign_flip_tails(Tally.of(sample("differences", differences))), alternative)
 
