@@ -124,6 +124,11 @@ def test_two_inspect_logs_become_one_comparison(jurat, tmp_path):
     assert (compared.code, compared.json["metrics"]["qa"]["broken"]) == (1, 15)
 
 
+def test_one_log_is_no_comparison(jurat, tmp_path):
+    inspect_log(tmp_path / "a.eval", "x", graded("C"))
+    assert "`jurat import A B` joins" in jurat("compare", "old", "new", "--from", "a.eval").err
+
+
 def test_logs_of_unlike_judges_are_not_joined(jurat, tmp_path):
     inspect_log(tmp_path / "a.eval", "x", graded("C", judge="x"))
     inspect_log(tmp_path / "b.eval", "y", graded("C", judge="y"))

@@ -38,3 +38,16 @@ def test_a_path_of_keys_gives_its_line_or_the_nearest_above(tmp_path):
 def test_a_fault_gets_its_line_and_remedy(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("columns: {input: 问题，slice: 类别}\n", "Line 1 holds '，'"),
+        ("cases：x.csv\nseed: 1\n", "Line 1 holds '：'"),
+        ("seed: 1\ncases:\xa0x.csv\nconcurrency: 2\n", r"Line 2 holds '\\xa0'"),
+    ],
+)
+def test_a_mark_that_only_looks_like_yaml_is_named(tmp_path, text, said):
+    with pytest.raises(InputError, match=said):
+        load(tmp_path, text)

@@ -29,6 +29,11 @@ def test_an_entry_without_a_type_is_refused(entry):
     assert "needs a type" in refusal_of(entry)["msg"]
 
 
+@pytest.mark.parametrize("entry", ["app:check", {"python": "app:check"}])
+def test_a_function_written_as_a_system_is_shown_the_way(entry):
+    assert "{type: python, function: app:check}" in refusal_of(entry)["msg"]
+
+
 def test_an_error_points_at_its_key():
     assert refusal_of({"type": "max_chars", "limit": 3, "limt": 4})["loc"] == ("mine", "limt")
 

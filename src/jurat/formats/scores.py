@@ -62,6 +62,8 @@ class ScoreFile:
         message = f"{self.source.path}: {unknown('system', asked, self.table.systems)}"
         if self.source.log is None and self.table.systems == [self.source.path.name.partition(".")[0]]:
             message += " If a column names the systems, map it with --column system=COL."
+        elif self.source.log and len(self.table.systems) == 1:
+            message += " This log holds one system: `jurat import A B` joins two logs into one table."
         raise InputError("\n".join([message, *(f"  {n}: {long[:100]}" for n, long in long_names.items())]))
 
     def records(self, case_ids: Collection[str], systems: Collection[str]) -> dict[str, CaseRecords]:

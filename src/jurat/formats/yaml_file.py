@@ -22,6 +22,7 @@ from jurat.formats.json_file import whole_characters
 from jurat.formats.text_files import joined, text_lines
 
 _TAG = "tag:yaml.org,2002:"
+_LOOK_ALIKES = re.compile("[：，\xa0\u3000]")
 
 
 class _Scanner(RoundTripScanner):
@@ -88,7 +89,7 @@ def load_yaml(path: Path, *, encoding: str = "utf-8", as_typed: bool = False) ->
     except RecursionError:
         raise limits.too_deep(path) from None
     except MarkedYAMLError as error:
-        raise _explained(error, path) from None
+        raise _explained(error, path, text) from None
     except (YAMLError, ValueError, LookupError, AssertionError, OverflowError) as error:
         line = text.count("\n", 0, getattr(error, "position", 0)) + 1
         raise InputError(f"{path}:{line}: this is not valid YAML: {str(error).splitlines()[0]}.") from None
@@ -103,7 +104,7 @@ def line_of(document: Any, location: Iterable[str | int]) -> int:
     return line + 1
 
 
-def _explained(error: MarkedYAMLError, path: Path) -> InputError:
+def _explained(error: MarkedYAMLError, path: Path, text: str) -> InputError:
     mark = error.problem_mark or error.context_mark
     problem = str(error.problem or error.context)
     remedy = "Check the indentation, and put quotes round text that holds `: ` or starts with a symbol."
@@ -113,9 +114,19 @@ def _explained(error: MarkedYAMLError, path: Path) -> InputError:
         remedy = "Indent with spaces, not tabs."
     elif "another document" in problem:
         remedy = "Remove the `---` line."
+    elif mark and (typed := _look_alike(text, mark.line)):
+        remedy = f"{typed}, where YAML needs plain colons, commas and spaces. {remedy}"
     elif error.context_mark and mark and error.context_mark.line != mark.line:
         problem += f" ({error.context} that starts on line {error.context_mark.line + 1})"
     return InputError(f"{path}:{mark.line + 1 if mark else 1}: this is not valid YAML: {problem}. {remedy}")
+
+
+def _look_alike(text: str, faulty: int) -> str | None:
+    """A mark from a Chinese keyboard or a web page, on the faulty line or the one above."""
+    for number, line in enumerate(text.split("\n")[: faulty + 1], 1):
+        if number >= faulty and (found := _LOOK_ALIKES.search(line)):
+            return f"Line {number} holds {found[0]!r}"
+    return None
 
 
 def _check(root: Node, path: Path) -> None:

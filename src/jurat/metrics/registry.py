@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -60,6 +61,9 @@ def config_class(type_name: str) -> type[MetricConfig]:
 def _config(entry: Any, info: ValidationInfo) -> MetricConfig:
     if isinstance(entry, MetricConfig):
         return entry
+    function = entry.get("python") if isinstance(entry, Mapping) and "type" not in entry else entry
+    if isinstance(function, str) and re.fullmatch(r"[\w./]+:[\w.]+", function):
+        raise ValueError(f"for your own function, write {{type: python, function: {function}}}")
     if isinstance(entry, str):
         entry = {"type": entry}
     elif callable(entry):
