@@ -105,6 +105,8 @@ class LabelUse:
     """The raters are evenly split."""
     cases: int
     """Those behind the held-back and the tuning labels. A changed pair is one case with two labels."""
+    more: int | None = None
+    """The cases to add to the latest run's draw, as far as it has them. `None` where it has no draw."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from jurat.analysis.pairing import CaseScores, case_scores, pair
+from jurat.analysis.gate_config import GateConfig
+from jurat.analysis.pairing import CaseScores, case_scores
+from jurat.analysis.scope import Scope
 from jurat.records import ANSWERED, HARD_FAIL
 from jurat.score_table import Flags, ScoreTable
 
@@ -31,16 +33,16 @@ def case_changes(
     names = [
         name for name, info in table.metrics.items() if not info.parent or name.endswith(f".{HARD_FAIL}")
     ]
+    scope = Scope(table, GateConfig(baseline=baseline, candidate=candidate))
     for name in [metric] if metric else names:
-        judged = [
-            case_scores(table, name, system) for system in ([candidate] if candidate else table.systems)
-        ]
-        for scores in judged:
-            found["same"] |= scores.rows > 0
+        for system in table.systems:
+            scores = case_scores(table, name, system, baseline if system == candidate else None)
+            if system in scope.candidates:
+                found["same"] |= scores.rows > 0
+                found["failed"] |= _failed(scores)
             found["missing"] |= scores.scored_rows < scores.rows
-            found["failed"] |= _failed(scores)
         if baseline and candidate:
-            pairs = pair(table, name, baseline, candidate)
+            pairs = scope.pairs(name)
             found["broken"] |= pairs.paired & (pairs.difference < 0)
             found["fixed"] |= pairs.paired & (pairs.difference > 0)
             if name != ANSWERED:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from jurat import __version__
 from jurat.analysis.calibration import calibration_report
-from jurat.analysis.calibration_results import CalibrationReport
+from jurat.analysis.calibration_results import Calibration, CalibrationReport
 from jurat.documents import document
 from jurat.errors import InputError, unknown
 from jurat.metrics.base import Metric
@@ -16,8 +17,10 @@ from jurat.records import Signature, digest
 from jurat.running.rescore import Progress
 from jurat.store.database import Store
 from jurat.store.labels import bound_to
+from jurat.words import count
 from jurat.workflows import saved_calibrations as saved
 from jurat.workflows.judge_trial import Trial
+from jurat.workflows.label import earlier_batches
 from jurat.workflows.labelled_examples import examples_of, save_marks
 
 
@@ -48,7 +51,7 @@ def calibrate_project(
             name: Trial(project, store, metric, examples[name], history, progress).hold(no_cache)
             for name, metric in judges.items()
         }
-        metrics = {name: outcome.calibration for name, outcome in trials.items()}
+        metrics = {name: _within_reach(store, name, outcome.calibration) for name, outcome in trials.items()}
         kept = {name: outcome.saved for name, outcome in trials.items() if examples[name]}
         labelled = {example.id: example for found in examples.values() for example in found}
         report = calibration_report(
@@ -73,6 +76,26 @@ def calibrate_project(
     }
     saved.freeze(file, list((others | kept).values()), ({e.id: e for e in frozen} | labelled).values())
     return replace(report, frozen=str(file))
+
+
+def _within_reach(store: Store, name: str, found: Calibration) -> Calibration:
+    """Ask for no more labels than the latest run has outputs for, and say where the rest must come from."""
+    use = found.labels
+    if not (use and found.labels_needed and any(run.origin != "file" for run in store.runs())):
+        return found
+    run = store.run()
+    judged = any(info.name == name and info.judged for info in run.metrics)
+    batches = earlier_batches(store, run, name) if judged else []
+    batch = next((b for b in batches if b.run.number == run.number and not b.draw.hand_picked), None)
+    if batch is None:
+        return found
+    progress = batch.progress()
+    wanted = math.ceil(found.labels_needed * use.cases / (use.held_back + use.tuning))
+    advice = found.advice
+    if wanted > progress.undrawn:
+        left = f"only {count(progress.undrawn, 'case')}" if progress.undrawn else "no case"
+        advice += f" Run {run.number} has {left} left to draw: add cases, or label the next change too."
+    return replace(found, advice=advice, labels=replace(use, more=min(wanted, progress.undrawn)))
 
 
 def _judges(project: Project, names: Sequence[str] | None) -> dict[str, Metric]:

@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from jurat.analysis.draw import ABSENT
-from jurat.analysis.phrases import counted
 from jurat.records import MetricInfo
 from jurat.store import labels
 from jurat.store.database import Store
 from jurat.store.labels import Draw, Key, Ratings, Unit
 from jurat.store.rows import RunRecord
+from jurat.words import count
 from jurat.workflows.label_samples import first_outputs
 
 _Outputs = Mapping[str, str]
@@ -70,7 +70,7 @@ def unused_labels(store: Store, run: RunRecord, corrected: Collection[str]) -> I
             told.add(name)
             yield (
                 f'The labels for "{name}" from run {labelled.draw.run} do not correct this run, because its '
-                f"cases or outputs differ. Of {counted(len(gains), 'labelled pair')} that it still has, they "
+                f"cases or outputs differ. Of {count(len(gains), 'labelled pair')} that it still has, they "
                 f"find {sum(gain < 0 for gain in gains):,} broken and {sum(gain > 0 for gain in gains):,} "
                 "fixed. `jurat label` draws afresh, and asks only about outputs that have no label."
             )

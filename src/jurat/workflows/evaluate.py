@@ -13,11 +13,11 @@ from jurat.analysis.gate_config import GateConfig
 from jurat.analysis.results import Evaluation, JudgeStatus
 from jurat.documents import plain
 from jurat.records import Case, Signature
-from jurat.score_table import ScoreTable
 from jurat.stats.intervals import wilson
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
 from jurat.workflows.audit_status import audit_note
+from jurat.workflows.earlier_labels import unused_labels
 from jurat.workflows.judge_status import judge_statuses
 from jurat.workflows.label_samples import label_samples
 from jurat.workflows.run_calls import RunCalls
@@ -26,11 +26,11 @@ METHOD = f"jurat {__version__}"
 
 
 def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None = None) -> Evaluation:
-    """No model is called. To hold a run to another gate, pass a copy of its record with that gate."""
+    """No model is called."""
     gate = GateConfig.model_validate(run.gate) if run.gate else None
     baseline, candidate = (gate.baseline, gate.candidate) if gate else (None, None)
     cases = cases or store.cases(run, planned=True)
-    table = _for_pair(store.table(run, cases), baseline, candidate)
+    table = store.table(run, cases)
     table = replace(table, labels=label_samples(store, run, table, baseline, candidate))
     calls = RunCalls(store, run)
     signature = Signature.of(
@@ -49,17 +49,20 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
         unseen=[case.id for case in cases[run.stop["cases"] :]] if run.stop else (),
         invalid={**dict(calls.unlike_judges(baseline, candidate)), **run.unlike},
     )
+    warnings = [
+        *run.warnings,
+        *unused_labels(store, run, corrected=table.labels),
+        *found.warnings,
+        *calls.model_changes(),
+        *_more_unreadable(store, run, found),
+    ]
     return replace(
         found,
         systems={
             system: replace(summary, usage=calls.usage[system], judge_usage=calls.judge_usage(system))
             for system, summary in found.systems.items()
         },
-        warnings=tuple(
-            dict.fromkeys(
-                [*run.warnings, *found.warnings, *calls.model_changes(), *_more_unreadable(store, run, found)]
-            )
-        ),
+        warnings=tuple(dict.fromkeys(warnings)),
         calls_saved=run.stop["calls_saved"] if run.stop else 0,
         run=run.number,
     )
@@ -74,19 +77,6 @@ def judges_of(store: Store, run: RunRecord) -> dict[str, JudgeStatus]:
         for info in run.metrics
         if info.judged
     }
-
-
-def _for_pair(table: ScoreTable, baseline: str | None, candidate: str | None) -> ScoreTable:
-    """Without the pairwise metrics that were scored for two other systems."""
-    other = {
-        name
-        for (system, name), c in table.scores.items()
-        if c.opponent and {c.opponent, system} != {baseline, candidate}
-    }
-    metrics = {name: info for name, info in table.metrics.items() if name not in other}
-    return replace(
-        table, metrics=metrics, scores={key: c for key, c in table.scores.items() if key[1] in metrics}
-    )
 
 
 def _more_unreadable(store: Store, run: RunRecord, found: Evaluation) -> Iterator[str]:

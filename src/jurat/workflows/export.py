@@ -12,13 +12,14 @@ from jurat.errors import InputError
 from jurat.formats.baseline import Entry, Header, read_header, write_baseline
 from jurat.formats.cells import NOT_APPLICABLE
 from jurat.formats.tables import read_rows, write_rows
-from jurat.records import ANSWERED, Case
+from jurat.records import ANSWERED, Case, MetricInfo
 from jurat.score_table import ScoreTable
 from jurat.store.database import Store
 from jurat.store.journal import shared_key
 from jurat.store.rows import RunRecord
 from jurat.workflows.sides import Side
 
+_KEY_COLUMNS = ("id", "system", "slice", "group", "repeat")
 _TEXT_COLUMNS = ("input", "output", "error")
 
 
@@ -54,13 +55,12 @@ def export_scores(store: Store, run: RunRecord, path: Path) -> int:
         path, "score table", lambda: next(read_rows(path, required=("id", "system", "repeat")), None)
     )
     cases = sorted(store.cases(run), key=lambda case: case.id)
-    metrics = list(ScoreTable.of((), run.metrics, ()).metrics)
-    keys = ["id", "system", "slice", "group", "repeat"]
-    names = {metric: f"{metric}_score" if metric in (*keys, *_TEXT_COLUMNS) else metric for metric in metrics}
-    columns = [*keys, *names.values(), *_TEXT_COLUMNS, *(f"{name}_reason" for name in names.values())]
+    names = {name: _column(info) for name, info in ScoreTable.of((), run.metrics, ()).metrics.items()}
+    columns = [*_KEY_COLUMNS, *names.values(), *_TEXT_COLUMNS, *(f"{name}_reason" for name in names.values())]
 
     def rows(case: Case) -> Iterator[dict[str, Any]]:
         scores = [score for score in store.scores(run, case_id=case.id) if not (score.rater or score.order)]
+        scores += [replace(s, system=s.opponent, value=s.value and -s.value) for s in scores if s.opponent]
         for output in store.outputs(run, case_id=case.id):
             row = {
                 "id": case.id,
@@ -88,6 +88,13 @@ def export_scores(store: Store, run: RunRecord, path: Path) -> int:
 
     write_rows(path, columns, (row for case in cases for row in rows(case)))
     return len(cases)
+
+
+def _column(info: MetricInfo) -> str:
+    """A table has no other place to keep a metric's direction than its name."""
+    if info.lower_is_better:
+        return f"{info.name}_lower_is_better"
+    return f"{info.name}_score" if info.name in (*_KEY_COLUMNS, *_TEXT_COLUMNS) else info.name
 
 
 def _overwrite_only(path: Path, what: str, read: Callable[[], object]) -> None:

@@ -33,12 +33,13 @@ def judge_statuses(
             changed = any(other.metric == info.name for other in saved)
             statuses[info.name] = JudgeStatus(stale="the judge has changed since" if changed else None)
             continue
-        stale = (
-            due(calibration, config, judge_versions(store, run, info))
-            or _other_pass_mark(calibration, config.pass_mark(info))
-            or unseen_model(calibration, run.systems, run.gate)
-        )
         evidence = calibration.evidence
+        stale = _other_version(calibration, judge_versions(store, run, info)) or _other_pass_mark(
+            calibration, config.pass_mark(info)
+        )
+        # Neither time nor another system's outputs make a judge better, so a failed trial stands.
+        if evidence.trust(config) != "untrusted":
+            stale = stale or expired(calibration, config) or unseen_model(calibration, run.systems, run.gate)
         statuses[info.name] = JudgeStatus(
             trust=None if stale else evidence.trust(config),
             stale=stale,
@@ -73,10 +74,13 @@ def expiry(calibration: SavedCalibration, config: CalibrationConfig) -> date:
     return calibration.checked + timedelta(days)
 
 
-def due(calibration: SavedCalibration, config: CalibrationConfig, versions: Collection[str]) -> str | None:
-    """Why the judge must be asked afresh, given the model versions that it reports now."""
+def expired(calibration: SavedCalibration, config: CalibrationConfig) -> str | None:
     if today() > expiry(calibration, config):
         return f"it was made on {calibration.checked}, over {config.expiry_days} days ago"
+    return None
+
+
+def _other_version(calibration: SavedCalibration, versions: Collection[str]) -> str | None:
     new = sorted(set(versions) - set(calibration.judge_versions))
     if new and calibration.judge_versions:
         known = " and ".join(calibration.judge_versions)

@@ -28,7 +28,7 @@ from jurat.running.rescore import Progress, score_subjects
 from jurat.score_table import Flags, Floats
 from jurat.store.database import Store
 from jurat.store.labels import bound_to
-from jurat.workflows.judge_status import due, expiry, judge_versions, same_judge, today, unseen_model
+from jurat.workflows.judge_status import expired, expiry, judge_versions, same_judge, today, unseen_model
 from jurat.workflows.labelled_examples import scores_when_drawn
 from jurat.workflows.saved_calibrations import Example, SavedCalibration
 
@@ -108,6 +108,7 @@ class Trial:
         disagreements = self._disagreements(scores, answers, before)
         gate = self._project.gate.model_dump() if self._project.gate else None
         systems = {name: system.identity for name, system in self._project.systems.items()}
+        lapses = evidence.n and found.trust != "untrusted"
         calibration = replace(
             found,
             warnings=(*found.warnings, *self._warnings(answers, drift, stability)),
@@ -121,8 +122,8 @@ class Trial:
                 unsettled=int((~settled).sum()),
                 cases=len({e.case.digest for e in self._examples if e.weight and e.label is not None}),
             ),
-            expires=expiry(saved, self._config).isoformat() if evidence.n else None,
-            stale=unseen_model(saved, systems, gate) if evidence.n else None,
+            expires=expiry(saved, self._config).isoformat() if lapses else None,
+            stale=unseen_model(saved, systems, gate) if lapses else None,
             disagreement_count=len(disagreements),
             disagreements=tuple(disagreements[:MAX_LISTED]),
             revision=self._revision(scores, answers, signature, before) if signature else None,
@@ -134,7 +135,7 @@ class Trial:
     def _current_answers(self, no_cache: bool) -> tuple[_Answers, bool]:
         """Cached replies cannot renew a calibration, nor speak for a model version that came after them."""
         last = self._last
-        fresh = no_cache or bool(last and due(last, self._config, ()))
+        fresh = no_cache or bool(last and expired(last, self._config))
         answers = self._ask(fresh=fresh)
         if not fresh and answers.versions and self._versions_since(last) - set(answers.versions):
             return self._ask(fresh=True), True

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from jurat.documents import document
 from jurat.errors import InputError, unknown
 from jurat.formats.baseline import read_entries, read_header
 from jurat.models.config import files_digest
@@ -18,7 +17,6 @@ from jurat.store import runs
 from jurat.store.database import Store
 from jurat.store.journal import Journal
 from jurat.store.rows import RunRecord
-from jurat.workflows.evaluate import evaluate_run
 
 _RUN = re.compile(r"(?:(?P<system>.+)@)?(?P<run>[0-9]{1,15})")
 
@@ -55,6 +53,11 @@ class Side:
         found = self.store.scores(self.run, system=self.system, case_id=case.id)
         return [replace(score, system=self.name) for score in found]
 
+    def output_digests(self) -> list[tuple[str, str]]:
+        """Each output's case id and digest, in a fixed order."""
+        found = self.store.output_digests(self.run)
+        return sorted((case_id, digest) for system, case_id, digest, _ in found if system == self.system)
+
     def generated(self, case: Case) -> list[Generated]:
         outputs = self.outputs(case)
         crashed = set()
@@ -72,6 +75,11 @@ def find_side(store: Store, text: str, folder: Path = Path()) -> Side:
             return Side(store, run, text, text)
     if named := _RUN.fullmatch(text):
         run = store.run(int(named["run"]))
+        if run.origin == "compare" and not named["system"]:
+            raise InputError(
+                f"Run {run.number} only compares {' and '.join(run.systems)}, and made no outputs of its "
+                "own. Name the run that did: `jurat runs` lists them."
+            )
         system = named["system"] or candidate_of(run)
         if system not in run.systems:
             raise InputError(f"In run {run.number}: {unknown('system', system, run.systems)}")
@@ -84,6 +92,11 @@ def find_side(store: Store, text: str, folder: Path = Path()) -> Side:
         )
     known = dict.fromkeys(system for run in reversed(stored) for system in run.systems)
     raise InputError(f"{unknown('system, run or file', text, known)} `jurat runs` lists the runs.")
+
+
+def latest_run(store: Store) -> RunRecord:
+    """The latest run that made outputs. A comparison holds only two of a run's systems."""
+    return next((run for run in reversed(store.runs()) if run.origin == "run"), None) or store.run()
 
 
 def names_a_run(text: str) -> bool:
@@ -128,5 +141,6 @@ def file_side(store: Store, path: Path) -> Side:
                 scores = [replace(s, calls=tuple(calls[i] for i in s.calls)) for s in entry.scores]
                 journal.add_case(position, outputs, scores)
                 journal.flush()
-            runs.finish_run(store, run, document(evaluate_run(store, run, cases=cases)))
+            listed = {"systems": {header.system: {"metrics": {}}}, "reasons": [f"Read from {path.name}."]}
+            runs.finish_run(store, run, listed)
     return Side(store, run, header.system, path.name)

@@ -23,6 +23,7 @@ from jurat.stats.ranks import Battles
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
 from jurat.workflows.evaluate import judges_of
+from jurat.workflows.sides import latest_run
 
 
 def rank_project(
@@ -35,7 +36,7 @@ def rank_project(
     """Every pair of systems meets on every case. Verdicts come from the cache where they can."""
     metric = _pairwise_metric(project, metric_name)
     with Store.open(project.store_path, create=False) as store:
-        run = store.run(run_number)
+        run = latest_run(store) if run_number is None else store.run(run_number)
         if len(run.systems) < 2:
             raise InputError(
                 f"Run {run.number} has one system. Add another under `systems`, then `jurat run`."

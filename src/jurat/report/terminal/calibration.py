@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from jurat.analysis.calibration_results import Agreement, Calibration, CalibrationReport, Correlations
@@ -217,10 +216,9 @@ def _steps(name: str, found: Calibration, listed: bool, frozen: bool) -> Iterato
         yield ["calibrate", *metric, "--disagreements"]
     elif listed and (unmarked := [each.id for each in found.disagreements if not each.mark]):
         yield ["calibrate", *metric, "--mark", f"{unmarked[0]}=unclear-criterion"]
-    if found.stale or not found.n:
+    if found.stale or not found.n or (found.labels_needed and found.labels.more is None):
         yield ["label", *metric]
-    elif found.labels_needed:
-        cases_per_label = found.labels.cases / (found.labels.held_back + found.labels.tuning)
-        yield ["label", *metric, "--more", math.ceil(found.labels_needed * cases_per_label)]
+    elif found.labels.more:
+        yield ["label", *metric, "--more", found.labels.more]
     if found.trust == "trusted" and not (frozen or found.stale):
         yield ["calibrate", "--freeze"]
