@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from jurat.errors import InputError
 from jurat.formats.cells import NO_VALUE, VERDICTS, readings, word
-from jurat.formats.chats import content_text
+from jurat.formats.chats import SYSTEM_ROLES, content_text
 from jurat.formats.rows import fold
 from jurat.formats.traces.entries import Signal
 from jurat.records import Message, Signature
@@ -28,6 +28,7 @@ REASONS = {
     "error": "error",
 }
 """The reason for a pick, by the kind of signal behind it."""
+EVERY_REASON = (*REASONS.values(), RANDOM)
 RETRY_SECONDS = 300
 """The same request from the same customer within this time is a retry."""
 
@@ -178,9 +179,5 @@ def plain_text(text: str) -> str:
 def conversation(messages: Sequence[Message]) -> str:
     """What tells two requests apart. The system prompt belongs to the system, and not to the case."""
     return "\n".join(
-        [
-            plain_text(content_text(m.get("content")))
-            for m in messages
-            if m["role"] not in ("system", "developer")
-        ]
+        [plain_text(content_text(m.get("content"))) for m in messages if m["role"] not in SYSTEM_ROLES]
     )

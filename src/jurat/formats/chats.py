@@ -10,7 +10,8 @@ from jurat.formats.json_file import decoded
 from jurat.formats.rows import cell_text, pick
 from jurat.records import Message
 
-ROLES = ("system", "developer", "user", "assistant", "tool")
+SYSTEM_ROLES = ("system", "developer")
+ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool")
 _OTHER_ROLES = {
     "human": "user",
     "ai": "assistant",

@@ -13,7 +13,7 @@ import numpy as np
 
 from jurat.formats.cells import name_of, names_in, usual_spellings
 from jurat.formats.rows import cell_text
-from jurat.formats.source import Batch
+from jurat.formats.source import RowBatch
 from jurat.score_table import Ints
 
 
@@ -83,7 +83,7 @@ class Columns:
         coder, codes = self._coders[name]
         return Column(list(coder), np.array(codes, dtype=np.int64))
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: RowBatch) -> None:
         before = len(self)
         for name in batch.columns:
             if name not in self.header and self._wanted(name):

@@ -68,6 +68,7 @@ def required_names(columns: Columns, name: str, *, any_case: bool = False) -> Co
 
 
 def _distinct(values: Ints) -> Ints:
+    """`np.unique` takes several times as long on a large table."""
     ordered = np.sort(values)
     return np.asarray(ordered[np.diff(ordered, prepend=-1) != 0])
 

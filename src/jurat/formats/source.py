@@ -24,7 +24,7 @@ _BATCH_ROWS = 512
 
 
 @dataclass(frozen=True)
-class Batch:
+class RowBatch:
     """Some rows, by column. Reading a column at a time leaves the work on each cell to C."""
 
     origin: str
@@ -75,7 +75,7 @@ class Source:
                 yield row
         keep.finish(self.path)
 
-    def batches(self, names: Sequence[str] = (), required: Sequence[str] = ()) -> Iterator[Batch]:
+    def batches(self, names: Sequence[str] = (), required: Sequence[str] = ()) -> Iterator[RowBatch]:
         """The same rows, by column. A JSON key that a row lacks is `None` there."""
         if not self._is_grid:
             rows = self.rows(names, required)
@@ -83,7 +83,7 @@ class Source:
                 records = [row.cells for row in some]
                 keys = dict.fromkeys(key for shape in dict.fromkeys(map(tuple, records)) for key in shape)
                 columns = {key: [record.get(key) for record in records] for key in keys}
-                yield Batch(some[0].origin, [row.line for row in some], columns)
+                yield RowBatch(some[0].origin, [row.line for row in some], columns)
             return
         keep = _Filter(self.where)
         naming = Naming(names, required, self.mapping, keep.columns)
@@ -92,7 +92,7 @@ class Source:
                 if lines := keep.lines(lines, grid.positions):
                     numbers, cells = zip(*lines, strict=True)
                     table = list(zip(*cells, strict=False))
-                    yield Batch(f"{self.path}:", numbers, {n: table[i] for n, i in grid.positions.items()})
+                    yield RowBatch(f"{self.path}:", numbers, {n: table[i] for n, i in grid.positions.items()})
         keep.finish(self.path)
 
     def header(self, names: Sequence[str] = ()) -> list[str]:

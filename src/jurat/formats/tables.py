@@ -20,8 +20,6 @@ from jurat.formats.rows import Naming, Row, cell_text
 from jurat.formats.text_files import existing, file_type, replacing, text_lines
 from jurat.formats.workbooks import sheet_grid, write_sheet
 
-__all__ = ["Row", "cell_text", "check_writable", "read_rows", "write_rows"]
-
 Skip = Callable[[InputError], None]
 
 _DELIMITED = (".csv", ".tsv", ".tab")

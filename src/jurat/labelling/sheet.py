@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from jurat.errors import InputError
 from jurat.formats import cells
-from jurat.formats.rows import fold
-from jurat.formats.tables import Row, read_rows, write_rows
+from jurat.formats.rows import Row, fold
+from jurat.formats.tables import read_rows, write_rows
 from jurat.labelling import blind
 from jurat.records import MetricInfo, digest
 from jurat.store.database import Store

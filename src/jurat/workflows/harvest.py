@@ -11,7 +11,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from jurat.analysis.harvest import RANDOM, REASONS, Harvest, HarvestSettings, Threshold, threshold
+from jurat.analysis.harvest import (
+    EVERY_REASON,
+    RANDOM,
+    REASONS,
+    Harvest,
+    HarvestSettings,
+    Threshold,
+    threshold,
+)
 from jurat.errors import InputError, JuratError, unknown
 from jurat.formats.cases import CasesConfig
 from jurat.formats.rows import fold
@@ -20,7 +28,8 @@ from jurat.formats.traces.reading import LogReader, log_files
 from jurat.metrics.base import Metric
 from jurat.records import Reply, Signature
 from jurat.running.blocking import wait_for
-from jurat.workflows.harvest_cases import KnownCases, as_case, candidate, check_target, merged, save
+from jurat.workflows.harvest_cases import KnownCases, as_case, candidate, merged
+from jurat.workflows.harvest_file import check_target, save
 from jurat.workflows.harvest_project import HarvestProject, failed_checks
 from jurat.workflows.harvest_spool import Spool
 
@@ -136,7 +145,7 @@ class _Tally:
 
 
 def _by_reason(counts: Mapping[str, int]) -> dict[str, int]:
-    return {reason: counts.get(reason, 0) for reason in (*REASONS.values(), RANDOM)}
+    return {reason: counts.get(reason, 0) for reason in EVERY_REASON}
 
 
 def _warnings(spool: Spool, tally: _Tally, settings: HarvestSettings) -> Iterator[str]:

@@ -3,32 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
-from jurat.analysis.harvest import RANDOM, REASONS, conversation, plain_text
+from jurat.analysis.harvest import EVERY_REASON, RANDOM, conversation, plain_text
 from jurat.analysis.masking import masked
-from jurat.errors import InputError
-from jurat.formats.chats import last_user_text
-from jurat.formats.tables import check_writable, read_rows, write_rows
-from jurat.formats.text_files import file_type, replacing
+from jurat.formats.chats import SYSTEM_ROLES, last_user_text
 from jurat.formats.traces.entries import Exchange
 from jurat.records import Case, digest
 from jurat.workflows.harvest_spool import Pick
 
-COLUMNS = (
-    *("id", "input", "messages", "context", "reference", "slice", "group", "reasons", "details", "weight"),
-    *("logged_output", "system_prompt", "log_id", "time", "customer"),
-)
 _FAILURE = "failure"
 _MOST_DETAILS = 5
 _DETAIL_CHARS = 300
 
 
 def as_case(exchange: Exchange) -> Case:
-    turns = tuple(m for m in exchange.messages if m["role"] not in ("system", "developer"))
+    turns = tuple(m for m in exchange.messages if m["role"] not in SYSTEM_ROLES)
     return Case(
         exchange.id,
         last_user_text(turns) or "",
@@ -64,7 +56,7 @@ class KnownCases:
 def candidate(pick: Pick, mask: bool) -> tuple[Case, dict[str, Any]]:
     """The case as it would be written, and its row. The row's `found` counts what there is to mask."""
     exchange, case = pick.exchange, as_case(pick.exchange)
-    system = [m["content"] for m in exchange.messages if m["role"] in ("system", "developer")]
+    system = [m["content"] for m in exchange.messages if m["role"] in SYSTEM_ROLES]
     texts = {
         "input": case.input,
         "messages": list(case.messages),
@@ -118,45 +110,9 @@ def merged(rows: Iterator[dict[str, Any]]) -> dict[str, Any]:
     kinds = [_FAILURE] * bool(reasons - {RANDOM}) + [RANDOM] * bool(weight)
     row |= {
         "slice": [*row["slice"], *kinds],
-        "reasons": [reason for reason in (*REASONS.values(), RANDOM) if reason in reasons],
+        "reasons": [reason for reason in EVERY_REASON if reason in reasons],
         "details": "; ".join(dict.fromkeys(details)),
     }
     if not row["messages"]:
         del row["messages"]
     return row | {"reference": "", "weight": weight}
-
-
-def check_target(out: Path, logs: Sequence[Path]) -> None:
-    """Refuse, before any work, a file that could not be written without harm."""
-    check_writable(out)
-    if not out.exists():
-        return
-    if any(log.exists() and out.samefile(log) for log in logs):
-        raise InputError(f"{out}: this is one of the logs. Give --out another file, outside their folder.")
-    if file_type(out) != ".jsonl":
-        raise InputError(
-            f"{out}: the file exists, and may hold someone's work. Give --out a new name, with --known {out} "
-            "to leave its cases out. Only a .jsonl file can be added to."
-        )
-    for row in read_rows(out, names=("input", "messages")):
-        if not row.cells.keys() & {"input", "messages"}:
-            raise row.error(
-                "this row has no `input`, so cases cannot be added to the file. Give --out a new name."
-            )
-
-
-def save(out: Path, rows: Iterable[dict[str, Any]]) -> None:
-    """Write the rows, after every byte that the file already holds."""
-    if not out.exists():
-        write_rows(out, COLUMNS, rows, wide=("input", "context", "reference", "logged_output"))
-        return
-    with replacing(out) as draft:
-        new = draft.with_suffix(".jsonl")
-        try:
-            write_rows(new, COLUMNS, rows)
-            with draft.open("wb") as file:
-                for part in (out, new):
-                    with part.open("rb") as lines:
-                        file.writelines(line if line.endswith(b"\n") else line + b"\n" for line in lines)
-        finally:
-            new.unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jurat.errors import InputError
-from jurat.formats.chats import last_user_text, request_messages, response_text
+from jurat.formats.chats import SYSTEM_ROLES, last_user_text, request_messages, response_text
 from jurat.formats.json_file import Record
 from jurat.formats.rows import Row, cell_text, pick
 from jurat.formats.tables import read_rows
@@ -56,9 +56,7 @@ def add_inputs(log: ToolLog, requests: Path, encoding: str) -> None:
             cells = {"id": request.text("custom_id"), "system": next(iter(log.systems)), "output": None}
             log.rows.append(row := Row(request.line, cells | {"error": "no reply"}, request.origin))
         # The system prompt belongs to the system: two batches with different prompts share their cases.
-        turns = [
-            m for m in request_messages(request.cells["body"]) if m["role"] not in ("system", "developer")
-        ]
+        turns = [m for m in request_messages(request.cells["body"]) if m["role"] not in SYSTEM_ROLES]
         row.cells |= {"input": last_user_text(turns)} | ({"messages": turns} if len(turns) > 1 else {})
     for case_id, row in unmatched.items():
         raise InputError(

@@ -77,7 +77,7 @@ def seconds(value: Any) -> float | None:
     text = cell_text(value).strip()
     try:
         if text.replace(".", "", 1).isdecimal() and not _COMPACT.fullmatch(text):
-            return _counted(float(text[:30]))
+            return _from_number(float(text[:30]))
         if text[4:5] != "-" or text[7:8] != "-" or text[10:11] not in ("", "T"):
             text = _as_iso(text)
         moment = datetime.fromisoformat(text)
@@ -86,7 +86,7 @@ def seconds(value: Any) -> float | None:
         return None
 
 
-def _counted(number: float) -> float | None:
+def _from_number(number: float) -> float | None:
     """Spreadsheets count days from 1900. Tracers count seconds, or milliseconds and so on, from 1970."""
     if 30_000 < number < 80_000:
         return round((number - 25_569) * 86_400)

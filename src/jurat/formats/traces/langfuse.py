@@ -34,19 +34,12 @@ def entries(record: dict[str, Any]) -> Iterator[Entry]:
     ):
         yield from entries(inner)
     kind = said.get("type")
-    nested = (
-        0
-        if "traceid" not in said
-        else 1
-        if not said.get("parentobservationid")
-        else 2 + (kind != "GENERATION")
-    )
     exchange = Exchange(
         [] if kind in _NOT_REQUESTS else request_messages(said.get("input")),
         None if said.get("output") is None else response_text(said["output"]),
         id=text_of(said.get("id")),
         trace=text_of(said.get("traceid"), said.get("id")),
-        depth=nested,
+        depth=_depth(said),
         time=seconds(text_of(said.get("timestamp"), said.get("starttime"))),
         customer=text_of(said.get("userid")),
         session=text_of(said.get("sessionid")),
@@ -54,6 +47,15 @@ def entries(record: dict[str, Any]) -> Iterator[Entry]:
     )
     error = Signal("error", "error", text_of(said.get("statusmessage"), "the observation failed"))
     yield from with_signals(exchange, [error] if said.get("level") == "ERROR" else [])
+
+
+def _depth(said: dict[str, Any]) -> int:
+    """A trace comes first, then its root observation, then a generation, then any other."""
+    if "traceid" not in said:
+        return 0
+    if not said.get("parentobservationid"):
+        return 1
+    return 2 if said.get("type") == "GENERATION" else 3
 
 
 def _score(said: dict[str, Any]) -> Signal:

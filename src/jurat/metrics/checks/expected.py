@@ -36,7 +36,7 @@ Templated = Annotated[Any, AfterValidator(_checked)]
 TemplatedText = Annotated[str, AfterValidator(_checked)]
 
 
-def is_blank(value: Any) -> bool:
+def is_empty(value: Any) -> bool:
     return not folded(value).strip() if isinstance(value, str) else value in (None, [], (), {})
 
 
@@ -59,11 +59,11 @@ def filled(value: Any, case: Case, escape: Callable[[str], str] | None = None) -
         column = variables.get(name[1])
         if name[2]:
             try:
-                column = field_of(decoded(column) if isinstance(column, str) else column, name[2])
+                column = field_of(json_or_text(column) if isinstance(column, str) else column, name[2])
             except NotFound:
                 return None
-        return None if is_blank(column) else column
-    given = {key: item for key, item in variables.items() if not is_blank(item)}
+        return None if is_empty(column) else column
+    given = {key: item for key, item in variables.items() if not is_empty(item)}
     if escape:
         given |= {key: escape(str(item)) for key, item in given.items() if isinstance(item, str | float)}
     try:
@@ -83,15 +83,15 @@ def filled_list(
     for value in values:
         item = filled(value, case, escape)
         if is_template(value) and isinstance(item, str) and item.startswith('["'):
-            item = decoded(item)
+            item = json_or_text(item)
         if is_template(value) and isinstance(item, list | tuple):
-            found += [part for part in item if not is_blank(part)]
+            found += [part for part in item if not is_empty(part)]
         elif item is not None or value is None:
             found.append(item)
     return found or None
 
 
-def decoded(text: str) -> Any:
+def json_or_text(text: str) -> Any:
     """The JSON value that a text spells, or else the text. A table's cells are all text."""
     try:
         return orjson.loads(text)
@@ -109,7 +109,7 @@ def same(found: Any, expected: Any, ignore_case: bool = False) -> bool:
     if isinstance(expected, str):
         if isinstance(found, str):
             return comparable(found, ignore_case) == comparable(expected, ignore_case)
-        expected = decoded(expected.lower() if isinstance(found, bool) else expected)
+        expected = json_or_text(expected.lower() if isinstance(found, bool) else expected)
     if isinstance(found, dict) and isinstance(expected, Mapping):
         wanted = {str(key): item for key, item in expected.items()}
         return found.keys() == wanted.keys() and all(same(found[k], wanted[k], ignore_case) for k in found)

@@ -12,10 +12,10 @@ from jurat.metrics.checks.expected import (
     Templated,
     TemplatedText,
     comparable,
-    decoded,
     filled,
     filled_list,
-    is_blank,
+    is_empty,
+    json_or_text,
     same,
 )
 from jurat.metrics.fields import quoted
@@ -32,8 +32,8 @@ class NotEmpty(Check):
 
     def failure(self, reply: Reply, expected: Any) -> str | None:
         if self.field:
-            return f"The field {self.field!r} is empty." if is_blank(self.value_of(reply)) else None
-        return "The output is empty." if is_blank(reply.text) and not reply.tool_calls else None
+            return f"The field {self.field!r} is empty." if is_empty(self.value_of(reply)) else None
+        return "The output is empty." if is_empty(reply.text) and not reply.tool_calls else None
 
 
 class _Comparison(Check):
@@ -54,7 +54,7 @@ class _Equality(_Comparison):
     def _spelt(self, text: str, value: Any) -> Any:
         if isinstance(value, dict | list):
             return self.parsed(text)
-        return decoded(comparable(text, ignore_case=isinstance(value, bool)))
+        return json_or_text(comparable(text, ignore_case=isinstance(value, bool)))
 
 
 class Equals(_Equality):

@@ -7,7 +7,7 @@ from typing import Any
 
 from jurat.errors import InputError
 from jurat.metrics.checks.check import Check
-from jurat.metrics.checks.expected import Templated, TemplatedText, decoded, filled, is_template, same
+from jurat.metrics.checks.expected import Templated, TemplatedText, filled, is_template, json_or_text, same
 from jurat.metrics.fields import quoted
 from jurat.records import Case, Reply
 
@@ -34,7 +34,7 @@ class ExpectedToolCall(Check):
             values = {key: filled(value, case) for key, value in self.arguments.items()}
             return {k: v for k, v in values.items() if v is not None or not is_template(self.arguments[k])}
         column = filled(self.arguments, case) or {}
-        arguments = decoded(column) if isinstance(column, str) else column
+        arguments = json_or_text(column) if isinstance(column, str) else column
         if not isinstance(arguments, Mapping):
             raise InputError(
                 f"In case {case.id!r}, the expected arguments {quoted(column)} are not a JSON object. "
@@ -64,7 +64,7 @@ class ExpectedToolCall(Check):
         return [(c.get("name"), c.get("arguments", c.get("input", {}))) for c in bare if isinstance(c, dict)]
 
     def _fault(self, sent: Any, expected: Mapping[str, Any]) -> str | None:
-        given = decoded(sent.strip() or "{}") if isinstance(sent, str) else sent
+        given = json_or_text(sent.strip() or "{}") if isinstance(sent, str) else sent
         if not isinstance(given, dict):
             return f"its arguments are not a JSON object: {quoted(sent)}"
         for key, value in expected.items():

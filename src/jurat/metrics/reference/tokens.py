@@ -12,13 +12,13 @@ from jurat.metrics.normalise import folded
 TOKENISER = "words-and-cjk-characters-1"
 """In every signature that depends on this module. A change to the tokens needs a new name."""
 
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 
-_CHARACTER = rf"[{UNSPACED}]\p{{M}}*"
+UNSPACED_CHARACTER = rf"[{_SCRIPTS}]\p{{M}}*"
 _WORD = regex.compile(
-    rf"{_CHARACTER}|[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\w\p{{N}}]--[_{UNSPACED}]]*", regex.V1
+    rf"{UNSPACED_CHARACTER}|[[\p{{L}}\p{{N}}]--[{_SCRIPTS}]][[\w\p{{N}}]--[_{_SCRIPTS}]]*", regex.V1
 )
-_SPACED = regex.compile(rf"{_CHARACTER}|[^\s{UNSPACED}]+")
+_SPACED = regex.compile(rf"{UNSPACED_CHARACTER}|[^\s{_SCRIPTS}]+")
 _MEANINGFUL = r"(?<![0-9a-z])[-.](?=\d)|(?<=\d)(?:[-./:]|,(?!\d{3}(?!\d)))(?=\d)|(?<=[a-z])#"
 _PUNCTUATION = regex.compile(rf"({_MEANINGFUL})|[\p{{P}}$^`|~]")
 _ARTICLES = frozenset({"a", "an", "the"})

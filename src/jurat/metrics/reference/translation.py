@@ -16,9 +16,9 @@ from sacrebleu.tokenizers.tokenizer_zh import TokenizerZh
 from jurat.metrics.corpus import CHRF_BETA, MAX_BLEU_ORDER
 from jurat.metrics.normalise import composed
 from jurat.metrics.reference.config import Measure, ReferenceConfig
-from jurat.metrics.reference.tokens import TOKENISER, UNSPACED
+from jurat.metrics.reference.tokens import TOKENISER, UNSPACED_CHARACTER
 
-_UNSPACED = regex.compile(rf"[{UNSPACED}]\p{{M}}*")
+_UNSPACED = regex.compile(UNSPACED_CHARACTER)
 _WESTERN, _CHINESE = Tokenizer13a(), TokenizerZh()
 
 
