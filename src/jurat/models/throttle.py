@@ -13,7 +13,8 @@ from jurat.models.config import ModelConfig
 from jurat.models.faults import Fault
 from jurat.records import Reply
 
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
+"""Of UTF-8, which holds roughly for English and for Chinese or Korean alike."""
 # Providers enforce a limit per minute over far shorter spans, so a minute's allowance is never sent at once.
 _BURST_SECONDS = 0.1
 
@@ -77,16 +78,16 @@ class Lane:
     async def admit(self, size: int) -> None:
         """Wait until a request of this many bytes may go."""
         if self._tokens:
-            await self._tokens.take(size / _BYTES_PER_TOKEN)
+            await self._tokens.take(size / BYTES_PER_TOKEN)
         if self._requests:
             await self._requests.take(1)
 
     def settle(self, size: int, reply: Reply) -> None:
         """Replace the guess that `admit` made with what the call really used."""
         if self._tokens:
-            guess = size / _BYTES_PER_TOKEN
+            guess = size / BYTES_PER_TOKEN
             sent = guess if reply.input_tokens is None else reply.input_tokens
-            received = reply.output_tokens or len(str(reply.text)) / _BYTES_PER_TOKEN
+            received = reply.output_tokens or len(str(reply.text)) / BYTES_PER_TOKEN
             self._tokens.owed += sent + received - guess
 
 

@@ -11,6 +11,7 @@ from jurat.analysis.usage import usage_of
 from jurat.metrics.base import Metric
 from jurat.models.config import ModelConfig
 from jurat.models.prices import Tokens, listed_cost, own_cost, price_list_for
+from jurat.models.throttle import BYTES_PER_TOKEN
 from jurat.project import Project
 from jurat.records import CallFigures, Case
 from jurat.store.database import Store
@@ -20,8 +21,6 @@ from jurat.store.usage import judge_calls, system_calls
 REPLY_TOKENS = 300
 _VERDICT_TOKENS = 100
 _INSTRUCTION_TOKENS = 250
-_BYTES_PER_TOKEN = 4
-"""Of UTF-8, which holds roughly for English and for Chinese or Korean alike."""
 _SAMPLE = 200
 
 
@@ -93,7 +92,7 @@ def _mean_cost(calls: Sequence[CallFigures]) -> float | None:
 
 
 def _tokens(text: str) -> float:
-    return len(text.encode(errors="replace")) / _BYTES_PER_TOKEN
+    return len(text.encode(errors="replace")) / BYTES_PER_TOKEN
 
 
 def _price(model: ModelConfig, tokens: Tokens) -> float | None:
