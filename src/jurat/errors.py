@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import unicodedata
 from collections.abc import Iterable
 
 from jurat.words import first_few
@@ -35,9 +36,10 @@ class UserCodeFailed(CallFailed):
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is not a known `what`, with the nearest name or the names on offer."""
     names = list(known)
-    close = difflib.get_close_matches(name, names, n=1)
+    folded = {other.casefold(): other for other in names}
+    close = difflib.get_close_matches(unicodedata.normalize("NFKC", name).casefold(), folded, n=1)
     if close:
-        return f"There is no {what} {name!r}. Did you mean {close[0]!r}?"
+        return f"There is no {what} {name!r}. Did you mean {folded[close[0]]!r}?"
     offer = first_few([repr(n) for n in names], 20)
     return f"There is no {what} {name!r}. " + (f"Choose from {offer}." if names else "There are none.")
 

@@ -58,7 +58,9 @@ def python_names():
         for name in module.__all__:
             thing, name = getattr(module, name), f"{module.__name__}.{name}"
             yield f"python {name}"
-            if inspect.isfunction(thing) or (dataclasses.is_dataclass(thing) and thing is not library.Result):
+            if inspect.isfunction(inspect.unwrap(thing)) or (
+                dataclasses.is_dataclass(thing) and thing is not library.Result
+            ):
                 yield from arguments(name, thing)
             if dataclasses.is_dataclass(thing):
                 for member, method in inspect.getmembers(thing, inspect.isroutine):

@@ -112,7 +112,8 @@ def _damaged(place: str, cause: str) -> InputError:
 
 
 def _blocks(path: Path) -> Iterator[tuple[int, list[Any]]]:
-    start, block = 0, []
+    start = 0
+    block: list[Any] = []
     with text_lines(path, "utf-8") as lines:
         filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
         next(filled)
@@ -130,14 +131,14 @@ def _blocks(path: Path) -> Iterator[tuple[int, list[Any]]]:
 def _entry(lines: Sequence[Any], system: str) -> Entry:
     case_id = str(lines[0]["id"])
     entry = Entry(case_from({"id": case_id, **lines[0]["case"]}))
-    for line, following in zip(lines[1:], [*lines[2:], {}], strict=False):
+    for i, line in enumerate(lines[1:], 1):
         if line["id"] != case_id:
             raise ValueError(f"it has a line of case {line['id']!r}")
         if "output" in line:
             reply = None
             if line["output"] is not None:
                 said = {"text": str(line["output"]), "tool_calls": line.get("tool_calls", ())}
-                reply = reply_from({**following["figures"], **said})
+                reply = reply_from({**lines[i + 1]["figures"], **said})
             entry.outputs.append(Output(case_id, system, int(line["repeat"]), reply, line.get("error")))
         elif "judge_call" in line:
             entry.judge_calls.append((line["judge_call"], reply_from(line["reply"])))

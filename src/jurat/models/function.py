@@ -37,7 +37,7 @@ class FunctionModel:
             try:
                 value, seconds = await self._function.timed_call(first, variables, config.timeout)
             except UserCodeFailed as error:
-                message = self._scrubber.message(str(error)) + _place(error.__cause__, config.root)
+                message = self._scrubber.message(str(error)) + raised_at(error.__cause__, config.root)
                 raise UserCodeFailed(message) from None
         if value is None:
             raise UserCodeFailed(f"{config.name} returned None. Return text, a JSON value or a Reply.")
@@ -51,7 +51,7 @@ class FunctionModel:
         )
 
 
-def _place(error: BaseException | None, root: Path) -> str:
+def raised_at(error: BaseException | None, root: Path) -> str:
     """The last line of the project's own code that an error passed through."""
     for frame, line in reversed(list(walk_tb(error.__traceback__ if error else None))):
         path = Path(frame.f_code.co_filename)

@@ -25,9 +25,10 @@ class _Pipe(io.FileIO):
 def standard_output(*, json: bool) -> Iterator[None]:
     """With `json`, anything else that is printed, by the user's own code too, goes to standard error."""
     stream = sys.stdout
-    if stream is sys.__stdout__ and not stream.isatty():
+    piped = not stream.isatty()
+    if piped and stream is sys.__stdout__:
         # On Windows a pipe has the local code page, in which most of the world's text cannot be written.
-        pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+        pipe = io.BufferedWriter(_Pipe(sys.stdout.fileno(), "w", closefd=False))
         stream = io.TextIOWrapper(pipe, encoding="utf-8", errors="replace", line_buffering=True)
     _kept_for_json.append(stream)
     try:

@@ -37,7 +37,7 @@ class Caller:
         """Ask on behalf of the system or metric named `owner`."""
         key = self._key(request, owner)
         if key in self._in_flight:
-            waiting = asyncio.get_running_loop().create_future()
+            waiting: asyncio.Future[Call] = asyncio.get_running_loop().create_future()
             self._in_flight[key].append(waiting)
             return await waiting
         found = self.journal.find_call(key, any_run=not self._fresh)

@@ -34,6 +34,8 @@ def connect(path: Path) -> sqlite3.Connection:
                     db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
         # With WAL this survives any crash of ours. A power cut may lose the last replies, never the file.
         db.execute("PRAGMA synchronous = NORMAL")
+        # Each commit rewrites scattered pages of the cache's index. Rarer checkpoints copy each of them once.
+        db.execute("PRAGMA wal_autocheckpoint = 8000")
     except BaseException:
         db.close()
         raise

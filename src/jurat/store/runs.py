@@ -35,9 +35,12 @@ def start_run(
                 if held.enter_context(connection.lock(_lock_file(store, number))):
                     break
             else:
-                query = "INSERT INTO runs (resume_key, case_set, created, setup) VALUES (?, ?, ?, ?)"
+                query = (
+                    "INSERT INTO runs (resume_key, case_set, created, setup) VALUES (?, ?, ?, ?) "
+                    "RETURNING number"
+                )
                 values = (resume_key, _save_cases(store, cases), now(), _setup(run))
-                number = store.db.execute(query, values).lastrowid
+                ((number,),) = store.db.execute(query, values)
                 held.enter_context(connection.lock(_lock_file(store, number)))
         found = store.run(number, unfinished=True)
         yield replace(

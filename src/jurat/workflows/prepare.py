@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jurat.analysis.gate import check_gate
 from jurat.analysis.gate_config import GateConfig
 from jurat.analysis.stopping import run_order
 from jurat.errors import InputError, unknown
+from jurat.metrics.base import Metric
 from jurat.models.config import ModelConfig
 from jurat.project import Project
 from jurat.records import Case, digest
@@ -37,12 +38,13 @@ def prepare(project: Project, store: Store) -> Prepared:
     cases = run_order(project.cases, project.seed)
     gate, side = _gate(project, store)
     pair = (gate.baseline, gate.candidate) if gate and gate.baseline and gate.candidate else None
-    warnings = [*_check_systems(project, pair), *_check_metrics(project, pair)]
-    metrics = [m for m in project.metrics.values() if pair or m.info.kind != "pairwise"]
+    warnings = [*_check_systems(project, pair), *_metric_warnings(project, pair)]
+    metrics = [_with_cases(project, metric) for metric in project.metrics.values()]
+    metrics = [metric for metric in metrics if pair or metric.info.kind != "pairwise"]
     identities = {name: system.identity for name, system in project.systems.items()}
     if side:
         warnings += _check_baseline(project, side)
-        identities = {side.name: side.run.systems[side.system], **identities}
+        identities = {side.name: dict(side.run.systems[side.system]), **identities}
     if gate:
         try:
             warnings += check_gate(gate, {m.info.name: m.info for m in metrics}, cases)
@@ -59,7 +61,7 @@ def prepare(project: Project, store: Store) -> Prepared:
     record = RunRecord(
         systems=identities,
         metrics=[metric.info for metric in metrics],
-        gate=gate and gate.model_dump(mode="json"),
+        gate=gate.model_dump(mode="json") if gate else None,
         calibration=config.calibration.model_dump(mode="json"),
         seed=project.seed,
         signature={name: part for name, part in signature.items() if part},
@@ -130,17 +132,22 @@ def _check_systems(project: Project, pair: tuple[str, str] | None) -> Iterator[s
             yield f"{' and '.join(pair)} have the same model, prompt and params, so they share every reply."
 
 
-def _check_metrics(project: Project, pair: tuple[str, str] | None) -> Iterator[str]:
+def _with_cases(project: Project, metric: Metric) -> Metric:
+    """The metric, with the cases that it applies to worked out once."""
+    keys = "metrics", metric.info.name
+    try:
+        ids = {case.id for case in project.cases if metric.applies(case)}
+    except InputError as error:
+        raise project.error(str(error), *keys) from None
+    if not ids:
+        raise project.error(
+            "this metric applies to none of the cases. They lack a reference or column that it needs.", *keys
+        )
+    return replace(metric, applies=lambda case: case.id in ids)
+
+
+def _metric_warnings(project: Project, pair: tuple[str, str] | None) -> Iterator[str]:
     for name, metric in project.metrics.items():
-        try:
-            applicable = sum(map(metric.applies, project.cases))
-        except InputError as error:
-            raise project.error(str(error), "metrics", name) from None
-        if not applicable:
-            raise project.error(
-                "this metric applies to none of the cases. They lack a reference or column that it needs.",
-                *("metrics", name),
-            )
         yield from metric.warnings
         if metric.info.kind == "pairwise" and not pair:
             yield f'"{name}" compares two systems and no gate names a pair, so it is left for `jurat rank`.'
