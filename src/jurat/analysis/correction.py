@@ -28,6 +28,8 @@ class Correction:
     survives_missing: bool
     """Still within the margin when skipped labels and absent outputs take their worst values."""
     missing_share: float
+    exact: bool
+    """Every changed pair has its labels, so the difference on these cases is known."""
     notes: tuple[str, ...] = ()
 
 
@@ -93,11 +95,13 @@ class Corrector:
             p_value=found.p_value,
             skipped=len(skipped),
             labels_needed=needed,
+            confidence=0.99 if self._sample.topped_up else 0.95,
             by_model=self._sample.by_model,
         )
         notes = ("corrected at 99%, as the labels came in stages",) if self._sample.topped_up else ()
         within, survives = gain.low > -margin, min(gain.low, worst.low) > -margin
-        return Correction(figures, decides, within, survives, (unknown + absent) / (total + absent), notes)
+        missing, exact = (unknown + absent) / (total + absent), len(gains) == size and not absent
+        return Correction(figures, decides, within, survives, missing, exact, notes)
 
     def mean(self, system: str, cases: Ints | None = None) -> Estimate | None:
         """One system's own corrected mean. Changed pairs alone cannot give it."""

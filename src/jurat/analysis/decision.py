@@ -78,6 +78,7 @@ def _correct(scope: Scope, evidence: Sequence[Evidence]) -> None:
         corrector = scope.correctors.get((scope.gate.candidate or "", item.metric))
         if corrector and (correction := corrector.correct(item.cases, item.margin)):
             found[item], item.corrected, item.notes = correction, correction.figures, correction.notes
+            item.fully_labelled = correction.exact
     deciding = [item for item in evidence if item in found and found[item].decides]
     for family in group(deciding, lambda item: item.can_block):
         p_values = [found[item].figures.p_value for item in family]

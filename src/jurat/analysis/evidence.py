@@ -37,6 +37,7 @@ class Evidence:
     uncorrected: Verdict = "inconclusive"
     """The verdict before any labels."""
     corrected: Corrected | None = None
+    fully_labelled: bool = False
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

@@ -91,7 +91,8 @@ def _most(metrics: Mapping[str, MetricPlan], count: Callable[[CasesNeeded], int]
 
 
 def _about_gaps(gaps: list[Gap]) -> str:
-    close = [gap for gap in gaps if not gap.told_apart]
+    apart = [{gap.ahead, gap.behind} for gap in gaps if gap.told_apart]
+    close = [gap for gap in gaps if {gap.ahead, gap.behind} not in apart]
     if not close:
         return "These cases already tell the systems apart."
     nearest = min(close, key=lambda gap: math.inf if gap.more is None else gap.more)

@@ -71,7 +71,8 @@ def measure(
                 Contest(candidate, baseline, by_unit(both.difference, cases, table.groups), cases.size)
             )
     reference = merits.get(named[0]) if named else None
-    pooled = np.concatenate(list(merits.values())) if reference is None else reference
+    # A baseline that never fails would make every estimate look cheap.
+    pooled = reference if reference is not None and reference.std() else np.concatenate(list(merits.values()))
     mark = MeritScale.of(info).merit(pass_mark)
     return Measured(
         source=source,

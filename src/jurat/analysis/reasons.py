@@ -8,6 +8,7 @@ from jurat.analysis.battles import MAX_FLIP_RATE
 from jurat.analysis.comparison import cases_needed, direction
 from jurat.analysis.decision import Decision
 from jurat.analysis.evidence import Evidence
+from jurat.analysis.pairing import MeritScale
 from jurat.analysis.phrases import amount, percent, place
 from jurat.analysis.results import Comparison, Rule
 from jurat.analysis.scope import Scope
@@ -49,6 +50,10 @@ def _blocks(decision: Decision) -> Iterator[str]:
         change = item.change
         if change and not (crashes and item.metric == ANSWERED):
             labels = ", once labels correct the judge" if item.by_labels else ""
+            if item.corrected and not item.by_labels and item.scope.untrusted(item.metric):
+                corrected = MeritScale.compared(item.info).change(item.corrected.difference).estimate
+                way = "worse" if corrected < 0 else "better"
+                labels = f" by its untrusted judge, and {amount(item.info, corrected)} {way} by the labels"
             yield (
                 f"{gate.candidate} is worse than {gate.baseline} on {_place(item)}, by "
                 f"{amount(item.info, change.estimate)}{labels}."

@@ -93,6 +93,8 @@ class Corrected:
     skipped: int = 0
     labels_needed: int | None = None
     """About how many more labelled pairs would settle it, where labels can."""
+    confidence: float = 0.95
+    """Of these intervals: 0.99 where the labels came in stages."""
     by_model: bool = False
     """The labels came from a model."""
 

@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from jurat.analysis.evidence import Evidence
 from jurat.analysis.pairing import CaseScores, MeritScale, chosen, tally
 from jurat.analysis.phrases import amount, percent, place, some
 from jurat.analysis.results import Rule, Verdict
 from jurat.analysis.scope import SETTLED, Scope, positions
 from jurat.records import ANSWERED, HARD_FAIL, Estimate
-from jurat.score_table import Ints
+from jurat.score_table import Floats, Ints
 from jurat.stats import sequential
 from jurat.stats.correction import FEWEST_LABELS
 from jurat.stats.intervals import Tally
 
 _ROUNDING = 1e-9
+_UNTRUSTED = " That rests on an untrusted judge."
 
 
 def hard_rules(scope: Scope, evidence: Sequence[Evidence]) -> list[Rule]:
@@ -59,15 +62,20 @@ def _max_drop(scope: Scope, evidence: Sequence[Evidence]) -> Iterator[Rule]:
             continue
         info, pending = item.info, scope.pending(item.cases)
         drop, verdict = -item.differences.mean, _at_least(-limit, item.differences, item.worst, pending, -1)
-        if item.by_labels and item.verdict == "pass" and not pending and item.change:
-            drop = -item.change.estimate
-            verdict = "block" if drop > limit + _ROUNDING else "pass"
+        after = f" {_open(pending)}" if verdict == "inconclusive" else ""
+        if item.corrected and item.corrected.verdict and not pending:
+            by_labels = MeritScale.compared(info).change(item.corrected.difference)
+            beyond = by_labels.estimate < -limit - _ROUNDING
+            if (item.by_labels and item.verdict == "pass") or (beyond and verdict != "block"):
+                # An estimate from a sample of the pairs would add the sample's noise to that of the cases.
+                sure = item.fully_labelled or by_labels.high < -limit or item.verdict == "pass"
+                verdict = "pass" if not beyond else "block" if sure else "inconclusive"
+                drop, after = -by_labels.estimate, " That is by the labels."
         change = f"is worse by {amount(info, drop)}" if drop > _ROUNDING else "is no worse"
         message = (
             f"{scope.gate.candidate} {change} on {place(item.metric, item.slice, critical=True)}, and "
-            f"max_drop allows {amount(info, limit)}."
+            f"max_drop allows {amount(info, limit)}.{after}"
         )
-        message += f" {_open(pending)}" if verdict == "inconclusive" else ""
         yield Rule("max_drop", item.metric, verdict, message, item.slice, drop + 0.0, limit)
 
 
@@ -107,6 +115,8 @@ class _Held:
             scores = self.scope.scores(self.system, name)
             if limit is not None and (found := self._mean(scores, None, limit)):
                 verdict, rate, after = found
+                if verdict == "pass" and self.scope.untrusted(name):
+                    verdict, after = "inconclusive", _UNTRUSTED
                 message = (
                     f'{self.system} has a hard fail on "{rubric}" in {percent(rate)} of cases, and '
                     f"max_hard_fail_rate allows {percent(limit)}.{after}"
@@ -155,6 +165,8 @@ class _Held:
             verdict = "block" if at_best < scale.merit(limit) else "inconclusive"
             ends = f"{form(corrected.low)} to {form(corrected.high)}"
             after = f" The labels put it at {form(corrected.estimate)} ({ends})."
+        elif verdict == "pass" and not corrected and self.scope.untrusted(metric):
+            verdict, after = "inconclusive", _UNTRUSTED
         message = (
             f"{self.system} averages {form(mean)} on {place(metric, name)}, and {rule} asks for "
             f"{form(limit)} or {'less' if scores.info.lower_is_better else 'more'}.{after}"
@@ -190,18 +202,31 @@ class _Held:
         mean = round(scale.worst + (scale.best - scale.worst) * seen.mean, 12)
         return verdict, mean, f" {_open(pending)}" if verdict == "inconclusive" else ""
 
+    def _labels(self, metric: str) -> Floats:
+        """By case, this system's label as merit, or NaN."""
+        table = self.scope.table
+        given = table.labels[metric].values.get(self.system, {}) if metric in table.labels else {}
+        merit = MeritScale.of(table.metrics[metric]).merit
+        return np.array([merit(given[i]) if i in given else np.nan for i in table.case_ids])
+
     def _no_failure(self, rule: str, metric: str, cases: Ints | None) -> Iterator[Rule]:
         scores, ids = self.scope.scores(self.system, metric), self.scope.table.case_ids
         due = self.scope.pairs(metric).applies if self.scope.gate.baseline else scores.rows > 0
         failed = chosen(scores.scored & (scores.merit < 1), cases)
         unknown = chosen(due & (scores.worst < 1), cases)
+        labels = self._labels(metric)
+        rejected = chosen(labels < 1, cases)
         verdict: Verdict = "inconclusive"
         if failed.size:
             verdict, what = "block", f'fails "{metric}" on {some(failed, ids)}'
+        elif rejected.size:
+            verdict, what = "block", f'is labelled as failing "{metric}" on {some(rejected, ids)}'
         elif unknown.size:
             what = f'has no score for "{metric}" on {some(unknown, ids)}'
         elif self.scope.pending(cases):
             what = f'has not failed "{metric}" so far, with cases still to run'
+        elif self.scope.untrusted(metric) and chosen(due & np.isnan(labels), cases).size:
+            what = f'has only an untrusted judge\'s word that it does not fail "{metric}"'
         elif chosen(due, cases).size:
             verdict, what = "pass", f'does not fail "{metric}"'
         else:

@@ -69,12 +69,13 @@ def calibrate_project(
                 if calibration not in history:
                     saved.save(store, calibration)
             store.save_result("calibration", report.signature.digest, document(report))
-    if not freeze:
-        return report
-    others = {
+    in_file = {
         c.metric: c for c in saved.frozen_calibrations(file, scores=True) if c.metric in project.metrics
     }
-    saved.freeze(file, list((others | kept).values()), ({e.id: e for e in frozen} | labelled).values())
+    if freeze:
+        saved.freeze(file, list((in_file | kept).values()), ({e.id: e for e in frozen} | labelled).values())
+    elif in_file | kept != in_file:
+        return report
     return replace(report, frozen=str(file))
 
 

@@ -62,13 +62,14 @@ def _named(old: Side, new: Side) -> tuple[Side, Side]:
 
 def _unfinished(store: Store, *asked: tuple[Side, str]) -> Iterator[str]:
     """A system's name finds its latest finished run, which may not be the one that the user has in mind."""
-    for last in store.runs(unfinished=True, limit=1):
-        for side, text in asked:
-            if not last.finished and text == side.system and text in last.systems:
-                yield (
-                    f"Run {last.number} has not finished, so {text} is that of run {side.run.number}. "
-                    "`jurat run` finishes it."
-                )
+    unfinished = [run for run in store.runs(unfinished=True) if not run.finished and run.origin == "run"]
+    for side, text in asked:
+        later = [run.number for run in unfinished if run.number > side.run.number and text in run.systems]
+        if later and text == side.system:
+            yield (
+                f"Run {max(later)} has not finished, so {text} is that of run {side.run.number}. "
+                "`jurat run` finishes it."
+            )
 
 
 def _as_a_run(store: Store, old: Side, new: Side, settings: RunRecord) -> Evaluation:

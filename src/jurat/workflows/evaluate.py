@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from jurat import __version__
@@ -13,6 +14,7 @@ from jurat.analysis.gate_config import GateConfig
 from jurat.analysis.results import Evaluation, JudgeStatus
 from jurat.documents import plain
 from jurat.records import Case, Signature
+from jurat.running.case_work import NO_OUTPUT
 from jurat.stats.intervals import wilson
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
@@ -53,6 +55,7 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
         *run.warnings,
         *unused_labels(store, run, corrected=table.labels),
         *found.warnings,
+        *_first_errors(store, run, found),
         *calls.model_changes(),
         *_more_unreadable(store, run, found),
     ]
@@ -77,6 +80,13 @@ def judges_of(store: Store, run: RunRecord) -> dict[str, JudgeStatus]:
         for info in run.metrics
         if info.judged
     }
+
+
+def _first_errors(store: Store, run: RunRecord, found: Evaluation) -> Iterator[str]:
+    for system, summary in found.systems.items():
+        if any(NO_OUTPUT in metric.missing_causes for metric in summary.metrics.values()):
+            for output in islice((o for o in store.outputs(run, system=system) if o.error), 1):
+                yield f"{system} has no output for case {output.case_id!r}: {output.error!s:.300}"
 
 
 def _more_unreadable(store: Store, run: RunRecord, found: Evaluation) -> Iterator[str]:

@@ -31,6 +31,8 @@ from jurat.store.database import Store
 from jurat.store.rows import RunRecord
 from jurat.workflows.plan_cost import run_cost
 
+_MOSTLY = 0.5
+
 
 def plan_alone(question: Question, scale: str | None = None) -> Plan:
     info = MetricInfo("score", "graded", parse_scale(scale)) if scale else MetricInfo("score")
@@ -127,7 +129,13 @@ def _from_ranking(ranking: Mapping[str, Any]) -> Measured:
         for met in ranking["head_to_head"]
         if (met["system"], met["opponent"]) in neighbours
     ]
-    return Measured(source=f"the ranking of run {ranking['run']}", contests=contests)
+    missing = ranking["missing"] / (ranking["missing"] + ranking["battles"])
+    # What is left when most battles fail is mostly identical outputs, which tie with no call.
+    return Measured(
+        source=f"the ranking of run {ranking['run']}",
+        missing=missing,
+        contests=contests if missing < _MOSTLY else (),
+    )
 
 
 def _subject(

@@ -73,6 +73,7 @@ def rank_project(
             missing=len(pairs) - len(decided),
             warnings=[
                 *_about_judge(store, project, run, metric),
+                *_about_missing(scores),
                 *_about_flips(subjects, judged),
                 *_about_outputs(project, run, outputs),
             ],
@@ -87,7 +88,10 @@ def rank_project(
 def _pairwise_metric(project: Project, name: str | None) -> Metric:
     pairwise = {key: metric for key, metric in project.metrics.items() if metric.info.kind == "pairwise"}
     if not pairwise:
-        remedy = "Add one with `type: pairwise`, or rank a battle table with --from FILE."
+        remedy = (
+            "Add one with `type: pairwise`, or rank a battle table with --from FILE. "
+            "`jurat compare A B` compares two systems on the metrics that you have."
+        )
         raise project.error(f"ranking needs a pairwise metric. {remedy}", "metrics")
     if name is None and len(pairwise) > 1:
         raise InputError(f"There are several pairwise metrics. Choose with --metric: {', '.join(pairwise)}.")
@@ -151,6 +155,11 @@ def _about_outputs(project: Project, run: RunRecord, outputs: Sequence[Output]) 
         yield f"{system} lacks {lacking:,} of its outputs. Those battles are not counted as its losses."
     if unplayed := [name for name in project.systems if name not in run.systems]:
         yield f"Run {run.number} has no outputs of {', '.join(unplayed)}. `jurat run` makes them."
+
+
+def _about_missing(scores: Sequence[Score]) -> Iterator[str]:
+    if first := next((score for score in scores if score.value is None), None):
+        yield f"The first battle with no result, on {first.case_id!r}: {first.missing}: {first.reason:.300}"
 
 
 def _about_flips(subjects: Sequence[Subject], judged: Sequence[Rescored]) -> Iterator[str]:
