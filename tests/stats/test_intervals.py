@@ -111,8 +111,7 @@ def test_an_anytime_interval_holds_the_ordinary_one(values):
         ("bounded_mean", ([1, None], 0, 1)), ("bounded_mean", ([1], 1, 1)), ("mcnemar", (1.5, 2)),
         ("mcnemar", (1, 2, "less")), ("sign_flip", ([[1]],)), ("holm", ([0.1, 2],)),
         ("bootstrap_interval", ([1],)), ("bootstrap_difference", ([1, 2], [1, 2, 3])),
-        ("paired_cases", (0.3, 0.2)), ("paired_cases", (0, 0.2)), ("unpaired_cases", (0.8, 0.8)),
-        ("unpaired_cases", (80, 85)), ("cases_to_pass", (0.1, 0)),
+        ("paired_cases", (0.3, 0.2)), ("paired_cases", (0, 0.2)), ("cases_to_pass", (0.1, 0)),
     ],
 )  # fmt: skip
 def test_bad_arguments_are_refused(name, arguments):

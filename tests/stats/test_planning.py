@@ -66,3 +66,9 @@ def test_the_smallest_change_undoes_the_cases_needed():
 
 def test_noise_breaks_max_drop_in_2_percent_of_small_slices():
     assert planning.noise_chance(30, 0.1, 0.1) == pytest.approx(0.02, abs=0.003)
+
+
+@pytest.mark.parametrize("rates", [(0.8, 0.8), (80, 85)])
+def test_equal_rates_and_percentages_are_refused(rates):
+    with pytest.raises(ValueError, match="must"):
+        planning.unpaired_cases(*rates)
