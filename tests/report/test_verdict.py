@@ -9,6 +9,7 @@ from support import findings as made
 
 from jurat.analysis.results import JudgeStatus, Usage
 from jurat.records import Case, Estimate, MetricInfo, Output, Reply, Score
+from jurat.report.junit import junit
 from jurat.report.terminal.verdict import evaluation_text, print_evaluation
 from jurat.score_table import LabelSample
 
@@ -121,6 +122,14 @@ def test_corrected_figures_stand_beside_the_judges_and_carry_the_verdict(by_mode
     assert "-100.0" in corrected and re.search("block 60 (model-)?labelled pairs", corrected)
     assert ("model-labelled" in text(findings)) == by_model
     assert ("people's labels" in text(findings)) != by_model
+
+
+def test_labels_that_came_in_stages_name_their_wider_interval():
+    ids = [f"case-{i:05}" for i in range(60)]
+    labels = LabelSample({"old": dict.fromkeys(ids, 1.0), "new": dict.fromkeys(ids, 0.0)}, topped_up=True)
+    findings = made.compared({"all": [(0, 1)] * 60}, labels={"grounded": labels})
+    assert "(corrected, 99% interval)" in text(findings)
+    assert "changed by -100.0 (99% interval" in junit(findings)
 
 
 def test_one_systems_corrected_rate_says_that_a_model_gave_the_labels():

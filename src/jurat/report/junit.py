@@ -93,7 +93,7 @@ def _tests(evaluation: Evaluation, strict: bool, config: Path | None) -> Iterato
 
 def _finding(row: Row) -> str:
     before, after, change, span = row.figures
-    parts = [f"{row.outcome}: {row.place} changed by {change} (95% interval {span})"]
+    parts = [f"{row.outcome}: {row.place} changed by {change} ({row.confidence} interval {span})"]
     parts += [f"from {before} to {after}"] if before and after else []
-    parts += [row.name.strip("()")] if row.corrected else ["{} broken, {} fixed".format(*row.counts)]
+    parts += ["corrected"] if row.corrected else ["{} broken, {} fixed".format(*row.counts)]
     return ", ".join([*parts, row.scored, *row.notes]) + "."

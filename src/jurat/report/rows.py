@@ -10,6 +10,8 @@ from jurat.analysis.results import Comparison, Evaluation, Summary
 from jurat.records import Estimate, Kind
 from jurat.report.wording import Format, count, interval, listing, number, percent, point, points, signed
 
+_USUAL_CONFIDENCE = "95%"
+
 
 @dataclass(frozen=True)
 class Units:
@@ -68,9 +70,16 @@ class Row:
         return (self.slice is not None) + self.corrected
 
     @property
+    def confidence(self) -> str:
+        """Of this row's intervals."""
+        labels = self.comparison.corrected if self.corrected else None
+        return percent(labels.confidence, 0) if labels else _USUAL_CONFIDENCE
+
+    @property
     def name(self) -> str:
         if self.corrected:
-            return "(corrected)"
+            usual = self.confidence == _USUAL_CONFIDENCE
+            return "(corrected)" if usual else f"(corrected, {self.confidence} interval)"
         return self.metric if self.slice is None else self.slice
 
     @property
