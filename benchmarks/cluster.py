@@ -1,6 +1,6 @@
 """How much sooner a run with a CPU-bound Python metric ends on a Ray cluster than in one process.
 
-    python benchmarks/cluster.py [--cases 600] [--nodes 2]
+    python benchmarks/cluster.py [--cases 300] [--nodes 2]
 
 The nodes have one CPU each and share this machine, so it needs a free core for each. They run in a network
 namespace that has only loopback. The times are those of the whole command, with joining the cluster.
@@ -40,7 +40,7 @@ def seconds(cluster, folder, *flags):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--cases", type=int, default=600)
+    parser.add_argument("--cases", type=int, default=300)
     parser.add_argument("--nodes", type=int, default=2)
     asked = parser.parse_args()
     if reason := why_no_cluster():

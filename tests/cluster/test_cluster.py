@@ -131,9 +131,8 @@ def test_results_equal_a_local_run_although_a_node_is_killed(cluster, here):
     assert code == local_code == 1, err
     assert outcome(here.project, 1) == outcome(here.project, 2)
     assert json.loads(out)["metrics"] == json.loads(local_out)["metrics"]
-    assert query(here.project, "SELECT DISTINCT error FROM outputs WHERE error NOT NULL") == [
-        ("app:new raised KeyError: 'unlucky'",)
-    ]
+    ((error,),) = query(here.project, "SELECT DISTINCT error FROM outputs WHERE error NOT NULL")
+    assert error.startswith("app:new raised KeyError: 'unlucky' (at app.py:")
     loads = here.on_workers("loaded")
     assert len(loads) == len({load["node"] for load in loads}) == 2
     assert all({*load["files"]} - {"__pycache__"} == {"app.py", "cases.jsonl", "words.txt"} for load in loads)

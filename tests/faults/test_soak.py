@@ -26,7 +26,7 @@ FAULTS = {
     "malformed": Raw('{"choices": [{"message": {"content": "cut o'),
     "error in a 200": Raw({"error": {"message": "Overloaded", "type": "server_error"}}),
 }
-honest = answers(lambda system, number: number % (7 if system == "new" else 11) == 0)
+honest = answers(lambda system, number: number % (4 if system == "new" else 11) == 0)
 
 
 class Unreliable:

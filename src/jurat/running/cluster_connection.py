@@ -20,7 +20,7 @@ import ray
 from ray import cloudpickle
 
 import jurat
-from jurat.errors import InputError
+from jurat.errors import InputError, RunStopped
 from jurat.running.cluster_worker import Kit, PackedKit
 from jurat.usercode import in_thread
 
@@ -33,6 +33,8 @@ _KEPT_BACK = [
 """Not sent, nor is what `.gitignore` and `.rayignore` name. The first covers `.jurat`, `.git` and `.env`."""
 _SECONDS_TO_REACH = 5.0
 _SECONDS_TO_JOIN = 120.0
+_SECONDS_BETWEEN_CHECKS = 3.0
+_MOST_MISSES = 4
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _HTTP2_SETTINGS = b"\x04"
 
@@ -101,9 +103,42 @@ async def connected(address: str, root: Path, model_folders: Iterable[Path]) -> 
         ray.shutdown()
         raise InputError(f"Cannot use the Ray cluster at {address}: {str(error).strip()}") from error
     try:
-        yield
+        async with _while_head_answers(
+            address if "://" in address else ray.get_runtime_context().gcs_address
+        ):
+            yield
     finally:
         ray.shutdown()
+
+
+@asynccontextmanager
+async def _while_head_answers(address: str) -> AsyncIterator[None]:
+    """After a minute without its head, Ray ends this process with exit code 1, which would mean `block`."""
+
+    async def watch() -> None:
+        misses = 0
+        while misses < _MOST_MISSES:
+            await asyncio.sleep(_SECONDS_BETWEEN_CHECKS)
+            try:
+                await in_thread(partial(_check_address, address))
+                misses = 0
+            except InputError:
+                misses += 1
+        lost.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as lost:
+            watcher = asyncio.create_task(watch())
+            try:
+                yield
+            finally:
+                watcher.cancel()
+    except TimeoutError:
+        if not lost.expired():
+            raise
+        raise RunStopped(
+            f"The Ray cluster at {address} no longer answers. Every reply is saved: run again to go on."
+        ) from None
 
 
 def _check_address(address: str) -> None:

@@ -146,8 +146,7 @@ class Workers:
                     failed_starts += 1
                     if failed_starts == _MOST_LOSSES:
                         raise _keeps_losing(str(lost)) from None
-                finally:
-                    ray.kill(actor)
+                ray.kill(actor)
         except Exception as error:
             self._error = error
             self._changed.set()

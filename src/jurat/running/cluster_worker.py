@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 from jurat.errors import InputError, JuratError, UserCodeFailed
 from jurat.metrics.base import Metric, MetricConfig, Subject
 from jurat.models.config import ModelConfig
+from jurat.models.function import raised_at
 from jurat.models.pool import ModelPool
 from jurat.models.replies import as_text
 from jurat.models.request import Request
@@ -84,7 +85,7 @@ class Worker:
         try:
             value, seconds = await function.timed_call(first, named, timeout)
         except UserCodeFailed as error:
-            message = self._scrubber.message(str(error))
+            message = self._scrubber.message(str(error)) + raised_at(error.__cause__, Path.cwd())
             match error.__cause__:
                 case FileNotFoundError(filename=str() | Path() as name):
                     return Lack("file", str(name).removeprefix(f"{Path.cwd()}{os.sep}"), message)
