@@ -88,6 +88,7 @@ def test_a_run_says_what_the_labels_that_it_cannot_use_found(jurat, overruled):
     assert "79 labelled pairs that it still has, they find 39 broken and 0 fixed" in found["warnings"][0]
 
 
+@pytest.mark.slow
 def test_an_untrusted_judge_does_not_recover_with_age(jurat, overruled, monkeypatch):
     assert decided(jurat, "calibrate")["metrics"]["judge"]["trust"] == "untrusted"
     later = judge_status.today() + timedelta(400)
@@ -106,6 +107,7 @@ def test_a_gated_dimension_counts_absent_outputs_as_missing(jurat):
 
 
 @pytest.mark.parametrize("gate", [GATE, None])
+@pytest.mark.slow
 def test_the_commands_after_a_comparison_see_that_comparison(jurat, gate):
     write_project({"old": {}, "new": {}, "third": {"bad": range(12)}}, cases=30, gate=gate)
     jurat("run")
@@ -179,6 +181,7 @@ def test_an_exported_table_keeps_each_metric_s_direction(jurat):
 
 
 @pytest.mark.parametrize(("drawn", "step"), [(20, "--more 10"), (30, None)])
+@pytest.mark.slow
 def test_a_calibration_asks_only_for_labels_that_can_be_drawn(jurat, drawn, step):
     write_project({"old": {}, "new": {"bad": range(3)}}, cases=30, gate=GATE)
     jurat("run")
@@ -202,6 +205,7 @@ def labelled_run(jurat, hidden, gate, *flags, metric="judge"):
 @pytest.mark.parametrize(
     ("broken", "drawn", "verdict"), [(3, 30, "pass"), (4, 30, "block"), (6, 20, "inconclusive")]
 )
+@pytest.mark.slow
 def test_max_drop_reads_the_labels(jurat, broken, drawn, verdict):
     found = labelled_run(jurat, range(broken), {"critical_slices": "key"}, "--count", drawn)
     change = found["metrics"]["judge"]["slices"]["key"]["corrected"]["difference"]
@@ -219,6 +223,7 @@ def test_a_labelled_failure_breaks_a_rule_that_allows_none(jurat, gate):
     ("metric", "gate", "rule"),
     [("judge", {"min": {"judge": 0.9}}, "min"), ("rubric", {}, "max_hard_fail_rate")],
 )
+@pytest.mark.slow
 def test_labels_on_a_difference_do_not_let_an_untrusted_judge_pass_a_rule(jurat, metric, gate, rule):
     flawed = {"hidden": range(20), "same": range(40, 60)}
     write_project({"old": flawed, "new": flawed}, [metric], 60, gate=GATE | {"margin": 0.2} | gate)
@@ -240,3 +245,29 @@ def test_a_plan_does_not_take_failed_battles_for_ties(jurat):
     plan = decided(jurat, "plan")
     assert (plan["metrics"]["pairwise"]["missing"], plan["metrics"]["pairwise"]["gaps"]) == (0.95, [])
     assert "already tell the systems apart" in plan["summary"]
+
+
+@pytest.mark.slow
+def test_a_corrected_interval_states_its_confidence(jurat):
+    found = labelled_run(jurat, [0], {}, "--count", 20)
+    label(jurat, "judge", "--more", 5)
+    levels = [d["metrics"]["judge"]["corrected"]["confidence"] for d in (found, decided(jurat, "report"))]
+    assert levels == [0.95, 0.99]
+
+
+@pytest.mark.slow
+def test_a_frozen_calibration_is_not_to_be_frozen_again(jurat):
+    write_project({"old": {"bad": range(30)}, "new": {"bad": range(30)}}, cases=60, gate=GATE)
+    jurat("run")
+    label(jurat, "judge")
+    assert "--freeze" in jurat("calibrate").out
+    jurat("calibrate", "--freeze")
+    shutil.rmtree(".jurat")
+    said = jurat("calibrate").out
+    assert "TRUSTED" in said and "--freeze" not in said and "Drift" not in said
+
+
+def test_a_plan_does_not_rest_on_a_baseline_that_never_fails(jurat):
+    write_project({"old": {}, "new": {"bad": range(8)}}, cases=20, gate=GATE)
+    jurat("run")
+    assert decided(jurat, "plan")["metrics"]["judge"]["rate"] == 0.8

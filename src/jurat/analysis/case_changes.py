@@ -53,7 +53,7 @@ def case_changes(
     changes: list[tuple[str, Change]] = []
     for change in CHANGES:
         if not only or change in only:
-            changes += [(table.case_ids[i], change) for i in (found[change] & left).nonzero()[0]]
+            changes += [(table.case_ids[i], change) for i in (found[change] & left).nonzero()[0].tolist()]
             left &= ~found[change]
     return changes
 

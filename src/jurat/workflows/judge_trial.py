@@ -70,7 +70,6 @@ class Trial:
         self._info, self._config = metric.info, project.config.calibration
         self._examples = [example for example in examples if metric.applies(example.case)]
         self._history = [c for c in history if c.property == bound_to(self._info)]
-        self._cached = any(model.cacheable for model in metric.models)
         self._last = same_judge(history, self._info)
         self._open = np.array([not is_held_back(e.case.digest) for e in self._examples], dtype=np.bool_)
         self._drawn = np.array([e.weight is not None for e in self._examples], dtype=np.bool_)
@@ -103,7 +102,7 @@ class Trial:
         if last and replace(saved, created=last.created) == last:
             saved = last
         drift = judge_changes.shift(scores, self._aligned(last.scores)) if last else None
-        drift = drift if drift and (no_cache or (afresh and self._cached) or drift.changed) else None
+        drift = drift if drift and (afresh or drift.changed) else None
         stability = judge_changes.shift(scores, self._ask(fresh=True, repeat=1).values) if no_cache else None
         signature, before = self._previous_version()
         disagreements = self._disagreements(scores, answers, before)
@@ -140,7 +139,7 @@ class Trial:
         answers = self._ask(fresh=fresh)
         if not fresh and answers.versions and self._versions_since(last) - set(answers.versions):
             return self._ask(fresh=True), True
-        return answers, fresh or not self._cached
+        return answers, fresh or not any(model.cacheable for model in self._metric.models)
 
     def _versions_since(self, last: SavedCalibration | None) -> set[str]:
         """Those that this judge reported in the latest run, if that is newer than the last calibration."""

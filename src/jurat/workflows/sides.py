@@ -137,7 +137,9 @@ def file_side(store: Store, path: Path) -> Side:
                     journal.add_call(key or "", reply, shared=key is not None and not journal.find_call(key))
                     for key, reply in entry.judge_calls
                 ]
-                outputs = [replace(o, call=o.reply and journal.add_call("", o.reply)) for o in entry.outputs]
+                outputs = [
+                    replace(o, call=journal.add_call("", o.reply) if o.reply else None) for o in entry.outputs
+                ]
                 scores = [replace(s, calls=tuple(calls[i] for i in s.calls)) for s in entry.scores]
                 journal.add_case(position, outputs, scores)
                 journal.flush()

@@ -36,9 +36,10 @@ def print_changes(found: Calibration) -> None:
             if changed:
                 cases = listing(dict.fromkeys(each.case_id for each in changed), 8)
                 out.line("Open labels ", styled(word), f": {cases}")
-    if found.drift or found.stability:
+    drifted = found.drift and found.drift.changed
+    if drifted or found.stability:
         out.line()
-    if found.drift:
+    if found.drift and (drifted or found.stability):
         out.line(("Drift since the last calibration: ", "bold"), _shift(found, found.drift))
     if found.stability:
         out.line(("Asked twice: ", "bold"), _shift(found, found.stability))
