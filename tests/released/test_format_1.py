@@ -12,6 +12,7 @@ import pytest
 
 from jurat.project import load_project
 from jurat.store.database import Store
+from jurat.store.migrations import MIGRATIONS
 
 FILES = Path(__file__).with_name("format-1")
 
@@ -74,3 +75,7 @@ def test_the_exported_baseline_still_gates(jurat):
     config.write_text(config.read_text().replace("baseline: old", "baseline: baseline.jsonl"))
     done = jurat("run", "--json")
     assert (done.code, done.json["metrics"]["good"]["broken"]) == (1, 6)
+
+
+def test_every_format_of_the_store_has_its_files():
+    assert len(list(FILES.parent.glob("format-*/store.db.gz"))) == len(MIGRATIONS)
