@@ -142,6 +142,23 @@ def test_three_systems_and_no_gate(jurat, plan):
     assert found["summary"].startswith("About 135 more cases would tell a from b")
 
 
+def test_a_system_with_a_few_cases_does_not_set_the_plan(plan):
+    def summary(**wrong):
+        rows = [
+            f"{case},{system},{int(case not in failed)}\n"
+            for system, (cases, failed) in wrong.items()
+            for case in range(cases)
+        ]
+        Path("scores.csv").write_text("id,system,score\n" + "".join(rows))
+        return plan("--from", "scores.csv", "--score", "score")["summary"]
+
+    a, b, typo = (100, range(14)), (100, range(6, 28)), (1, ())
+    assert summary(a=a, b=b, typo=typo).startswith("About 135 more cases would tell a from b")
+    assert summary(a=a, typo=typo).startswith(
+        "Too few cases to say what would tell typo from a: they share 1"
+    )
+
+
 @pytest.mark.slow
 def test_a_ranking_gives_a_pairwise_metric_its_rates(jurat, plan):
     Path("referee.py").write_text(

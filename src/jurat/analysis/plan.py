@@ -21,6 +21,7 @@ from jurat.stats.intervals import Z
 from jurat.stats.significance import sign_flip
 
 _FEWEST_TO_CALIBRATE = 100
+_FEWEST_FOR_A_GAP = 20
 """With half held back, fewer seldom lift even a good judge's kappa clear of its lower mark."""
 _LEAST_SPREAD = 1e-4
 
@@ -95,8 +96,13 @@ def _about_gaps(gaps: list[Gap]) -> str:
     close = [gap for gap in gaps if {gap.ahead, gap.behind} not in apart]
     if not close:
         return "These cases already tell the systems apart."
-    nearest = min(close, key=lambda gap: math.inf if gap.more is None else gap.more)
+    nearest = min(close, key=lambda gap: (gap.n < _FEWEST_FOR_A_GAP, gap.more or math.inf))
     names = f"{nearest.ahead} from {nearest.behind}"
+    if nearest.n < _FEWEST_FOR_A_GAP:
+        return (
+            f"Too few cases to say what would tell {names}: they share {nearest.n}, "
+            f"and it takes {_FEWEST_FOR_A_GAP}."
+        )
     if nearest.more is None:
         return f"Nothing so far tells {names}: they score the same."
     return f"About {nearest.more:,} more cases would tell {names}, if the gap between them is real."
