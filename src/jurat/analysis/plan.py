@@ -21,8 +21,8 @@ from jurat.stats.intervals import Z
 from jurat.stats.significance import sign_flip
 
 _FEWEST_TO_CALIBRATE = 100
-_FEWEST_FOR_A_GAP = 20
 """With half held back, fewer seldom lift even a good judge's kappa clear of its lower mark."""
+_FEWEST_FOR_A_GAP = 20
 _LEAST_SPREAD = 1e-4
 
 
