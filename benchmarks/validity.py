@@ -1,6 +1,6 @@
 """How often is the verdict wrong? Simulates comparisons whose truth is known, and prints Markdown tables.
 
-    python benchmarks/validity.py [--quick] [--cells] [--plot docs/images/error-rates.svg]
+    python benchmarks/validity.py [--quick] [--cells] [--only traffic|suite] [--plot docs/images/error-rates.svg]
 
 It exits 1 when a promise is missed by more than simulation error explains.
 """
@@ -17,8 +17,11 @@ from dataclasses import MISSING, fields, replace
 from functools import partial
 from pathlib import Path
 
+import validity_suites as settling
 from validity_plot import Panel, plot
 from validity_runs import RIVALS, Cell, simulate
+from validity_suite_runs import Suite
+from validity_suite_runs import simulate as simulate_suite
 
 from jurat.stats import wilson
 
@@ -136,14 +139,29 @@ def misses(cell: Cell, counts: Counter[str]) -> Iterator[str]:
     if cell in SAVINGS:
         most["differs"] = 0.01
     least |= {BLOCKS_TEN: {"block": 0.95}, PASSES_UNCHANGED: {"pass": 0.80}}.get(cell, {})
-    for name in most | least:
-        rate = wilson(counts[name], counts["runs"], z=SIMULATION_Z)
-        if rate.low > most.get(name, 1) or rate.high < least.get(name, 0):
-            yield f"{describe(cell)}: {name} {rate.estimate:.1%}, against {(most | least)[name]:.1%}"
+    yield from beyond(describe(cell), counts, most, least)
     saved = share(counts, "saved")
     error = math.sqrt(max(share(counts, "saved squared") - saved**2, 0) / counts["runs"])
     if saved + SIMULATION_Z * error < SAVINGS.get(cell, 0):
         yield f"{describe(cell)}: saved {saved:.1%}, against {SAVINGS[cell]:.0%}"
+
+
+def beyond(
+    title: str, counts: Counter[str], most: dict[str, float], least: dict[str, float]
+) -> Iterator[str]:
+    """The shares that are above `most` or below `least`, by more than simulation error."""
+    for name in most | least:
+        rate = wilson(counts[name], counts["runs"], z=SIMULATION_Z)
+        if rate.low > most.get(name, 1) or rate.high < least.get(name, 0):
+            yield f"{title}: {name} {rate.estimate:.1%}, against {(most | least)[name]:.1%}"
+
+
+def missed_together(title: str, results: dict[Cell | Suite, Counter[str]]) -> Iterator[str]:
+    """One cell of a quick run can only show a gross fault. Together they can show a small one."""
+    unchanged = sum((counts for cell, counts in results.items() if not cell.drop), Counter())
+    dropped = sum((counts for cell, counts in results.items() if cell.drop >= cell.margin), Counter())
+    yield from beyond(title, unchanged, {"block": 0.05}, {})
+    yield from beyond(title, dropped, {"watched passes": 0.035}, {})
 
 
 def estimates_truth(cell: Cell) -> bool:
@@ -158,7 +176,7 @@ def share(counts: Counter[str], name: str) -> float:
     return counts[name] / counts["runs"] if rule == name else 1 - counts[rule] / counts["runs"]
 
 
-def describe(cell: Cell) -> str:
+def describe(cell: Cell | Suite) -> str:
     given = [
         field
         for field in fields(cell)[1:]
@@ -207,6 +225,38 @@ def report(results: Results, every_cell: bool) -> None:
         table("Every cell", ["Cell", *names], listed(lambda cell: True, *names))
 
 
+def report_suites(results: dict[Suite, Counter[str]], every_cell: bool) -> None:
+    def worst(family: str, keep: Callable[[Suite], bool], name: str) -> list[object]:
+        kept = {s: counts for s, counts in results.items() if s.family == family and keep(s)}
+        rates = [share(counts, name) for counts in kept.values()]
+        return [len(kept), max(rates), share(sum(kept.values(), Counter()), name)]
+
+    rows = [
+        [
+            family,
+            *worst(family, lambda s: not s.drop, "block"),
+            *worst(family, lambda s: s.drop == s.margin, "watched passes"),
+        ]
+        for family in (settling.SHAPES, settling.KINDS, settling.CHAINS)
+    ]
+    header = ["Suites", "Cells", "Worst false block", "All", "Cells", "Worst false pass", "All"]
+    table("Settling: error rates", header, rows)
+    cost = ["Suite", "pass", "inconclusive", "block", "Median rounds", "Calls"]
+    for family in (settling.CALLS, settling.TAU):
+        kept = {describe(suite): counts for suite, counts in results.items() if suite.family == family}
+        rows = [[name, *settling.cost_row(c), *settling.e_value_row(c)] for name, c in kept.items()]
+        table(f"Settling: {family}", [*cost, "e-values: pass", "block", "Calls", "Share of those"], rows)
+    chains = [[describe(s), *settling.cost_row(c)] for s, c in results.items() if s.family == settling.CHAINS]
+    table(f"Settling: {settling.CHAINS}", cost, chains)
+    print(f"\n{len(results)} suites, {sum(counts['runs'] for counts in results.values()):,} runs.")
+    if every_cell:
+        rows = [
+            [describe(s), *settling.cost_row(c), share(c, "watched passes"), c["runs"]]
+            for s, c in results.items()
+        ]
+        table("Every suite", [*cost, "watched passes", "Runs"], rows)
+
+
 def panels(results: Results) -> list[Panel]:
     def lines(drop: float, own: str, prefix: str) -> dict[str, list[float]]:
         names = {"Jurat": own} | {label: prefix + rule for rule, label in RULES.items()}
@@ -227,24 +277,32 @@ def main() -> int:
     parser.add_argument("--plot", type=Path, metavar="SVG", help="write the plot to this file")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1, help="processes to use; the figures are the same")
-    options = parser.parse_args()
-    planned = cells()
-    runs = [runs // QUICK_SHARE if options.quick else runs for runs in planned.values()]
-    with ProcessPoolExecutor(options.jobs) as pool:
-        results = dict(
-            zip(planned, pool.map(partial(simulate, seed=options.seed), planned, runs), strict=True)
-        )
-    report(results, options.cells)
-    if options.plot:
-        options.plot.write_text(plot(SIZES, panels(results)), encoding="utf-8")
-    missed = [miss for cell, counts in results.items() for miss in misses(cell, counts)]
-    # One cell of a quick run can only show a gross fault. Together they can show a small one.
-    for drop, name, limit in ((False, "block", 0.05), (True, "watched passes", 0.035)):
+    parser.add_argument("--only", choices=["traffic", "suite"], help="the ordinary gate, or settling")
+    options, missed = parser.parse_args(), []
+
+    def run(simulation: Callable[..., Counter[str]], planned: dict) -> dict:
+        runs = [runs // QUICK_SHARE if options.quick else runs for runs in planned.values()]
+        with ProcessPoolExecutor(options.jobs) as pool:
+            return dict(
+                zip(planned, pool.map(partial(simulation, seed=options.seed), planned, runs), strict=True)
+            )
+
+    if options.only != "suite":
+        results = run(simulate, cells())
+        report(results, options.cells)
+        if options.plot:
+            options.plot.write_text(plot(SIZES, panels(results)), encoding="utf-8")
+        missed += [miss for cell, counts in results.items() for miss in misses(cell, counts)]
         promised = {cell: c for cell, c in results.items() if cell.family not in OUTSIDE_THE_PROMISES}
-        kept = [c for cell, c in promised.items() if (cell.drop >= cell.margin if drop else not cell.drop)]
-        total = sum(kept, Counter())
-        if wilson(total[name], total["runs"], z=SIMULATION_Z).low > limit:
-            missed.append(f"all cells together: {name} {share(total, name):.1%}, against {limit:.1%}")
+        missed += missed_together("all cells together", promised)
+    if options.only != "traffic":
+        settled = run(simulate_suite, settling.suites())
+        report_suites(settled, options.cells)
+        for suite, counts in settled.items():
+            missed += beyond(describe(suite), counts, *settling.limits(suite))
+            if settling.slow_to_settle(suite, counts):
+                missed.append(f"{describe(suite)}: a median of {settling.median_rounds(counts):g} rounds")
+        missed += missed_together("all suites together", settled)
     print("\n" + ("\n".join(f"MISSED {miss}" for miss in missed) or "Every promise and target holds."))
     return 1 if missed else 0
 

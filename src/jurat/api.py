@@ -11,8 +11,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
-from jurat.evaluation.compare import compare_stored
-from jurat.evaluation.compare_table import compare_table
+from jurat.evaluation.comparing.runs import compare_stored
+from jurat.evaluation.comparing.table import compare_table
 from jurat.evaluation.full_result import FullResult
 from jurat.evaluation.history import full_result
 from jurat.evaluation.run import RunOptions, run_project
@@ -51,6 +51,7 @@ def run(
     max_cost: float | None = None,
     ray: str | None = None,
     root: StrPath | None = None,
+    settle: bool = False,
     **settings: Any,
 ) -> Result:
     """Run a project, and decide where it has a gate. It also works inside a running event loop.
@@ -62,6 +63,7 @@ def run(
         max_cost: Stop at this spend in US dollars, ready to resume.
         ray: The address of a Ray cluster for local models and your Python code.
         root: The folder that paths and the store are relative to. By default the file's, or the current one.
+        settle: Where the verdict is inconclusive, repeat the cases until it is settled for them.
         settings: Keys of `jurat.yaml`, such as `cases`, `systems`, `metrics` and `gate`. They replace the
             file's, and take lists and plain functions too.
 
@@ -83,6 +85,7 @@ def run(
             max_cost=max_cost,
             ray=ray,
             root=root,
+            settle=settle,
             **settings,
         )
     )
@@ -96,6 +99,7 @@ async def run_async(
     max_cost: float | None = None,
     ray: str | None = None,
     root: StrPath | None = None,
+    settle: bool = False,
     **settings: Any,
 ) -> Result:
     """`run` on the caller's event loop, which async systems and judges then share."""
@@ -105,7 +109,7 @@ async def run_async(
         from_file.update(settings)
         settings = from_file
     project = build_project(settings, _path(root) or (path.parent if path else Path()), path=path)
-    evaluation = await run_project(project, RunOptions(no_cache, stop_early, max_cost, ray))
+    evaluation = await run_project(project, RunOptions(no_cache, stop_early, max_cost, ray, settle))
     return _stored_result(evaluation, project.store_path)
 
 
@@ -142,7 +146,7 @@ def compare(
         columns: By Jurat's name for a column, yours, as in `{"id": "question_id"}`.
         encoding, sheet: The file's encoding, and the sheet of a workbook.
         config: The project file: `jurat.yaml` by default. For a table, its gate applies only if it is named.
-        gate: Keys of the `gate` section, such as `margin`, or `margins` by metric.
+        gate: Keys of the `gate` section, such as `margin`, `margins` by metric, or `settle`.
 
     Example:
         >>> rows = [{"id": i, "system": s, "score": i % 5 > 0} for i in range(99) for s in ("old", "new")]

@@ -25,6 +25,10 @@ class RunStopped(JuratError):
     """Going on would be useless or cost too much (key, quota, budget, disk). The run can resume."""
 
 
+class BudgetSpent(RunStopped):
+    """The next call would not fit within `--max-cost`."""
+
+
 class CallFailed(JuratError):
     """A provider gave no reply after every retry. The score is missing, and the run goes on."""
 

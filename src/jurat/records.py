@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -12,6 +12,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 Kind: TypeAlias = Literal["pass_fail", "graded", "pairwise"]
 Verdict: TypeAlias = Literal["pass", "block", "inconclusive", "invalid"]
+Scope: TypeAlias = Literal["traffic", "suite"]
+"""What a result is about: the traffic of which the cases are a sample, or these cases alone."""
 Message: TypeAlias = Mapping[str, Any]
 """One chat turn in OpenAI's shape: `role`, `content` and, for tools, their keys."""
 
@@ -100,6 +102,27 @@ class EarlyStop:
     def reach(self, slice_name: str | None) -> int:
         """The place up to which it took all the cases of a slice or, for `None`, all cases."""
         return self.cases if slice_name is None else self.slices.get(slice_name, self.cases)
+
+
+@dataclass(frozen=True)
+class Repetition:
+    """How the repeats in a table were made, which says what they can show about its suite of cases."""
+
+    first_look: Mapping[str, int] = field(default_factory=dict)
+    """By system, the repeats of the ordinary run. Later ones were added to settle it. It is empty where no
+    system can be called, and the first look is then at every repeat."""
+    limits: Mapping[str, int] = field(default_factory=dict)
+    """For a stored baseline or recorded outputs, the most repeats that there are."""
+    stored: Sequence[str] = ()
+    """Those of them that come from a run or an exported file."""
+    deterministic: Sequence[str] = ()
+    """The systems that are said to give the same output every time."""
+    random_metrics: Sequence[str] = ()
+    """The metrics that can score one output differently each time."""
+    judged_once: Sequence[str] = ()
+    """The metrics on which repeats with the same output share one verdict, and so are not independent."""
+    budget_spent: bool = False
+    """The rounds ended at `--max-cost`."""
 
 
 @dataclass(frozen=True, slots=True)

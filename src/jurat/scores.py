@@ -190,6 +190,12 @@ class OutputColumn:
     """Equal for equal outputs."""
     chars: Ints
 
+    def first(self, repeats: int) -> OutputColumn:
+        """Each case's first so many rows."""
+        order = np.argsort(self.case, kind="stable")
+        rows = order[np.arange(order.size) - np.searchsorted(self.case[order], self.case[order]) < repeats]
+        return OutputColumn(self.case[rows], [self.digest[row] for row in rows.tolist()], self.chars[rows])
+
 
 class Stratum(NamedTuple):
     """The part of the cases within which a case is drawn for labelling."""
@@ -238,6 +244,11 @@ class Labels:
     design: SamplingDesign = SamplingDesign()
     """A file states none: its labels are then taken as a random sample within the judge's verdicts."""
     by_model: bool = False
+
+    def take(self, rows: Flags) -> Labels:
+        """Some rows of `settled`, without the raters' own labels."""
+        weights = None if self.design.weights is None else self.design.weights[rows]
+        return Labels(self.settled.take(rows), {}, replace(self.design, weights=weights), self.by_model)
 
 
 @dataclass(frozen=True)
@@ -342,6 +353,19 @@ class ScoreTable:
             return self
         groups = contents if self.groups is None else _connected(self.groups, contents)
         return replace(self, groups=groups, contents=contents)
+
+    def first_repeats(self, repeats: Mapping[str, int]) -> ScoreTable:
+        """The scores, outputs and labels of each named system's first so many repeats."""
+
+        def early(column: ScoreColumn) -> Flags:
+            return column.repeat < np.array([repeats.get(s, np.inf) for s in column.systems])[column.system]
+
+        return replace(
+            self,
+            scores={metric: column.take(early(column)) for metric, column in self.scores.items()},
+            outputs={s: own.first(repeats[s]) if s in repeats else own for s, own in self.outputs.items()},
+            known_labels={m: own.take(early(own.settled)) for m, own in self.known_labels.items()},
+        )
 
     def column(self, system: str, metric: str) -> ScoreColumn:
         """One system's scores on one metric. There may be none."""

@@ -39,6 +39,9 @@ def command(
         float | None,
         Option(metavar="X", help="The share of scores that may be missing: 0.05, or the gate's."),
     ] = None,
+    settle: Annotated[
+        bool, Option("--settle", help="If inconclusive, decide for these cases from the repeats at hand.")
+    ] = False,
     strict: options.Strict = False,
     table: TableOptions = options.NO_TABLE,
     config: options.ConfigOrNone = None,
@@ -56,15 +59,16 @@ def command(
         "slice_margin": slice_margin,
         "critical_slices": critical,
         "max_missing": max_missing,
+        "settle": settle or None,
     }
     settings = {name: value for name, value in given.items() if value is not None}
     table.check_unused()
     if table:
-        from jurat.evaluation.compare_table import compare_table
+        from jurat.evaluation.comparing.table import compare_table
         from jurat.project.file import table_gate
 
         output.finish(compare_table(table, baseline, candidate, table_gate(config, settings)))
-    from jurat.evaluation.compare import compare_stored
+    from jurat.evaluation.comparing.runs import compare_stored
     from jurat.evaluation.history import full_result
     from jurat.store.database import Store, store_beside
 

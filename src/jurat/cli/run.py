@@ -23,6 +23,13 @@ def command(
         bool, Option("--no-cache", help="Start a new run that reads no cached reply.")
     ] = False,
     strict: options.Strict = False,
+    settle: Annotated[
+        bool, Option("--settle", help="If inconclusive, repeat the cases until it is settled for them.")
+    ] = False,
+    repeats: Annotated[
+        int | None,
+        Option(min=1, max=1_000, metavar="N", help="Have each system answer each case this many times."),
+    ] = None,
     stop_early: Annotated[
         bool, Option("--stop-early", help="Stop calling models once the verdict is settled.")
     ] = False,
@@ -46,8 +53,9 @@ def command(
     from jurat.store.database import Store
 
     project = load_project(config)
+    project = project.with_settings(repeats=repeats) if repeats else project
     evaluation = run_with_progress(
-        project, no_cache=no_cache, stop_early=stop_early, max_cost=max_cost, ray=ray
+        project, no_cache=no_cache, stop_early=stop_early, max_cost=max_cost, ray=ray, settle=settle
     )
     with Store.open(project.store_path) as store:
         output.finish(full_result(store, evaluation))

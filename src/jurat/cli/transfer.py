@@ -64,7 +64,7 @@ def export(
     from jurat.store.database import Store, store_beside
     from jurat.store.runs import unfinished_since
     from jurat.text import count
-    from jurat.transfer.export import export_baseline, export_scores
+    from jurat.transfer.export import export_baseline, export_scores, too_few_repeats
 
     with Store.open(store_beside(config), create=False) as store:
         if baseline is None:
@@ -76,6 +76,11 @@ def export(
                     f"Run {found.number} stopped early, so the table has only the cases that it took. "
                     "`jurat compare --from` does not allow for that: export a full run to compare."
                 )
+            if (found.document or {}).get("settling"):
+                warn(
+                    f"Run {found.number} was settled, so its cases have different numbers of repeats. "
+                    "`jurat compare --from` can take the absent ones for missing scores."
+                )
             cases = count(export_scores(store, found, file), "case")
             out.line(f"Wrote the scores of run {found.number} to {file}: {cases}.", indent=0)
             return
@@ -83,6 +88,7 @@ def export(
         if run is None:
             warn(*ref.outdated(baseline))
         cases = count(export_baseline(ref, file), "case")
+        warn(*too_few_repeats(ref))
     out.line(f"Wrote {ref.system} of run {ref.run.number} to {file}: {cases}.", indent=0)
     # The project file's paths start from its own folder.
     named = Path(os.path.relpath(file, config.parent)).as_posix()

@@ -30,7 +30,8 @@ class _ProgressLine:
         self.cost: float | None = None
 
     def __call__(self, done: int, total: int, errors: int = 0, cost: float | None = None, /) -> None:
-        if self.resumed_at is None:
+        # The count starts again with each round of repeats.
+        if self.resumed_at is None or done < self.done:
             self.started, self.resumed_at = time.monotonic(), done
         self.done, self.total, self.errors, self.cost = done, total, errors, cost
         if self.logged and time.monotonic() >= self.last_logged + LOG_EVERY_SECONDS:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jurat.gate.case_changes import CaseChange, ChangedCase
-from jurat.gate.results import Evaluation
+from jurat.gate.results import Evaluation, Reliability, Tries
 from jurat.records import Case, CaseRecords, Output, Score
 
 _HEAD = ("verdict", "reasons", "baseline", "candidate", "signature")
@@ -25,11 +25,22 @@ class CaseDetail:
     """The change on each metric on which the case is not simply the same."""
     new: bool = field(default=False, kw_only=True)
     """A stored baseline lacks the case. Its `change` is `new` too, unless it fails or lacks a score."""
+    tries: Mapping[str, Tries] = field(default_factory=dict, kw_only=True)
+    """By metric, the repeats of a case that changed or flickers."""
+    reliability: Reliability | None = field(default=None, kw_only=True)
+    """Of a broken or fixed case with repeats: `confirmed`, `unconfirmed` or `flaky`."""
 
 
 def detail_of(changed: ChangedCase, found: CaseRecords) -> CaseDetail:
     return CaseDetail(
-        found.case, changed.change, found.outputs, found.scores, metrics=changed.metrics, new=changed.new
+        found.case,
+        changed.change,
+        found.outputs,
+        found.scores,
+        metrics=changed.metrics,
+        new=changed.new,
+        tries=changed.tries,
+        reliability=changed.reliability,
     )
 
 

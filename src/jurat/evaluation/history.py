@@ -127,15 +127,15 @@ def case_details(
         return CaseRecords(cases[table_id], list(outputs), list(scores))
 
     systems = evaluation.baseline, evaluation.candidate
+    exact = evaluation.settling.exact if evaluation.settling else ()
     if case_id is None:
-        changes = case_changes(table, *systems, metric=metric, slice_name=slice_name, only=only)
+        changes = case_changes(table, *systems, metric=metric, slice_name=slice_name, only=only, exact=exact)
     else:
         # Of an edited case, the present version is meant unless the removed one is asked for.
         wanted = {own_id: table_id for table_id, own_id in removed.items()}.get(case_id, case_id)
         wanted = case_id if case_id in cases and "removed" not in only else wanted
-        changes = (
-            changed for changed in case_changes(table, *systems, metric=metric) if changed.id == wanted
-        )
+        every = case_changes(table, *systems, metric=metric, exact=exact)
+        changes = (changed for changed in every if changed.id == wanted)
     return (detail_of(changed, records(changed.id)) for changed in changes)
 
 

@@ -92,12 +92,20 @@ class MatchedBaseline:
         return [replace(score, case_id=case.id) for score in self.ref.scores(old)] if old else []
 
     def generated(self, case: Case) -> list[GeneratedOutput]:
-        """The outputs as if a run had just made them, so that they can be its baseline."""
+        """The outputs as if a run had just made them, so that they can be its baseline.
+
+        Settling stops asking a judge once its metric is settled. The repeats that it left out stay unjudged.
+        """
         outputs = self.outputs(case)
-        crashed = set()
-        if not all(output.reply for output in outputs):
-            crashed = {s.repeat for s in self.scores(case) if s.metric == ANSWERED and s.value == 0}
-        return [GeneratedOutput(output, output.repeat in crashed) for output in outputs]
+        scores = self.scores(case) if outputs[1:] or not all(output.reply for output in outputs) else []
+        crashed = {s.repeat for s in scores if s.metric == ANSWERED and s.value == 0}
+        judges = {info.name for info in self.ref.run.metrics if info.judged and not info.may_skip}
+        judged = {(s.metric, s.repeat) for s in scores if s.metric in judges}
+
+        def skips(output: Output) -> set[str]:
+            return {metric for metric, _ in judged if (metric, output.repeat) not in judged}
+
+        return [GeneratedOutput(o, o.repeat in crashed and not o.reply, skips(o)) for o in outputs]
 
     def _is_same(self, old: Case, case: Case) -> bool:
         """Adding a column or the first references is no edit, and nor is dropping a column from every case.

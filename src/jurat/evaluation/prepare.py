@@ -14,13 +14,13 @@ from jurat.labels.calibration.saved import frozen_calibrations
 from jurat.metrics.base import Metric
 from jurat.models.config import ModelConfig
 from jurat.project.file import Project
-from jurat.records import ANSWERED, Case, digest
+from jurat.records import ANSWERED, Case, Repetition, digest
 from jurat.running.case_runner import CaseRunner
 from jurat.running.fingerprint import code_fingerprint
 from jurat.settings.gate import GateConfig
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
-from jurat.store.runs import cases_digest, save_undrawn
+from jurat.store.runs import cases_digest, most_repeats, save_undrawn
 
 
 @dataclass(frozen=True)
@@ -76,14 +76,46 @@ def prepare(project: Project, store: Store) -> PreparedRun:
         warnings=warnings,
         edits=edits,
         undrawn=save_undrawn(store, undrawn),
+        repetition=_repetition(project, metrics, stored),
     )
+    settles = bool(pair and gate and gate.settle)
     runner = CaseRunner(
-        project.systems, metrics, recorded, pair, config.repeats, config.judge_repeats, gate is not None
+        project.systems,
+        metrics,
+        recorded,
+        pair,
+        config.repeats,
+        config.judge_repeats,
+        gate is not None,
+        settles,
     )
     models = [*project.systems.values(), *(model for metric in metrics for model in metric.models)]
     code = _code_digest(project, models)
-    key = None if code is None else digest(record.signature, pair, record.seed, code)
+    # A run that settles judges the repeats of its first look in another way.
+    judging = ["each repeat"] if settles and max(record.repetition.first_look.values()) > 1 else []
+    key = None if code is None else digest(record.signature, pair, record.seed, code, *judging)
     return PreparedRun(runner, cases, record, models, key, baseline)
+
+
+def _repetition(project: Project, metrics: Sequence[Metric], stored: SystemRef | None) -> Repetition:
+    repeats, systems = project.config.repeats, project.systems
+    first_look, limits = dict.fromkeys(systems, repeats), {}
+    for name, system in systems.items():
+        if system.outputs:
+            recorded = system.outputs.repeats()
+            limits[name] = 1 if recorded is None else max(recorded, repeats)
+    deterministic = [name for name, system in systems.items() if system.is_deterministic]
+    if stored:
+        first_look[stored.name] = most_repeats(stored.store, stored.run, stored.system)
+        limits[stored.name] = stored.limit or first_look[stored.name]
+        deterministic += [stored.name] * stored.deterministic
+    random = [
+        metric.info.name
+        for metric in metrics
+        if project.metric_configs[metric.info.name].VARIES
+        or not all(model.is_deterministic for model in metric.models)
+    ]
+    return Repetition(first_look, limits, [stored.name] if stored else [], deterministic, random)
 
 
 def _code_digest(project: Project, models: Sequence[ModelConfig]) -> str | None:

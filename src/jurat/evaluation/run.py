@@ -10,13 +10,14 @@ from jurat.documents import document
 from jurat.errors import InputError
 from jurat.evaluation.prepare import PreparedRun, prepare
 from jurat.evaluation.removed import table_before_scores
-from jurat.evaluation.stored import evaluate_run, judges_of
+from jurat.evaluation.settle import Rounds
+from jurat.evaluation.stored import evaluate_run, judges_of, with_answered_metric
 from jurat.gate.results import Evaluation
 from jurat.gate.sequential import Stopper
 from jurat.labels.earlier import labels_wait_for_more
 from jurat.models.pool import ModelPool
 from jurat.project.file import Project
-from jurat.records import ANSWERED, EarlyStop, MetricInfo, Output, Score
+from jurat.records import EarlyStop, Output, Score
 from jurat.running.budget import Budget
 from jurat.running.caller import Caller
 from jurat.running.case_runner import RETRIED_ON_RESUME
@@ -38,6 +39,7 @@ class RunOptions:
     stop_early: bool = False
     max_cost: float | None = None
     ray: str | None = None
+    settle: bool = False
     progress: Progress | None = None
     notify: Callable[[str], None] = lambda message: None
     warn: Callable[[str], None] = lambda message: None
@@ -50,6 +52,12 @@ async def run_project(project: Project, options: RunOptions) -> Evaluation:
         raise InputError(
             "Stopping early needs a verdict to wait for. Give the project a `gate` with a baseline."
         )
+    if options.settle:
+        if not (project.gate and project.gate.baseline):
+            raise InputError(
+                "Settling needs a comparison to settle. Give the project a `gate` with a baseline."
+            )
+        project = project.with_settings(gate=project.gate.model_copy(update={"settle": True}))
     if options.max_cost is not None and not options.max_cost > 0:
         raise InputError("The most that a run may cost must be above 0 dollars.")
     with Store.open(project.store_path) as store:
@@ -58,18 +66,14 @@ async def run_project(project: Project, options: RunOptions) -> Evaluation:
         with runs.start_run(store, record, prepared.cases, prepared.resume_key) as run:
             for warning in run.warnings:
                 options.warn(warning)
-            run = _as_finished(store, prepared, await _complete(project, store, prepared, run, options))
+            run = with_answered_metric(store, await _complete(project, store, prepared, run, options))
             evaluation = evaluate_run(store, run, cases=prepared.cases)
             runs.finish_run(store, run, document(evaluation))
             return evaluation
 
 
-def _as_finished(store: Store, prepared: PreparedRun, run: RunRecord) -> RunRecord:
-    """The run with what only its scores can show.
-
-    The built-in metric `answered` joins its metrics once some system has failed it. A case that a stored
-    baseline passed, and that a gated metric now skips, counts as edited.
-    """
+def _with_skips(prepared: PreparedRun, run: RunRecord) -> RunRecord:
+    """A case that a stored baseline passed, and that a gated metric now skips, counts as edited."""
     if prepared.baseline and run.gate:
         infos = with_dimensions(run.metrics)
         gated = [*run.gate.gated(infos), *(name for _, name in run.gate.named_metrics() if name in infos)]
@@ -81,8 +85,7 @@ def _as_finished(store: Store, prepared: PreparedRun, run: RunRecord) -> RunReco
             ]
             edits = prepared.baseline.edits(set().union(*skipped.values()))
             run = replace(run, edits=edits, warnings=[*run.warnings, *warnings])
-    failed = next(store.scores(run, metric=ANSWERED), None)
-    return replace(run, metrics=[*run.metrics, MetricInfo(ANSWERED)]) if failed else run
+    return run
 
 
 async def _complete(
@@ -94,6 +97,8 @@ async def _complete(
         options.notify(
             f"Resuming run {run.number}: {len(saved):,} of {len(prepared.cases):,} cases are done."
         )
+    # Settling starts again from the first look, and finds the replies of its rounds in the cache.
+    runs.forget_cases(store, run, runs.positions_repeated(store, run) if saved else ())
     async with AsyncExitStack() as stack:
         model = await stack.enter_async_context(ModelPool(prepared.models, project.concurrency))
         if options.ray:
@@ -115,9 +120,18 @@ async def _complete(
             if again:
                 runs.forget_cases(store, run, runs.saved_positions(store, run))
             stop = await _Sweep(store, prepared, run, caller, options).run_cases(project.concurrency)
+            finished = _with_skips(prepared, replace(run, stop=stop))
             again = caller.outdated()
+            if not (again or stop) and run.gate and run.gate.settle and run.baseline:
+                rounds = Rounds(
+                    store, finished, prepared.cases, prepared.runner, caller, options.notify, options.progress
+                )
+                finished = await rounds.settle(
+                    project.concurrency, project.concurrency if options.max_cost else None
+                )
+                again = caller.outdated()
             if not again:
-                return replace(run, stop=stop)
+                return finished
             options.notify(
                 "A judge now reports another model version, so its cached verdicts are asked for again."
             )
@@ -171,7 +185,7 @@ class _Sweep:
         if labels_wait_for_more(self.store, self.run):
             self.options.notify("These outputs have labels, which need every case, so the run goes on.")
             return None
-        stopped = _as_finished(self.store, self.prepared, replace(self.run, stop=stop))
+        stopped = with_answered_metric(self.store, _with_skips(self.prepared, replace(self.run, stop=stop)))
         if evaluate_run(self.store, stopped, cases=self.prepared.cases).verdict != stopper.verdict:
             return None
         whole_run = round(self.calls * len(self.prepared.cases) / self.done)

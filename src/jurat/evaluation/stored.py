@@ -19,7 +19,8 @@ from jurat.labels.earlier import unused_labels
 from jurat.labels.known import KnownLabels
 from jurat.labels.results import JudgeStatus
 from jurat.labels.samples import label_samples
-from jurat.records import ANSWERED, Case, MissingCause, Signature
+from jurat.records import ANSWERED, Case, MetricInfo, MissingCause, Signature
+from jurat.scores import ScoreTable
 from jurat.stats.intervals import wilson
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
@@ -31,12 +32,8 @@ _RUNS_LOOKED_BACK = 5
 def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None = None) -> Evaluation:
     """Apply the run's gate to its stored scores. Pass its `cases` if they are already in memory."""
     cases = cases or store.cases(run, planned=True)
-    table = store.table(run, cases)
     known = KnownLabels(store, run, cases)
-    samples = label_samples(store, run, table, run.baseline, run.candidate)
-    table = replace(table, labels=samples, known_labels=known.by_metric(table))
-    table = with_edits(table, store, run, cases)
-    calls = RunCalls(store, run)
+    table, calls = run_table(store, run, cases, known), RunCalls(store, run)
     signature = Signature.of(
         **run.signature,
         reported_versions=calls.reported_versions(),
@@ -52,7 +49,8 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
         seed=run.seed,
         stop=run.stop,
         order=[case.id for case in cases],
-        invalid={**unmeasured_metrics(store, run, table), **dict(calls.mismatched_judges()), **run.unlike},
+        invalid=unusable_metrics(store, run, table, calls),
+        repetition=run.repetition,
     )
     warnings = [
         *run.warnings,
@@ -73,8 +71,33 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
         },
         warnings=tuple(dict.fromkeys(warnings)),
         run=run.number,
+        # A comparison of two runs is not what `jurat run --settle` would repeat.
+        _can_settle=found._can_settle and run.origin == "run",
         removed_cases=tuple(run.edits.removed) if run.edits else (),
     )
+
+
+def run_table(
+    store: Store, run: RunRecord, cases: Sequence[Case], known: KnownLabels | None = None
+) -> ScoreTable:
+    """The table that the gate reads: the run's scores, their labels, and the cases that were removed."""
+    table, known = store.table(run, cases), known or KnownLabels(store, run, cases)
+    samples = label_samples(store, run, table, run.baseline, run.candidate)
+    return with_edits(replace(table, labels=samples, known_labels=known.by_metric(table)), store, run, cases)
+
+
+def with_answered_metric(store: Store, run: RunRecord) -> RunRecord:
+    """The built-in metric `answered` joins a run's metrics once some system has failed it."""
+    if any(info.name == ANSWERED for info in run.metrics) or not next(
+        store.scores(run, metric=ANSWERED), None
+    ):
+        return run
+    return replace(run, metrics=[*run.metrics, MetricInfo(ANSWERED)])
+
+
+def unusable_metrics(store: Store, run: RunRecord, table: ScoreTable, calls: RunCalls) -> dict[str, str]:
+    """The metrics that must not count, each with a sentence that says why."""
+    return {**unmeasured_metrics(store, run, table), **dict(calls.mismatched_judges()), **run.unlike}
 
 
 def judges_of(store: Store, run: RunRecord) -> dict[str, JudgeStatus]:

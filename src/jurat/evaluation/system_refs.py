@@ -11,7 +11,7 @@ from pathlib import Path
 from jurat.errors import InputError, unknown
 from jurat.formats.baseline import BaselineCase, read_entries, read_header
 from jurat.models.config import files_digest
-from jurat.records import Case, Output, Score
+from jurat.records import Case, Output, Repetition, Score
 from jurat.store import runs
 from jurat.store.database import Store
 from jurat.store.journal import Journal
@@ -32,6 +32,16 @@ class SystemRef:
     @cached_property
     def cases(self) -> Mapping[str, Case]:
         return {case.id: case for case in self.store.cases(self.run, planned=True)}
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether it was said to be, when it was run."""
+        return self.system in self.run.repetition.deterministic
+
+    @property
+    def limit(self) -> int | None:
+        """For recorded outputs, how many of its repeats are not just copies."""
+        return self.run.repetition.limits.get(self.system)
 
     def outputs(self, case: Case) -> list[Output]:
         found = self.store.outputs(self.run, system=self.system, case_id=case.id)
@@ -113,7 +123,8 @@ def system_in_file(store: Store, path: Path) -> SystemRef:
     cases = [entry.case for entry in read_entries(path, header)]
     systems = {header.system: header.identity}
     signature = {"cases": runs.cases_digest(cases), "systems": systems, "file": key}
-    record = RunRecord(systems, header.metrics, signature=signature, origin="file")
+    repetition = Repetition(deterministic=[header.system] * header.deterministic)
+    record = RunRecord(systems, header.metrics, signature=signature, origin="file", repetition=repetition)
     with runs.start_run(store, record, cases, key) as run:
         journal = Journal(store, run.number)
         saved = runs.saved_positions(store, run)

@@ -25,7 +25,7 @@ from jurat.formats.rows import Row
 from jurat.records import CaseRecords, MetricInfo, Output, Reply, Score
 
 FORMAT = 2
-"""Format 2 added a metric's `may_skip` and a case's `expects_blank`."""
+"""Format 2 added the header's `deterministic`, a metric's `may_skip` and a case's `expects_blank`."""
 _HEADER_BYTES = 16_000_000
 _MARK = "jurat_baseline"
 _SCORE_FIELDS = ("missing", "reason", "repeat", "judge_repeat", "dimension", "rater", "details", "calls")
@@ -41,6 +41,7 @@ class BaselineHeader:
     identity: Mapping[str, Any]
     metrics: Sequence[MetricInfo]
     cases: int
+    deterministic: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,10 @@ def read_header(path: Path) -> BaselineHeader:
         metrics = [metric_from(metric) for metric in fields["metrics"]]
         if not all(-math.inf < info.scale[0] < info.scale[1] < math.inf for info in metrics):
             raise ValueError("scale")
-        return BaselineHeader(str(fields["system"]), dict(fields["identity"]), metrics, int(fields["cases"]))
+        system, identity = str(fields["system"]), dict(fields["identity"])
+        return BaselineHeader(
+            system, identity, metrics, int(fields["cases"]), fields.get("deterministic") is True
+        )
     except (ValueError, LookupError, TypeError, RecursionError):
         raise InputError(
             f"{path}:1: this is not an exported baseline. `jurat export --baseline SYSTEM FILE` writes one. "

@@ -8,7 +8,9 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from jurat.gate.pairing import CaseScores, case_scores, chosen, pair
+from jurat.gate.pairing import CaseScores, Pairs, case_scores, chosen, pair
+from jurat.gate.results import RELIABILITIES, Reliability, Tries
+from jurat.gate.suite.cases import RepeatedCases
 from jurat.records import ANSWERED, HARD_FAIL
 from jurat.scores import Flags, ScoreTable
 
@@ -26,6 +28,10 @@ class ChangedCase(NamedTuple):
     metrics: Mapping[str, CaseChange]
     """The first that it shows on each metric on which it is not simply the same."""
     new: bool
+    tries: Mapping[str, Tries] = {}
+    """By metric, the repeats of a case that changed or flickers."""
+    reliability: Reliability | None = None
+    """For a broken or fixed case with repeats, the most that any metric's tries say of that change."""
 
 
 def case_changes(
@@ -36,8 +42,13 @@ def case_changes(
     metric: str | None = None,
     slice_name: str | None = None,
     only: Collection[CaseChange] = (),
+    exact: Collection[str] = (),
 ) -> Iterator[ChangedCase]:
-    """Every case in the order of `CaseChange`, or those that show one of the changes in `only`."""
+    """Every case in the order of `CaseChange`, or those that show one of the changes in `only`.
+
+    Among the broken and the fixed, the confirmed come first and the flaky last. `exact` names the metrics on
+    which one try confirms a change.
+    """
     everything = np.arange(len(table.case_ids))
     new, removed = (np.isin(everything, cases) for cases in (table.new, table.removed))
     by_metric = {name: _changes(table, name, baseline, candidate, new) for name in table.metrics}
@@ -52,11 +63,41 @@ def case_changes(
         found["same"] = ~removed
     first = {name: _first(changes) for name, changes in by_metric.items()}
     left = np.isin(everything, everything if slice_name is None else table.slices[slice_name])
+    repeated = {
+        name: RepeatedCases(_pairs(table, name, baseline, candidate), name in exact)
+        for name in ([metric] if metric else whole)
+        if baseline
+        and candidate
+        and name in table.scores
+        and (name in exact or table.scores[name].repeat.any())
+    }
+
+    def reliability(i: int, change: CaseChange) -> Reliability | None:
+        showing = [own for name, own in repeated.items() if own.shown[i] and by_metric[name][change][i]]
+        return min((own.reliability(i) for own in showing), key=RELIABILITIES.index, default=None)
+
     for change in (change for change in CHANGES if not only or change in only):
-        for i in chosen(found[change] & left).tolist():
+        cases = chosen(found[change] & left).tolist()
+        sure = (
+            {i: reliability(i, change) for i in cases} if repeated and change in ("broken", "fixed") else {}
+        )
+        for i in (
+            sorted(cases, key=lambda i: RELIABILITIES.index(sure.get(i) or "unconfirmed")) if sure else cases
+        ):
             shown = {} if removed[i] else {name: own[i] for name, own in first.items() if own[i] != "same"}
-            yield ChangedCase(table.case_ids[i], change, shown, bool(new[i]))
+            tries = {name: own.tries(i) for name, own in repeated.items() if own.shown[i]}
+            yield ChangedCase(table.case_ids[i], change, shown, bool(new[i]), tries, sure.get(i))
         left &= ~found[change]
+
+
+def _pairs(table: ScoreTable, metric: str, baseline: str, candidate: str) -> Pairs:
+    pairs = pair(table, metric, baseline, candidate)
+    if metric != ANSWERED:
+        return pairs
+    # A run records only the failures of `answered`, so every other case is given a pass.
+    before = pairs.baseline.with_passes(baseline, chosen(~pairs.baseline.applies))
+    after = pairs.candidate.with_passes(candidate, chosen(~pairs.candidate.applies))
+    return replace(pairs, baseline=before, candidate=after)
 
 
 def _changes(
@@ -71,12 +112,7 @@ def _changes(
             found["same"] |= scores.applies
             found["failed"] |= _failed(scores)
     if baseline and candidate:
-        pairs = pair(table, metric, baseline, candidate)
-        if metric == ANSWERED:
-            # A run records only the failures of `answered`, so every other case is given a pass.
-            before = pairs.baseline.with_passes(baseline, chosen(~pairs.baseline.applies))
-            after = pairs.candidate.with_passes(candidate, chosen(~pairs.candidate.applies))
-            pairs = replace(pairs, baseline=before, candidate=after)
+        pairs = _pairs(table, metric, baseline, candidate)
         found["broken"] = pairs.paired & ~new & (pairs.difference < 0)
         found["fixed"] = pairs.paired & ~new & (pairs.difference > 0)
         found["missing"] |= pairs.applies & ~new & ~pairs.paired

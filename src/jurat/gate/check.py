@@ -22,7 +22,7 @@ def check_gate(gate: GateConfig, metrics: Iterable[MetricInfo], cases: Sequence[
     table = ScoreTable.of(cases, metrics, ())
     check_names(gate, table.metrics, table.slices, table.case_ids)
     compared, warnings = Compared(Coverage(table), None, None), list(idle_settings(gate, table.metrics))
-    if not gate.baseline:
+    if not gate.baseline or gate.settle:
         return warnings
     for name in (None, *gate.critical_slices):
         members = compared.coverage.planned(name)
@@ -33,7 +33,7 @@ def check_gate(gate: GateConfig, metrics: Iterable[MetricInfo], cases: Sequence[
                 f"{'This run' if name is None else f'The critical slice {name}'} has "
                 f"{count(units, compared.unit if units < members.size else 'case')}, so an unchanged system "
                 f"can never pass: at a margin of {short_percent(margin)}, even identical scores need "
-                f"{fewest_to_pass(margin):,}."
+                f"{fewest_to_pass(margin):,}. With --settle, repeats decide for these cases."
             )
     return warnings
 
@@ -42,6 +42,8 @@ def idle_settings(gate: GateConfig, metrics: Mapping[str, MetricInfo]) -> Iterat
     """Warnings about settings that have no effect."""
     if gate.critical_slices and not gate.baseline:
         yield "The critical slices are not checked, because the gate has no baseline to compare them with."
+    if gate.settle and not gate.baseline:
+        yield "There is nothing to settle, because the gate has no baseline to compare with."
     for name in sorted(gate.margins.keys() - {ANSWERED, *gate.gated(metrics)}):
         yield f'"{name}" has a margin but does not gate, so it cannot block. Name it in gate.metrics.'
 

@@ -16,8 +16,11 @@ from jurat.gate.explain.warnings import warnings
 from jurat.gate.figures.comparison import comparisons, rules
 from jurat.gate.figures.summary import summaries
 from jurat.gate.results import Evaluation
+from jurat.gate.suite.evidence import first_look, with_repeats
+from jurat.gate.suite.figures import can_settle, scope, settling
+from jurat.gate.suite.tries import Suite
 from jurat.labels.results import JudgeStatus
-from jurat.records import EarlyStop, Signature
+from jurat.records import EarlyStop, Repetition, Signature
 from jurat.scores import ScoreTable
 from jurat.settings.gate import GateConfig
 
@@ -33,19 +36,25 @@ def evaluate(
     order: Sequence[str] = (),
     invalid: Mapping[str, str] = {},
     own_checks: bool = True,
+    repetition: Repetition | None = None,
 ) -> Evaluation:
     """Gather the evidence, decide, and put the decision into figures and sentences.
 
     After an early `stop`, `order` holds the ids of all the planned cases in the order of the run: tests and
     intervals then allow for the stop. `invalid` names metrics that must not count, each with a sentence that
-    says why. `own_checks` is false for scores that came from outside.
+    says why. `own_checks` is false for scores that came from outside. `repetition` says how the repeats were
+    made, which matters where the gate is to `settle`.
     """
     settings, gating = _with_systems(gate, table) if gate else GateConfig(), gate is not None
     check_names(settings, table.metrics, table.slices, table.case_ids)
     compared = Compared(Coverage.of(table, stop, order), settings.baseline, settings.candidate)
     check_scores(compared, settings)
 
-    evidence = gather(compared, settings, Judges(judges, invalid), gating=gating)
+    suite, known = Suite(compared, repetition or Repetition()), Judges(judges, invalid)
+    if settings.settle and settings.baseline and stop is None:
+        evidence = with_repeats(first_look(suite, settings, known), suite)
+    else:
+        evidence = gather(compared, settings, known, gating=gating)
     decision = decide(evidence.questions, gating=gating)
     return Evaluation(
         verdict=decision.verdict,
@@ -65,6 +74,10 @@ def evaluate(
         stopped_early=stop is not None,
         calls_saved=stop.calls_saved if stop else 0,
         new_cases=tuple(table.case_ids[i] for i in table.new.tolist()),
+        scope=scope(evidence, decision),
+        settling=settling(evidence, decision),
+        strict=settings.strict,
+        _can_settle=can_settle(evidence, decision, suite),
     )
 
 

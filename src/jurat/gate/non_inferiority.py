@@ -17,7 +17,7 @@ from functools import cached_property
 
 from jurat.records import Estimate
 from jurat.stats import sequential
-from jurat.stats.intervals import Tally, score_interval
+from jurat.stats.intervals import Tally, score_interval, score_statistic
 from jurat.stats.significance import holm, normal_cdf, sign_flip_tails
 
 LEVEL = 0.025
@@ -41,6 +41,9 @@ class NonInferiorityTest:
     """More cases could follow, so the test must hold wherever the sample was stopped."""
     exact: bool = True
     """Without it, passes and wins get Tango's score test, which needs fewer differing cases."""
+    symmetric: bool = True
+    """With no change, each difference is as likely as its negative, which the sign-flip test assumes. That
+    fails where the two systems have different numbers of repeats, so the score test must then agree."""
 
     @property
     def mean(self) -> float:
@@ -79,7 +82,16 @@ class NonInferiorityTest:
         if not self.exact and set(found.values.tolist()) <= {-1, 0, 1}:
             score = found.mean * found.n / math.sqrt(self.differing)
             return normal_cdf(score), normal_cdf(-score)
-        return sign_flip_tails(found)
+        drop, gain = sign_flip_tails(found)
+        if self.symmetric:
+            return drop, gain
+        score = score_statistic(found, -1.0, 1.0)
+        return max(drop, normal_cdf(score)), max(gain, normal_cdf(-score))
+
+    @property
+    def may_block(self) -> bool:
+        """Whether a significant drop would block. One that is known to be within the margin does not."""
+        return not self.non_inferior
 
     @property
     def direction(self) -> int:

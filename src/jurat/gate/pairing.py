@@ -111,6 +111,12 @@ class CaseScores:
         return self.worst + (1 - self.scored_rows / np.maximum(self.rows, 1))
 
     @cached_property
+    def varies(self) -> Flags:
+        """The cases whose repeats have different scores."""
+        differs = np.abs(self.column.value - self.mean[self.column.case]) > 1e-9
+        return np.bincount(self.column.case[differs], minlength=self.rows.size) > 0
+
+    @cached_property
     def missing_share(self) -> float:
         return 1 - int(self.scored_rows.sum()) / len(self.column) if self.column else 0.0
 

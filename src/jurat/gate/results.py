@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from jurat.labels.results import Corrected, JudgeStatus
-from jurat.records import Estimate, Kind, Signature, Verdict
+from jurat.records import Estimate, Kind, Scope, Signature, Verdict
 
 Basis: TypeAlias = Literal["checks", "scores", "judge", "human_labels", "model_labels"]
 """What a verdict rests on: deterministic checks, a table's scores, a judge alone, or a corrected judge."""
+
+Reliability: TypeAlias = Literal["confirmed", "unconfirmed", "flaky"]
+"""Of a change in one case: its tries show it beyond chance, they agree but are few, or they flicker."""
+
+RELIABILITIES: tuple[Reliability, ...] = get_args(Reliability)
 
 
 @dataclass(frozen=True)
@@ -155,6 +160,10 @@ class Comparison:
     cannot block, `not gated`, or nothing for a slice that is inconclusive and need not pass."""
     counts: bool = False
     """Whether its `verdict` enters the whole verdict. An ordinary slice's does only when it is bad news."""
+    scope: Scope = "traffic"
+    """What `difference`, `p_value` and `verdict` are about."""
+    traffic_difference: Estimate | None = None
+    """Where the scope is the suite, the interval that would hold for traffic like these cases."""
 
     @property
     def by_labels(self) -> bool:
@@ -183,6 +192,44 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class Tries:
+    """One case's repeats on one metric."""
+
+    reliability: Reliability
+    text: str
+    """Such as "passed 6 of 6 before, 0 of 6 now"."""
+    baseline: int
+    candidate: int
+    """How many scored tries each system has."""
+    baseline_mean: float
+    candidate_mean: float
+
+
+@dataclass(frozen=True)
+class RepeatedCase:
+    id: str
+    metric: str
+    change: str
+    """`broken`, `fixed`, or `same` for a case that flickers around one mean."""
+    tries: Tries
+
+
+@dataclass(frozen=True)
+class Settling:
+    """How an inconclusive first look was taken further, on the cases at hand."""
+
+    rounds: int
+    """The most times that the candidate answered one case, the first look included."""
+    baseline_repeats: int
+    """The same for the baseline."""
+    exact: tuple[str, ...]
+    """The gated metrics whose difference is exact, because they and both systems are deterministic."""
+    cases: tuple[RepeatedCase, ...]
+    """The cases that changed or flicker on a gated metric: the confirmed first, and the broken before the
+    fixed."""
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """A verdict with its evidence."""
 
@@ -207,9 +254,17 @@ class Evaluation:
     """Ids of the cases that are new or edited since a stored baseline."""
     removed_cases: tuple[str, ...] = ()
     """Ids of the baseline's cases that were removed or edited since."""
+    scope: Scope = "traffic"
+    """Whether the verdict holds for traffic of which the cases are a sample, or for these cases alone."""
+    settling: Settling | None = None
+    strict: bool = False
+    """`gate.strict` is set, so an inconclusive verdict fails the build."""
+    _can_settle: bool = False
+    """The verdict is inconclusive, and `--settle` might decide it."""
 
     def exit_code(self, strict: bool = False) -> int:
-        return {"block": 1, "invalid": 4, "inconclusive": 3 if strict else 0}.get(self.verdict or "", 0)
+        unsure = 3 if strict or self.strict else 0
+        return {"block": 1, "invalid": 4, "inconclusive": unsure}.get(self.verdict or "", 0)
 
 
 def metric_kinds(evaluation: Evaluation) -> dict[str, Kind]:

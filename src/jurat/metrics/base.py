@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from jurat.models.config import ModelConfig
 from jurat.models.request import Model
@@ -106,6 +106,8 @@ class MetricConfig(Settings):
 
     type: str
     """Which metric this is."""
+    VARIES: ClassVar[bool] = False
+    """It reads something of a call that differs each time, even where the output does not."""
 
     def for_cases(self, cases: Sequence[Case]) -> Self:
         """The config to build from, with whatever it must learn from all the cases, such as IDF weights."""

@@ -92,6 +92,9 @@ class ModelConfig(Settings):
     """Sent to the provider as they are, such as `max_tokens`. Your own code can ask for them by name."""
     version: str | None = None
     """Lets replies from your own code be cached. Change it when the code, or a served model, changes."""
+    deterministic: bool | None = None
+    """It gives the same reply every time, so settling needs no rounds. A local model at temperature 0 does
+    by default."""
     price: Price | None = None
     """What the model costs, where Jurat does not know or you pay another price."""
     timeout: float = Field(300, gt=0)
@@ -206,6 +209,12 @@ class ModelConfig(Settings):
     def cacheable(self) -> bool:
         """Whether a later run may reuse the replies."""
         return self.model is not None or self.version is not None
+
+    @property
+    def is_deterministic(self) -> bool:
+        if self.deterministic is not None:
+            return self.deterministic
+        return self.provider == LOCAL and not self.params.get("temperature")
 
     @property
     def heavy(self) -> bool:

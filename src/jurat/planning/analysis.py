@@ -32,6 +32,7 @@ from jurat.planning.results import (
     ObservedGap,
     Plan,
 )
+from jurat.planning.settling import settling_plan
 from jurat.planning.summary import summary
 from jurat.records import Kind, Signature, digest
 from jurat.scores import Ints, ScoreTable
@@ -91,7 +92,10 @@ def plan(
         gate=gate.model_dump(exclude_defaults=True),
         method=f"jurat {__version__}",
     )
-    return Plan(summary(plans, whole, request), plans, request.power, signature, gate=whole)
+    settling = settling_plan(plans, whole, gate, request.power, request.gated_metrics or 1) if whole else None
+    return Plan(
+        summary(plans, whole, request), plans, request.power, signature, gate=whole, settling=settling
+    )
 
 
 def _in_gate(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from jurat.console.printing import Cell, out
 from jurat.planning.cost import REPLY_TOKENS
-from jurat.planning.results import GatePlan, LabelsNeeded, MetricPlan, Plan, RunCost
+from jurat.planning.results import GatePlan, LabelsNeeded, MetricPlan, Plan, RunCost, SettlingPlan
 from jurat.text import count, dollars, metric_phrase, percent
 
 _MAX_SLICES = 15
@@ -16,6 +16,8 @@ def print_plan(plan: Plan) -> None:
     out.headline("plan", plan.summary)
     if plan.gate:
         _print_gate(plan.gate, several=len(plan.metrics) + len(plan.gate.slices) > 1)
+    if plan.settling:
+        out.field("Settle", *_settling(plan.settling, plan.power), width=9)
     for name, found in plan.metrics.items():
         out.line()
         out.line((name, "bold"), _reach(found))
@@ -65,6 +67,24 @@ def _print_gate(gate: GatePlan, several: bool) -> None:
         where = metric_phrase(gate.bottleneck_metric, gate.bottleneck_slice, critical=True)
         out.field("Limit", f"The test least likely to pass is that of {where}.", width=9)
     out.field("Basis", *gate.assumptions, width=9)
+
+
+def _settling(found: SettlingPlan, power: float) -> Iterator[str]:
+    if found.exact:
+        yield "The systems are deterministic, so --settle gives the exact change on these cases at once."
+        return
+    yield (
+        f"With --settle, an unchanged system passes on these {count(found.cases, 'case')} "
+        f"{percent(found.pass_chance, 0)} of the time. That says little about other traffic."
+    )
+    takes = f"about {count(found.rounds, 'round')}" if found.rounds else f"all {found.max_repeats:,} rounds"
+    work = count(found.calls, "call") if found.calls else count(found.outputs, "output")
+    yield f"It usually takes {takes}: {work}" + (f", about {dollars(found.cost)}." if found.cost else ".")
+    within = f"within {count(found.max_repeats, 'repeat')}, {percent(power, 0)} of the time"
+    if found.smallest_margin:
+        yield f"The smallest margin that they earn {within}, is {found.smallest_margin:g}."
+    else:
+        yield f"No margin is earned {within}. The critical slices need more cases, or a wider slice_margin."
 
 
 def _amount(found: MetricPlan, value: float) -> str:

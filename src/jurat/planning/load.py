@@ -19,6 +19,7 @@ from jurat.planning.assumptions import PlanRequest
 from jurat.planning.cost import run_cost
 from jurat.planning.pilot import Pilot, pilot_of_ranking, pilot_of_scores
 from jurat.planning.results import Plan
+from jurat.planning.settling import with_cost
 from jurat.project.file import Project, Standards, load_project, named_standards
 from jurat.records import ANSWERED, MetricInfo
 from jurat.scores import ScoreColumn, ScoreTable, with_dimensions
@@ -180,7 +181,10 @@ def _plan_project(
         f"The gate also needs {first_few(left_out, 5)} to pass. Leave --metric out to plan for all of it."
     )
     warnings = (warning,) if left_out else ()
-    return replace(found, cost=cost, run=run.number if run and pilots else None, warnings=warnings)
+    settling = found.settling and with_cost(found.settling, cost, project)
+    return replace(
+        found, settling=settling, cost=cost, run=run.number if run and pilots else None, warnings=warnings
+    )
 
 
 def _scores_due(project: Project, infos: Sequence[MetricInfo]) -> ScoreTable:

@@ -147,6 +147,26 @@ class RunCost:
 
 
 @dataclass(frozen=True)
+class SettlingPlan:
+    """What `--settle` can do for an unchanged system on the cases at hand, with both systems run."""
+
+    cases: int
+    max_repeats: int
+    pass_chance: float
+    rounds: int | None
+    """The median, the first look included. `None` where most runs would reach `max_repeats`."""
+    outputs: int
+    """Of both systems together, in that many rounds or else in `max_repeats`."""
+    smallest_margin: float | None
+    """The smallest `margin`, in half points, that is earned as often as the plan's power asks."""
+    calls: int | None = None
+    cost: float | None = None
+    """For a project: the calls of systems and judges behind those outputs, and their price in US dollars."""
+    exact: bool = False
+    """The systems and the judges are deterministic, so there are no rounds, and any margin can be earned."""
+
+
+@dataclass(frozen=True)
 class Plan:
     """How many cases the gate needs, the cases and labels of each metric, and about what a run will cost."""
 
@@ -160,3 +180,5 @@ class Plan:
     warnings: tuple[str, ...] = ()
     gate: GatePlan | None = None
     """`None` when the gate leaves out every metric that was planned."""
+    settling: SettlingPlan | None = None
+    """`None` with no cases, and where the first look already passes as often as the power asks."""

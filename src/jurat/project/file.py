@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -95,6 +95,10 @@ class Project:
     @property
     def concurrency(self) -> int:
         return self.config.concurrency
+
+    def with_settings(self, **settings: Any) -> Project:
+        """The project with some keys replaced by values that are already checked, such as flags."""
+        return replace(self, config=self.config.model_copy(update=settings))
 
     def error(self, message: str, *keys: str) -> InputError:
         """An error about the setting at these keys."""

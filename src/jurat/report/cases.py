@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -124,6 +125,42 @@ class CaseText:
         for score in self._detail.scores:
             outputs[score.repeat, score.system].scores.append(self._score(score))
         return list(outputs.values())
+
+    @property
+    def flaky(self) -> bool:
+        return self._detail.reliability == "flaky"
+
+    @property
+    def tries(self) -> list[str]:
+        """`correct: passed 6 of 6 before, 0 of 6 now (confirmed)`"""
+        return [f"{metric}: {own.text} ({own.reliability})" for metric, own in self._detail.tries.items()]
+
+    @cached_property
+    def examples(self) -> list[OutputText]:
+        """Of a case with repeats, one output of each system: those that best show how it changed."""
+        if len(self.outputs) == len({output.system for output in self.outputs}):
+            return self.outputs
+        lead = next(iter(self._detail.tries), None)
+        lead = next((m for m in self._detail.tries if self.changes.get(m) == self._detail.change), lead)
+        compared = self._evaluation.metrics.get(lead or "")
+        way = -1 if self._detail.change == "fixed" else 1
+        gains = {
+            (score.system, score.repeat): way * compared.gain(score.value)
+            for score in self._detail.scores
+            if compared
+            and score.column == lead
+            and score.value is not None
+            and not (score.rater or score.order)
+        }
+        if not gains:
+            return self.outputs
+
+        def telling(output: OutputText) -> float:
+            gain = gains.get((output.system, output.repeat))
+            return math.inf if gain is None else -gain if output.system == self._evaluation.baseline else gain
+
+        systems = dict.fromkeys(output.system for output in self.outputs)
+        return [min((o for o in self.outputs if o.system == system), key=telling) for system in systems]
 
     def broke_in(self, row: ComparisonRow | None) -> bool:
         """Whether this is one of the cases that the row counts as broken."""

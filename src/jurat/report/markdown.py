@@ -36,10 +36,13 @@ _NUMBERED = re.compile(r"^(\d+)([.)] )")
 
 
 def markdown(full: FullResult, *, strict: bool = False, config: Path | None = None) -> str:
-    """The verdict and its basis are never cut. The evidence is cut to fit the rest of `MAX_BYTES`."""
+    """The verdict, its scope and its basis are never cut. The evidence is cut to fit `MAX_BYTES`."""
     evaluation = full.evaluation
     notes = sentences.footnotes(evaluation)
-    start = [*_verdict(evaluation, strict), _list("Basis", notes.pop("Basis", []))]
+    start = [
+        *_verdict(evaluation, strict),
+        *(_list(label, notes.pop(label, [])) for label in ("Scope", "Basis")),
+    ]
     end = [_steps(evaluation, config), f"<sub>Jurat, signature {_text(evaluation.signature.digest)}</sub>"]
     evidence = [
         *map(_table, tables(evaluation, MAX_SLICES)),
@@ -115,7 +118,7 @@ def _broken_cases(full: FullResult) -> str:
     deciding = key_row(full.evaluation)
     broken = takewhile(lambda detail: detail.change == "broken", full.cases())
     cases = (CaseText(detail, full.evaluation) for detail in islice(broken, MAX_CASES_READ))
-    items = [(not case.broke_in(deciding), "\n".join(_case(case))) for case in cases]
+    items = [((case.flaky, not case.broke_in(deciding)), "\n".join(_case(case))) for case in cases]
     if not items:
         return ""
     title = f"{MAX_CASES} of the broken cases" if items[MAX_CASES:] else count(len(items), "broken case")
@@ -125,7 +128,9 @@ def _broken_cases(full: FullResult) -> str:
 
 def _case(shown: CaseText) -> Iterator[str]:
     yield f"- **{_text(shown.case.id, 80)}** {_text(shown.case.input, 200)}"
-    for output in shown.outputs[:2]:
+    for line in shown.tries:
+        yield f"  - {_text(line)}"
+    for output in shown.examples[:2]:
         yield f"  - **{_text(output.name, 40)}**: {_text(output.excerpt(300))}"
         broke = [s for s in output.scores if shown.changes.get(s.metric) == "broken" and not s.is_part]
         for score in broke[:3]:

@@ -26,7 +26,11 @@ def next_steps(
     steps = list(_project_steps(evaluation))
     if not in_report:
         steps.append(("Write the full report", ["report", "--run", evaluation.run, "--html", "report.html"]))
-    return [NextStep(purpose, command(*words, *project_flags(config))) for purpose, words in steps]
+    found = [NextStep(purpose, command(*words, *project_flags(config))) for purpose, words in steps]
+    if not evaluation._can_settle:
+        return found
+    settle = command("run", *project_flags(config)[1:], "--settle")
+    return [NextStep("Repeat these cases until it is settled for them", settle), *found]
 
 
 def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]:
@@ -83,6 +87,8 @@ def _steps_without_a_pair(evaluation: Evaluation) -> Iterator[tuple[str, list[ob
 
 def _table_steps(evaluation: Evaluation) -> Iterator[NextStep]:
     """With no project there is no stored run to look into, only flags to add to the same command."""
+    if evaluation._can_settle:
+        yield NextStep("Decide for these cases, from their repeats", "add --settle")
     yield NextStep("Read the cases side by side", "add --html report.html")
     if any(
         found.basis in ("scores", "judge") and not found.corrected for found in evaluation.metrics.values()

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from jurat.gate.results import Comparison, Evaluation, Repeats, Summary, Usage, all_summaries, metric_kinds
 from jurat.labels.results import Corrected, JudgeStatus
+from jurat.report.suite import repeated_cases, rounds, scope
 from jurat.report.tables import accounted, scored, uncompared
 from jurat.text import Units, count, counts, dollars, duration, figure, listing, number, percent, point
 
@@ -57,6 +58,7 @@ def caution(evaluation: Evaluation, strict: bool) -> str | None:
     if evaluation.verdict != "inconclusive":
         return None
     code = "Under --strict it fails." if strict else "It fails a build only under --strict."
+    code = "The gate is strict, so it fails." if evaluation.strict else code
     return f"This is NOT a pass: the change has not been shown to be safe. {code}"
 
 
@@ -155,6 +157,8 @@ def _calibration(status: JudgeStatus) -> str:
 def footnotes(evaluation: Evaluation) -> dict[str, list[str]]:
     """What the table of figures leaves unsaid, by label."""
     found = {
+        "Scope": scope(evaluation),
+        **repeated_cases(evaluation),
         "Rules": _rules(evaluation),
         **accounts(evaluation),
         "Missing": _missing(evaluation),
@@ -279,6 +283,9 @@ def _own_summaries(evaluation: Evaluation) -> Iterator[tuple[str, str, Summary]]
 
 
 def _repeats(evaluation: Evaluation) -> Iterator[str]:
+    if settling := evaluation.settling:
+        yield from rounds(evaluation, settling)
+        return
     steady: dict[str, bool] = {}
     for metric, system, summary in _own_summaries(evaluation):
         for noun, repeats in (("repeat", summary.repeats), ("judge repeat", summary.judge_repeats)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 
-from jurat.errors import RunStopped
+from jurat.errors import BudgetSpent, RunStopped
 from jurat.models.request import Model, Request
 from jurat.records import Reply
 
@@ -59,7 +59,7 @@ class Budget:
                     "Set its `price` in the project file, or leave --max-cost out."
                 )
             if self._spent + self._dearest.get(model, max(self._dearest.values(), default=0)) > self._limit:
-                raise RunStopped(
+                raise BudgetSpent(
                     f"Stopped at the budget: ${self._spent:.4g} of ${self._limit:g} is spent. "
                     "Every reply is saved. Run the same command to spend as much again and go on."
                 )

@@ -16,6 +16,7 @@ from jurat.store.journal import Journal
 
 StoredReply = tuple[int, Reply]
 """A reply with its id in the store."""
+_MOST_JUDGE_REPEATS = 1_000
 
 
 class Caller:
@@ -135,15 +136,17 @@ class Caller:
 class MetricCaller:
     """Applies a metric, and is the `ask` that the metric is handed. It links the scores to their calls."""
 
-    def __init__(self, caller: Caller, judge_repeat: int = 0) -> None:
+    def __init__(self, caller: Caller, judge_repeat: int = 0, again: int = 0) -> None:
+        """`again` counts the earlier repeats with the same output, whose replies this one must not get."""
         self.replies: dict[int, Reply] = {}
         self._caller = caller
         self._metric = ""
         self._judge_repeat = judge_repeat
+        self._repeat = judge_repeat + again * _MOST_JUDGE_REPEATS
 
     async def __call__(self, request: Request, /) -> Reply:
-        if self._judge_repeat:
-            request = replace(request, repeat=request.repeat + self._judge_repeat)
+        if self._repeat:
+            request = replace(request, repeat=request.repeat + self._repeat)
         call, reply = await self._caller.ask(request, self._metric, judging=True)
         self.replies[call] = reply
         return reply

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +27,8 @@ class GeneratedOutput(NamedTuple):
     output: Output
     crashed: bool = False
     """Whether the user's own code raised or timed out. A provider's outage does not count."""
+    skips: Collection[str] = ()
+    """The metrics that are not to score it."""
 
 
 RecordedSystem = Callable[[Case], Sequence[GeneratedOutput]]
@@ -45,6 +48,16 @@ class CaseRunner:
     judge_repeats: int = 1
     gated: bool = False
     """Whether the run ends in a verdict, in which a reply with no answer must earn nothing."""
+    judges_each_repeat: bool = False
+    """Whether a repeat that gives an earlier one's output is judged afresh, as settling needs."""
+
+    def at_hand(self, case: Case) -> list[GeneratedOutput]:
+        """The case's outputs that exist already."""
+        return [generated for recorded in self.recorded.values() for generated in recorded(case)]
+
+    def to_generate(self, case: Case) -> Sequence[tuple[str, int]]:
+        """The system and the repeat of each output to ask for."""
+        return self._every_repeat
 
     async def generate(self, caller: Caller, case: Case, system: str, repeat: int) -> GeneratedOutput:
         try:
@@ -54,34 +67,50 @@ class CaseRunner:
             return GeneratedOutput(Output(case.id, system, repeat, error=str(error)), crashed)
         return GeneratedOutput(Output(case.id, system, repeat, reply, call=call))
 
-    async def score(self, caller: Caller, case: Case, generated: Sequence[GeneratedOutput]) -> list[Score]:
-        """Plain checks are scored one by one. Metrics that wait for a model or a thread run together."""
-        scores: list[Score] = []
-        slow: list[tuple[Metric, Subject, int]] = []
-        quick, outputs = MetricCaller(caller), [output for output, _ in generated]
+    async def score(
+        self, caller: Caller, case: Case, generated: Sequence[GeneratedOutput], earlier: Sequence[Score] = ()
+    ) -> list[Score]:
+        """The case's scores: the `earlier` ones, and those of the outputs that do not skip the metric.
+
+        Plain checks are scored one by one. Metrics that wait for a model or a thread run together.
+        """
+        scores = list(earlier)
+        slow: list[tuple[Metric, Subject, MetricCaller]] = []
+        quick, outputs = MetricCaller(caller), [each.output for each in generated]
+        skips = {(each.output.system, each.output.repeat): each.skips for each in generated if each.skips}
         for metric in self.metrics:
             if not metric.applies(case):
                 continue
+            seen = Counter[object]() if self.judges_each_repeat and metric.models else None
             for subject, absent in self._subjects(metric, case, outputs):
-                if absent:
+                if skips and metric.info.name in skips.get((subject.system, subject.repeat), ()):
+                    _times_seen(seen, subject)
+                elif absent:
                     scores += _no_output(metric.info, subject, absent)
                 elif metric.models or metric.heavy:
-                    repeats = self.judge_repeats if metric.info.judged else 1
-                    slow += [(metric, subject, j) for j in range(repeats)]
+                    repeats, again = (
+                        self.judge_repeats if metric.info.judged else 1,
+                        _times_seen(seen, subject),
+                    )
+                    slow += [(metric, subject, MetricCaller(caller, j, again)) for j in range(repeats)]
                 else:
                     scores += await quick.score(metric, subject)
         if slow:
-            jobs = (MetricCaller(caller, j).score(metric, subject) for metric, subject, j in slow)
+            jobs = (asking.score(metric, subject) for metric, subject, asking in slow)
             scores += [score for found in await gather_or_cancel(*jobs) for score in found]
         return with_answered(
             case,
             outputs,
             scores,
             self._columns,
-            crashed={(output.system, output.repeat) for output, crashed in generated if crashed},
+            crashed={(each.output.system, each.output.repeat) for each in generated if each.crashed},
             baseline=self.pair and self.pair[0],
             gated=self.gated,
         )
+
+    @cached_property
+    def _every_repeat(self) -> list[tuple[str, int]]:
+        return [(system, repeat) for system in self.systems for repeat in range(self.repeats)]
 
     @cached_property
     def _columns(self) -> Mapping[str, MetricInfo]:
@@ -101,6 +130,15 @@ class CaseRunner:
                 old = olds[i % len(olds)]
                 subject = Subject(case, new.reply or _NO_REPLY, new.system, new.repeat, old.system, old.reply)
                 yield subject, next((o for o in (new, old) if not o.reply), None)
+
+
+def _times_seen(seen: Counter[object] | None, subject: Subject) -> int:
+    """Count one more showing of this system's output, or pair, and say how many came before it."""
+    if seen is None:
+        return 0
+    shown = subject.system, subject.reply.digest, subject.opponent_reply and subject.opponent_reply.digest
+    seen[shown] += 1
+    return seen[shown] - 1
 
 
 def _no_output(info: MetricInfo, subject: Subject, absent: Output) -> list[Score]:

@@ -72,17 +72,16 @@ class Pipeline:
     def _jobs(self, cases: Sequence[tuple[int, Case]]) -> Iterator[tuple[_OpenCase, str, int] | None]:
         """Each output to ask for, or `None` for as long as there is no room for another case."""
         runner = self.runner
-        outputs = [(system, repeat) for system in runner.systems for repeat in range(runner.repeats)]
         for position, case in cases:
             while self._backlog > _BACKLOG_CHARS or (self.window and len(self._open) >= self.window):
                 yield None
             if not self.wanted(position):
                 continue
+            outputs = runner.to_generate(case)
             opened = self._open[position] = _OpenCase(position, case, len(outputs))
             self._backlog += opened.chars
-            for recorded in runner.recorded.values():
-                for generated in recorded(case):
-                    self._add(opened, generated)
+            for generated in runner.at_hand(case):
+                self._add(opened, generated)
             for system, repeat in outputs:
                 yield opened, system, repeat
 
@@ -121,4 +120,4 @@ class Pipeline:
         del self._open[opened.position]
         self._backlog -= opened.chars
         self._has_room.set()
-        self.done(opened.position, [output for output, _ in opened.generated], opened.scores or [])
+        self.done(opened.position, [each.output for each in opened.generated], opened.scores or [])

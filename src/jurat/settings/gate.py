@@ -49,6 +49,13 @@ class GateConfig(Settings):
     """The same, in every slice."""
     require_trusted_judge: bool = False
     """A judged metric is invalid unless its judge has a current calibration that says `trusted`."""
+    strict: bool = False
+    """An inconclusive verdict fails the build, as with `--strict`."""
+    settle: bool = False
+    """Where the verdict is inconclusive, repeat the cases until it is settled for them, as with
+    `--settle`."""
+    max_repeats: Annotated[int, Field(ge=1, le=1_000)] = 30
+    """The most times that settling has a system answer one case."""
 
     def gated(self, metrics: Mapping[str, MetricInfo]) -> list[str]:
         """`answered` always gates, and a rubric's dimensions only when they are named."""

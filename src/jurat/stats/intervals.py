@@ -136,6 +136,16 @@ def score_interval(tally: Tally, low: float, high: float, z: float = Z) -> Estim
     return _solve(tally, low, high, z)
 
 
+def score_statistic(tally: Tally, low: float, high: float) -> float:
+    """The `z` at which `score_interval` just reaches 0, with the sign of the mean. It is at most 38."""
+    inside, outside = 0.0, 38.0
+    while outside - inside > 1e-6:
+        z = (inside + outside) / 2
+        found = _solve(tally, low, high, z)
+        inside, outside = (inside, z) if found.low <= 0 <= found.high else (z, outside)
+    return math.copysign(inside, tally.mean)
+
+
 def _solve(tally: Tally, low: float, high: float, z: float) -> Estimate:
     mean, k, shares = min(max(tally.mean, low), high), z * z / tally.n, tally.counts / tally.n
     below = _reach(tally.values - mean, shares, mean - low, k)

@@ -12,7 +12,7 @@ from typing import Any
 
 from jurat.documents import case_from, metric_from
 from jurat.errors import InputError
-from jurat.records import Case, EarlyStop, Output, Reply, Score
+from jurat.records import Case, EarlyStop, Output, Repetition, Reply, Score
 from jurat.scores import ScoreTable
 from jurat.settings.calibration import CalibrationConfig
 from jurat.settings.gate import GateConfig
@@ -90,6 +90,7 @@ class Store:
                 del fields["calibration"]["file"]
             fields["calibration"] = CalibrationConfig.model_validate(fields["calibration"])
             fields["stop"] = fields["stop"] and EarlyStop(**fields["stop"])
+            fields["repetition"] = Repetition(**fields.get("repetition", {}))
             fields["edits"] = CaseEdits(**fields["edits"]) if fields.get("edits") else None
             fields["document"] = document and json.loads(document)
             found.append(

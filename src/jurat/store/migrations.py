@@ -151,7 +151,8 @@ def _first(db: sqlite3.Connection) -> None:
 def _second(db: sqlite3.Connection) -> None:
     """The tables stay as they are. A run's `setup` gains fields that a reader of format 1 would fail on.
 
-    They are its new and removed cases, the slices of an early stop, `margins`, and a `max_drop` of "auto".
+    They are its new and removed cases, the slices of an early stop, how its repeats were made, the gate's
+    new keys, and a `max_drop` of "auto".
     """
 
 

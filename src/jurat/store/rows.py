@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from jurat.records import EarlyStop, MetricInfo, MissingCause, Reply, Score, ToolCall, digest
+from jurat.records import EarlyStop, MetricInfo, MissingCause, Repetition, Reply, Score, ToolCall, digest
 from jurat.settings.calibration import CalibrationConfig
 from jurat.settings.gate import GateConfig
 
@@ -69,6 +69,7 @@ class RunRecord:
     edits: CaseEdits | None = None
     undrawn: str = ""
     """Where a `sample` left cases out, the key under which the store lists them."""
+    repetition: Repetition = field(default_factory=Repetition)
     number: int = 0
     case_set: int = 0
     created: str = ""

@@ -92,6 +92,19 @@ def positions_missing(store: Store, run: RunRecord, causes: Collection[MissingCa
     return {position for (position,) in store.db.execute(query, (run.number, json.dumps(list(causes))))}
 
 
+def positions_repeated(store: Store, run: RunRecord) -> set[int]:
+    """The cases that have more repeats than the run's first look."""
+    query = "SELECT position FROM outputs WHERE run = ? AND system = ? AND repeat >= ?"
+    found = (store.db.execute(query, (run.number, *first)) for first in run.repetition.first_look.items())
+    return {position for rows in found for (position,) in rows}
+
+
+def most_repeats(store: Store, run: RunRecord, system: str) -> int:
+    """One more than the highest number of a repeat."""
+    query = "SELECT coalesce(max(repeat), 0) + 1 FROM outputs WHERE run = ? AND system = ?"
+    return int(store.db.execute(query, (run.number, system)).fetchone()[0])
+
+
 def forget_cases(store: Store, run: RunRecord, positions: Collection[int]) -> None:
     """Drop the outputs and scores of these cases. The replies behind them stay cached."""
     with store.transaction():

@@ -9,8 +9,10 @@ _FIGURES = "calls.id, input_tokens, output_tokens, latency_ms, cost, model_versi
 
 
 def system_calls(store: Store, run: int, system: str) -> list[CallFigures]:
+    """A call that stands for several repeats of a case is listed once."""
     query = (
-        f"SELECT {_FIGURES} FROM outputs JOIN calls ON calls.id = call WHERE outputs.run = ? AND system = ?"
+        f"SELECT {_FIGURES} FROM outputs JOIN calls ON calls.id = call WHERE outputs.run = ? AND system = ? "
+        "GROUP BY position, call"
     )
     return [CallFigures(*row) for row in store.db.execute(query, (run, system))]
 

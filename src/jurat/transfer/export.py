@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,8 @@ from jurat.scores import with_dimensions
 from jurat.store.database import Store
 from jurat.store.journal import shared_key
 from jurat.store.rows import RunRecord
+from jurat.store.runs import most_repeats
+from jurat.text import count
 
 _KEY_COLUMNS = ("id", "system", "slice", "group", "repeat")
 _TEXT_COLUMNS = ("input", "output", "error")
@@ -34,20 +37,35 @@ def export_baseline(ref: SystemRef, path: Path) -> int:
         )
     _overwrite_only(path, "baseline", lambda: read_header(path))
     metrics = {info.name: info for info in run.metrics if info.kind != "pairwise"}
+    # Recorded outputs give the same text for each repeat, which a later run must not take for fresh tries.
+    fresh = math.inf if ref.deterministic else ref.limit or math.inf
 
     def entry(case: Case) -> BaselineCase:
-        scores = [score for score in ref.scores(case) if score.metric in metrics]
+        scores = [score for score in ref.scores(case) if score.metric in metrics and score.repeat < fresh]
         calls = list(dict.fromkeys(call for score in scores for call in score.calls))
         return BaselineCase(
             case,
-            ref.outputs(case),
+            [output for output in ref.outputs(case) if output.repeat < fresh],
             [replace(score, calls=tuple(map(calls.index, score.calls))) for score in scores],
             [(shared_key(store, call), reply) for call, reply in store.replies(calls).items()],
         )
 
-    header = BaselineHeader(ref.system, run.systems[ref.system], list(metrics.values()), len(ref.cases))
+    header = BaselineHeader(
+        ref.system, run.systems[ref.system], list(metrics.values()), len(ref.cases), ref.deterministic
+    )
     write_baseline(path, header, (entry(ref.cases[case_id]) for case_id in sorted(ref.cases)))
     return header.cases
+
+
+def too_few_repeats(ref: SystemRef) -> list[str]:
+    """A warning where the gate settles, since a later run cannot add to a baseline's repeats."""
+    gate, repeats = ref.run.gate, most_repeats(ref.store, ref.run, ref.system)
+    if not (gate and gate.settle) or ref.deterministic or ref.limit or 2 * repeats > gate.max_repeats:
+        return []
+    return [
+        f"This baseline has up to {count(repeats, 'repeat')} of a case, which may be too few to settle the "
+        f"next change. For more, run `jurat run --repeats {gate.max_repeats}` and export again."
+    ]
 
 
 def export_scores(store: Store, run: RunRecord, path: Path) -> int:

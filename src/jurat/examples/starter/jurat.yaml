@@ -12,6 +12,7 @@ systems:
     python: app:old_answer          # any function, sync or async
   new:
     python: app:new_answer
+    # deterministic: true           # it always gives the same output, so settling needs no rounds
   # A model with a prompt. Providers: openai, anthropic, azure, gemini, deepseek, openrouter, ollama, vllm, local.
   # new:
   #   model: openai/gpt-5-mini      # reads OPENAI_API_KEY
@@ -31,4 +32,6 @@ gate:
   baseline: old                     # a system, a run's number, or a file from `jurat export --baseline`
   candidate: new
   margin: 0.05                      # the drop that you can live with: 5 points
+  settle: true                      # if inconclusive, repeat the cases until it is settled for them
+  strict: true                      # only a pass ships: an inconclusive verdict fails the build
   # critical_slices: [refunds]      # these block, and the other slices only warn

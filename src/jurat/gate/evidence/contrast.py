@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from jurat.gate.compared import Compared
 from jurat.gate.findings import Role
 from jurat.gate.non_inferiority import NonInferiorityTest
 from jurat.gate.pairing import Pairs, chosen, tally
-from jurat.records import MetricInfo
+from jurat.records import MetricInfo, Scope
 from jurat.scores import Floats, Ints
 from jurat.settings.gate import GateConfig
 from jurat.text import metric_phrase
@@ -29,10 +30,15 @@ class Contrast:
     margin: float
     critical: bool
     ignores_groups: bool = False
+    scope: ClassVar[Scope] = "traffic"
 
     @property
     def metric(self) -> str:
         return self.info.name
+
+    @property
+    def key(self) -> tuple[str, str | None]:
+        return self.metric, self.slice
 
     @property
     def name(self) -> str:
@@ -99,7 +105,8 @@ class Contrast:
         exact = self.slice is not None or self.info.kind == "graded"
         table = self.compared.table
         found = tally(differences, cases, table.contents if self.ignores_groups else table.groups)
-        return NonInferiorityTest(found, self.margin, self.pending, exact)
+        even = bool((self.pairs.baseline.rows == self.pairs.candidate.rows)[self.paired].all())
+        return NonInferiorityTest(found, self.margin, self.pending, exact, symmetric=even)
 
 
 def count_changes(differences: Floats) -> tuple[int, int]:

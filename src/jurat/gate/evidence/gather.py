@@ -14,6 +14,7 @@ from jurat.gate.evidence.scales import hidden_by_wide_scale, off_scale
 from jurat.gate.evidence.scores import dropped_contrasts, score_findings
 from jurat.gate.evidence.weak_labels import LabelledContrast, labelled_contrasts, weak_label_findings
 from jurat.gate.findings import Finding, Question, Role
+from jurat.gate.suite.tries import Suite
 from jurat.labels.correction import Corrector
 from jurat.records import ANSWERED, MetricInfo
 from jurat.settings.gate import GateConfig
@@ -48,14 +49,23 @@ class Evidence:
     rules: Sequence[RuleQuestion]
     measured: Sequence[Question]
     """With no baseline there are no `margins`, so these ask whether each gated metric was measured."""
+    suite: Suite | None = None
+    """Where the verdict is being settled on the cases at hand, their repeats."""
 
     @property
     def questions(self) -> list[Question]:
         return [*self.margins, *self.measured, *self.rules]
 
 
-def gather(compared: Compared, gate: GateConfig, judges: Judges, *, gating: bool = True) -> Evidence:
-    """Without `gating`, the user asked for scores and no verdict."""
+def gather(
+    compared: Compared,
+    gate: GateConfig,
+    judges: Judges,
+    *,
+    gating: bool = True,
+    tested: Sequence[Contrast] | None = None,
+) -> Evidence:
+    """Without `gating`, the user asked for scores and no verdict. `tested` replaces the usual contrasts."""
     table = compared.table
     correctors = {
         (system, metric): Corrector(table, metric, compared.baseline, system)
@@ -64,7 +74,8 @@ def gather(compared: Compared, gate: GateConfig, judges: Judges, *, gating: bool
         if metric in table.metrics
     }
     standing = {name: _standing(compared, info, gate, judges, gating) for name, info in table.metrics.items()}
-    tested = contrasts(compared, gate) if compared.baseline else []
+    if tested is None:
+        tested = contrasts(compared, gate) if compared.baseline else []
     dropped = dropped_contrasts(tested)
     own = {metric: found for (system, metric), found in correctors.items() if system == compared.candidate}
     corrected = corrected_contrasts(tested, own, gate)

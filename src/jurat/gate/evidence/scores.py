@@ -37,7 +37,7 @@ def score_findings(
         yield Finding.SCORES_PASS
         if not contrast.worst.non_inferior:
             yield Finding.LOSSES_COULD_FAIL
-    elif dropped:
+    elif dropped and contrast.scored.may_block:
         yield Finding.SCORES_FAIL
     if gate.too_missing(contrast.pairs.missing_share) or (contrast.missing.size and not contrast.paired.size):
         yield Finding.TOO_MANY_MISSING
@@ -65,6 +65,8 @@ def _guard_findings(contrast: Contrast, guards: Sequence[Contrast]) -> Iterator[
 
     def would_block(test: NonInferiorityTest) -> bool:
         """Beside the other tests that would be in its family whatever the lost scores were."""
+        if contrast.scope == "suite":
+            return test.may_block and test.drops_early(len(guards))
         others = [each.worst for each in guards if each is not contrast and can_be_significant(each.scored)]
         return test in significant_drops([test, *others])
 

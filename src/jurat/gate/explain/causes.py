@@ -13,6 +13,7 @@ from jurat.gate.evidence.scales import OffScale, hidden_by_wide_scale, off_scale
 from jurat.gate.evidence.weak_labels import LabelledContrast
 from jurat.gate.figures.comparison import cases_needed
 from jurat.gate.findings import Finding, Question
+from jurat.gate.suite.explain import why_unsettled
 from jurat.records import Estimate, MetricInfo
 from jurat.settings.gate import GateConfig
 from jurat.text import amount, count, counts, flag, scored_of, short_percent
@@ -26,9 +27,17 @@ def broke(contrast: Contrast) -> str:
     return f"{broken:,} of {cases} {worse} and {fixed:,} {'was' if fixed == 1 else 'were'} {better}"
 
 
+def on_these_cases(contrast: Contrast) -> str:
+    """How a sentence about the suite opens, so that it is not taken for one about traffic."""
+    if contrast.scope == "traffic":
+        return ""
+    return f"On these {contrast.paired.size:,} cases, " if contrast.paired.size > 1 else "On this case, "
+
+
 def why_blocked(evidence: Evidence, answer: Answer) -> str:
     contrast, change, corrected = answer.contrast, answer.change, answer.corrected_change
-    worse = f"{evidence.gate.candidate} is worse than {evidence.gate.baseline} on {contrast.name}"
+    gate = evidence.gate
+    worse = f"{on_these_cases(contrast)}{gate.candidate} is worse than {gate.baseline} on {contrast.name}"
     if answer.outcome.cause is Finding.WEAK_LABELS_FAIL and (labelled := answer.question.labelled):
         return (
             f"{worse}: {_labels_find(labelled)}. Out of {count(contrast.applicable.size, 'case')}, that "
@@ -178,6 +187,10 @@ def why_inconclusive(evidence: Evidence, answer: Answer) -> str:
         return _unsure_correction(answer)
     if cause or (contrast.removed.size and not contrast.paired.size):
         return _hidden_by_losses(contrast)
+    if evidence.suite and answer.change:
+        remedy = why_unsettled(contrast, evidence.suite, evidence.gate.max_repeats)
+        lead = f"These cases are not settled on {contrast.name}"
+        return f"{lead}: {_not_excluded(contrast, contrast.scored.interval or answer.change)} {remedy}"
     return _too_few_cases(answer)
 
 
@@ -201,7 +214,7 @@ def _doubted_by_labels(labelled: LabelledContrast) -> str:
 
 def _hidden_in_groups(contrast: Contrast) -> str:
     groups = count(contrast.scored.differences.n if contrast.scored.differences else 0, "group")
-    if contrast.worst.non_inferior:
+    if contrast.worst.non_inferior or contrast.scope == "suite":
         why = f"Each of the {groups} counts once, which would hide a drop in a large one"
     else:
         why = f"They lie in {groups}, each of which counts once, and that is too few to rule out chance"
@@ -219,6 +232,12 @@ def _unsure_correction(answer: Answer) -> str:
             return _hidden_by_losses(contrast)
         return f"{lead}: skipped labels or absent outputs could hide a drop, and {_margin(contrast)}."
     more = corrected.labels_needed
+    if contrast.scope == "suite":
+        return (
+            f"The labels withhold a pass on {contrast.name}: they find harm that the judge missed, which "
+            f"repeats cannot measure. By the labels, {_not_excluded(contrast, change)} Read where the judge "
+            "goes wrong with `jurat calibrate --disagreements`, and mend it."
+        )
     remedy = f"About {count(more, 'more labelled pair')} would settle it." if more else _more_cases(answer)
     return f"{lead}: {_not_excluded(contrast, change)} {remedy}"
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from jurat.gate.answers import Answer, answers
 from jurat.gate.decision import TABLE, Decision
 from jurat.gate.evidence.gather import Evidence, RuleQuestion
-from jurat.gate.explain.causes import broke, why_blocked, why_inconclusive, why_invalid
+from jurat.gate.explain.causes import broke, on_these_cases, why_blocked, why_inconclusive, why_invalid
 from jurat.gate.findings import Finding, Role
 from jurat.records import ANSWERED, Verdict
 from jurat.stats.planning import noise_chance
@@ -121,6 +121,9 @@ def _passed(evidence: Evidence, counted: Sequence[Answer]) -> Iterator[str]:
         return
     required = [answer for answer in counted if answer.contrast.role is Role.REQUIRED]
     worse = [answer for answer in required if answer.direction < 0]
+    on_suite = any(answer.contrast.scope == "suite" for answer in required)
+    shared = len(evidence.compared.table.case_ids) - evidence.compared.table.new.size
+    these = f"On these {count(shared, 'case')}, " if on_suite else ""
     for answer in worse:
         contrast = answer.contrast
         size = f"by {amount(contrast.info, answer.change.estimate)}" if answer.change else ""
@@ -128,8 +131,9 @@ def _passed(evidence: Evidence, counted: Sequence[Answer]) -> Iterator[str]:
             f"{size}, once labels correct the judge" if answer.by_correction else f"{size}: {broke(contrast)}"
         )
         yield (
-            f"{gate.candidate} is worse than {gate.baseline} on {contrast.name}, {how}. That passes, because "
-            f"it is within the margin of {amount(contrast.info, contrast.margin)}."
+            f"{on_these_cases(contrast)}{gate.candidate} is worse than {gate.baseline} on {contrast.name}, "
+            f"{how}. That passes, because it is within the margin of "
+            f"{amount(contrast.info, contrast.margin)}."
         )
     if worse:
         strictest = (
@@ -141,11 +145,11 @@ def _passed(evidence: Evidence, counted: Sequence[Answer]) -> Iterator[str]:
     where = weakest.name if len(overall) == 1 else f"any of the {len(overall)} gated metrics"
     better = [answer.contrast.name for answer in overall if answer.direction > 0]
     if len(better) == len(overall):
-        yield f"{gate.candidate} is better than {gate.baseline} on {', '.join(better)}."
+        yield f"{these}{gate.candidate} is better than {gate.baseline} on {', '.join(better)}."
         return
     if not worse:
-        yield f"{gate.candidate} is not worse than {gate.baseline} by more than the margin on {where}."
-    if low < 0:
+        yield f"{these}{gate.candidate} is not worse than {gate.baseline} by more than the margin on {where}."
+    if low < 0 and not (weakest.scope == "suite" and low == weakest.scored.mean):
         yield f"The largest drop not excluded is {amount(weakest.info, low)}, on {weakest.name}."
     if better:
         yield f"It improved on {', '.join(better)}."

@@ -16,6 +16,7 @@ from jurat.gate.evidence.hard_rules import hard_fail_metrics
 from jurat.gate.evidence.judges import MAX_FLIP_RATE, flips
 from jurat.gate.findings import Finding
 from jurat.gate.pairing import chosen, tally
+from jurat.gate.suite.explain import suite_warnings
 from jurat.records import MetricInfo, MissingCause
 from jurat.scores import ScoreColumn
 from jurat.stats.intervals import wilson
@@ -31,6 +32,7 @@ def warnings(evidence: Evidence, decision: Decision, gating: bool) -> tuple[str,
     compared = evidence.compared
     found = [*_drops_that_do_not_block(evidence, decision), *_doubts_of_a_few_labels(evidence, decision)]
     found += [
+        *suite_warnings(evidence),
         *_unused_corrections(evidence),
         *_failures_of_new_cases(evidence),
         *_hard_fails_in_slices(evidence),

@@ -17,6 +17,7 @@ from jurat.gate.findings import Finding, Role
 from jurat.gate.non_inferiority import LEVEL
 from jurat.gate.pairing import CaseScores, NormalisedScale, tally
 from jurat.gate.results import Basis, CaseCounts, Comparison, Rule
+from jurat.gate.suite.contrast import SuiteContrast
 from jurat.labels.correction import BLOCK_LEVEL
 from jurat.records import Estimate
 from jurat.stats.intervals import Z
@@ -70,7 +71,7 @@ def cases_needed(answer: Answer) -> int | None:
     contrast, change = answer.contrast, answer.change
     seen, worst, margin = contrast.scored.differences, contrast.worst.differences, contrast.margin
     lacks_cases = answer.outcome.cause in (None, Finding.LOSSES_COULD_FAIL, Finding.LABELS_UNSURE)
-    if not (lacks_cases and seen and worst and change):
+    if not (lacks_cases and seen and worst and change) or contrast.scope == "suite":
         return None
     if answer.corrected and answer.by_correction:
         if answer.corrected.labels_needed or change.low > -margin:
@@ -94,6 +95,8 @@ def _comparison(answer: Answer, own_checks: bool) -> Comparison:
     contrast, labelled = answer.contrast, answer.question.labelled
     info, test, coverage = contrast.info, contrast.scored, contrast.compared.coverage
     scale, (broken, fixed) = NormalisedScale.compared(info), contrast.changes
+
+    on_traffic = contrast.on_traffic.interval if isinstance(contrast, SuiteContrast) else None
 
     def mean(scores: CaseScores) -> Estimate | None:
         found = tally(scores.normalised, contrast.paired, coverage.table.groups)
@@ -123,6 +126,8 @@ def _comparison(answer: Answer, own_checks: bool) -> Comparison:
         labelled=labelled.figures if labelled else None,
         outcome=_outcome(answer),
         counts=answer.outcome.counts,
+        scope=contrast.scope,
+        traffic_difference=on_traffic and scale.difference(on_traffic),
     )
 
 
@@ -167,10 +172,12 @@ def _notes(answer: Answer) -> Iterator[str]:
         and contrast.worst is not contrast.scored
     ):
         yield f"{'removed cases' if contrast.removed.size else 'missing scores'} could hide a drop"
+    if isinstance(contrast, SuiteContrast):
+        yield "exact, on these cases" if contrast.scored.strata.exact else "on these cases"
     units = contrast.scored.differences.n if contrast.scored.differences else 0
     if units < contrast.paired.size:
         yield count(units, contrast.compared.unit)
-    if contrast.slice is not None and contrast.paired.size < SMALL_SLICE:
+    if contrast.slice is not None and contrast.paired.size < SMALL_SLICE and contrast.scope == "traffic":
         yield f"under {SMALL_SLICE} cases"
     if answer.question.corrected:
         yield from answer.question.corrected.correction.notes

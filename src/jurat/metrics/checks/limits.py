@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import PositiveFloat, PositiveInt
 
@@ -55,6 +55,7 @@ class MaxLatency(_Reported):
 
     limit: PositiveFloat
     """The longest wait allowed, in milliseconds."""
+    VARIES: ClassVar[bool] = True
 
     def failure(self, reply: Reply, expected: Any) -> str | None:
         took = self.reported(reply, reply.latency_ms, "latency", int, float)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -81,6 +82,11 @@ class OutputsConfig(Settings):
             seen[key] = row.line
             _check_decimal_mark(row, marks)
             yield *key, _reply(row)
+
+    def repeats(self) -> int | None:
+        """How many repeats every case has, or `None` where the table does not number them."""
+        numbered = Counter(case_id for case_id, repeat, _ in self.replies() if repeat is not None)
+        return min(numbered.values(), default=None)
 
     def check(self, cases: Sequence[Case]) -> None:
         """Read every row, and refuse a table that has none of these cases, or no output in any row."""

@@ -41,7 +41,7 @@ class EmbeddedCases:
         deciding, leading = key_row(full.evaluation), 0
         for detail in full.cases():
             shown = CaseText(detail, self._evaluation)
-            leads = shown.broke_in(deciding)
+            leads = shown.broke_in(deciding) and not shown.flaky
             self.rows.insert(leading if leads else len(self.rows), self._json(self._case(shown, detail)))
             leading += leads
             if len(self.rows) >= MAX_CASES or self._bytes >= MAX_BYTES:
@@ -50,7 +50,9 @@ class EmbeddedCases:
 
     def _case(self, shown: CaseText, detail: CaseDetail) -> dict[str, Any]:
         fields = [(label, *self._cut(text)) for label, text in shown.fields]
-        repeats = groupby(shown.outputs, lambda output: output.repeat)
+        repeats = [list(outputs) for _, outputs in groupby(shown.outputs, lambda output: output.repeat)]
+        if picked := shown.examples is not shown.outputs:
+            repeats.insert(0, shown.examples)
         return {
             "id": safe(shown.case.id),
             "change": detail.change,
@@ -58,7 +60,10 @@ class EmbeddedCases:
             "slices": [safe(name) for name in shown.case.slices],
             "metrics": {safe(metric): found for metric, found in shown.changes.items()},
             "fields": [[label, self._number(part), note] for label, part, note in fields],
-            "repeats": [self._repeat(list(outputs)) for _, outputs in repeats],
+            "repeats": [self._repeat(outputs) for outputs in repeats],
+            **({"tries": [safe(line) for line in shown.tries]} if detail.tries else {}),
+            **({"reliability": detail.reliability} if detail.reliability else {}),
+            **({"picked": True} if picked else {}),
         }
 
     def _repeat(self, outputs: Sequence[OutputText]) -> list[dict[str, Any]]:

@@ -37,6 +37,8 @@ def print_case(detail: CaseDetail, evaluation: Evaluation, calls: Mapping[int, R
     """Nothing is cut. `calls` holds the judge's raw replies, by the numbers in `Score.calls`."""
     shown = CaseText(detail, evaluation)
     _title(detail)
+    for line in shown.tries:
+        out.line(line)
     columns = [(name, str(value)) for name, value in detail.case.columns.items() if value not in (None, "")]
     for label, text in [*shown.fields, *columns]:
         out.line()
@@ -64,13 +66,20 @@ def print_cases(
     flags: Sequence[object] = (),
 ) -> None:
     """Each case with the scores that need a look. `flags` go into the command that shows a case in full."""
-    remaining, first = iter(details), None
+    remaining, first, flaky = iter(details), None, False
     for detail in islice(remaining, limit):
         first = first or detail
+        if detail.change == "broken" and detail.reliability == "flaky" and not flaky:
+            flaky = True
+            out.line(("These only flicker, so their drop may be chance:", "bold"), indent=0)
+            out.line()
         _title(detail)
         if detail.case.input:
             out.line(excerpt(detail.case.input, EXCERPT))
-        outputs = CaseText(detail, evaluation).outputs
+        shown = CaseText(detail, evaluation)
+        for line in shown.tries:
+            out.line(line)
+        outputs = shown.examples
         notable = {metric} if metric else notable_metrics(outputs)
         for output in outputs:
             out.line((f"{output.name}: ", "bold"), output.excerpt(EXCERPT))
@@ -94,7 +103,8 @@ def print_cases(
 def _title(detail: CaseDetail) -> None:
     slices = f"  ({', '.join(detail.case.slices)})" if detail.case.slices else ""
     new = ", new" if detail.new and detail.change != "new" else ""
-    out.line((detail.case.id, "bold"), "  ", styled(detail.change), new, (slices, "dim"), indent=0)
+    sure = f", {detail.reliability}" if detail.reliability else ""
+    out.line((detail.case.id, "bold"), "  ", styled(detail.change), sure, new, (slices, "dim"), indent=0)
 
 
 def _score(score: ScoreText) -> list[Cell]:

@@ -76,6 +76,9 @@ def _left_out_of_table(evaluation: Evaluation) -> dict[str, list[str]]:
 
 def _worth_a_line(row: ComparisonRow) -> bool:
     found = row.comparison
+    if found.scope == "suite" and not (row.corrected or row.broken_rules or found.lower_is_better):
+        # The lines on confirmed and flaky cases say more than a count of those whose mean moved.
+        return False
     noted = row.slice is None or row.outcome in ("block", "warn") or found.critical
     if row.corrected:
         return noted and bool(row.notes)

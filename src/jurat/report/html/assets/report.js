@@ -4,7 +4,7 @@
 const PAGE = 50;
 const OPEN_AT_FIRST = 3;
 const CHANGES = ["broken", "missing", "failed", "removed", "new", "fixed", "same", "skipped"];
-const TONES = { pass: "good", win: "good", fixed: "good", fail: "bad", loss: "bad", broken: "bad", failed: "bad", missing: "void", removed: "doubt" };
+const TONES = { pass: "good", win: "good", fixed: "good", fail: "bad", loss: "bad", broken: "bad", failed: "bad", missing: "void", removed: "doubt", flaky: "doubt" };
 const byId = (id) => document.getElementById(id);
 
 function element(tag, className, ...children) {
@@ -51,7 +51,10 @@ function drawBody(item, texts) {
     return label === "Context" ? folded(title, block) : element("div", "", element("h3", "", title), block);
   });
   const repeats = item.repeats.map((sides) => element("div", "sides", ...sides.map((side, i) => drawSide(side, texts, i ? "ins" : "del"))));
-  return element("div", "body", ...fields, ...repeats);
+  const tries = (item.tries ?? []).map((line) => element("p", "tries", line));
+  // Where two outputs were picked to show the change, they come first, and every repeat follows in a fold.
+  const shown = item.picked ? [repeats[0], folded("Every repeat", ...repeats.slice(1))] : repeats;
+  return element("div", "body", ...tries, ...fields, ...shown);
 }
 
 function drawCase(item, texts, open) {
@@ -59,7 +62,7 @@ function drawCase(item, texts, open) {
   const asked = item.fields.find(([label]) => label === "Input");
   const node = element("details", "case", element(
     "summary", "",
-    badge(item.change), item.new && item.change !== "new" && badge("new"),
+    badge(item.change), item.reliability && badge(item.reliability), item.new && item.change !== "new" && badge("new"),
     element("strong", "", item.id), element("span", "muted", about.join(" · ")),
     asked && element("span", "asked", texts[asked[1]].slice(0, 300)),
   ));

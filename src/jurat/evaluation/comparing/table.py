@@ -8,8 +8,8 @@ from itertools import islice
 
 from jurat import __version__
 from jurat.errors import InputError
+from jurat.evaluation.comparing.lost_rows import with_lost_rows
 from jurat.evaluation.full_result import CaseDetail, FullResult, detail_of
-from jurat.evaluation.lost_rows import with_lost_rows
 from jurat.formats.scores.battles import battles_between, is_battle_table, read_battle_table
 from jurat.formats.scores.reading import read_table
 from jurat.formats.source import Source

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from jurat.documents import document, plain
 from jurat.errors import InputError
-from jurat.evaluation.alignment import AlignedSystems
-from jurat.evaluation.stored import evaluate_run
+from jurat.evaluation.comparing.alignment import AlignedSystems
+from jurat.evaluation.stored import evaluate_run, with_answered_metric
 from jurat.evaluation.system_refs import SystemRef, find_system
 from jurat.gate.check import check_gate
 from jurat.gate.results import Evaluation
 from jurat.project.file import Standards, gate_with, read_standards
-from jurat.records import ANSWERED, MetricInfo, digest
+from jurat.records import Repetition, Score, digest
 from jurat.running.answers import answered_afresh
 from jurat.scores import with_dimensions
 from jurat.settings.calibration import CalibrationConfig
@@ -101,15 +101,38 @@ def _as_a_run(
     with runs.start_run(store, record, both.cases, key) as run:
         runs.forget_cases(store, run, runs.saved_positions(store, run))
         journal, columns = Journal(store, run.number), with_dimensions(metrics)
+        judged_once: set[str] = set()
         for position, case in enumerate(both.cases):
             outputs = both.baseline.outputs(case) + new.outputs(case)
             scores = answered_afresh(case, outputs, both.scores(case), columns, old.name)
             journal.add_case(position, outputs, scores)
+            judged_once |= _judged_once(scores)
             if position % _CASES_PER_COMMIT == 0:
                 journal.flush()
         journal.flush()
-        if ANSWERED not in columns and next(store.scores(run, metric=ANSWERED), None):
-            run = replace(run, metrics=[*metrics, MetricInfo(ANSWERED)])
+        run = with_answered_metric(store, replace(run, repetition=_repetition(old, new, judged_once)))
         evaluation = evaluate_run(store, run, cases=both.cases)
         runs.finish_run(store, run, document(evaluation))
         return evaluation
+
+
+def _repetition(old: SystemRef, new: SystemRef, judged_once: set[str]) -> Repetition:
+    """No system can be called here, so a claim to be deterministic is checked only by the repeats at hand."""
+    judged = [info.name for info in new.run.metrics if info.judged]
+    return Repetition(
+        limits={ref.name: ref.limit for ref in (old, new) if ref.limit},
+        deterministic=[ref.name for ref in (old, new) if ref.deterministic],
+        random_metrics=new.run.repetition.random_metrics if new.run.repetition.first_look else judged,
+        judged_once=sorted(judged_once),
+    )
+
+
+def _judged_once(scores: Sequence[Score]) -> set[str]:
+    """The metrics on which two repeats of one case rest on the same reply of a judge."""
+    first: dict[tuple[str, str, int], int] = {}
+    return {
+        score.metric
+        for score in scores
+        for call in score.calls
+        if first.setdefault((score.system, score.metric, call), score.repeat) != score.repeat
+    }

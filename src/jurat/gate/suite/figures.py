@@ -1,0 +1,57 @@
+"""What settling did, and which cases it confirmed, as a result's fields."""
+
+from __future__ import annotations
+
+from jurat.gate.decision import Decision
+from jurat.gate.evidence.gather import Evidence
+from jurat.gate.findings import Role
+from jurat.gate.pairing import chosen
+from jurat.gate.results import RELIABILITIES, RepeatedCase, Settling
+from jurat.gate.suite.cases import RepeatedCases
+from jurat.gate.suite.rounds import unsettled
+from jurat.gate.suite.tries import Suite
+from jurat.records import Scope
+
+
+def scope(evidence: Evidence, decision: Decision) -> Scope:
+    """One test on the suite is enough to limit the whole verdict to it. So are hard rules alone."""
+    if not evidence.compared.baseline:
+        return "suite" if decision.verdict else "traffic"
+    deciding = (question for question in evidence.margins if decision.outcomes[question].counts)
+    return "suite" if any(question.contrast.scope == "suite" for question in deciding) else "traffic"
+
+
+def settling(evidence: Evidence, decision: Decision) -> Settling | None:
+    """`None` where settling was not asked for, or the first look was enough."""
+    suite, compared = evidence.suite, evidence.compared
+    if suite is None:
+        return None
+    metrics = [q.metric for q in evidence.margins if q.slice is None and q.role is Role.REQUIRED]
+    exact = [metric for metric in metrics if all(suite.exact(system, metric) for system in suite.systems)]
+    cases = []
+    for metric in metrics:
+        repeated = RepeatedCases(compared.pairs(metric), metric in exact)
+        for case in chosen(repeated.shown).tolist():
+            change, tries = repeated.pairs.difference[case], repeated.tries(case)
+            way = "broken" if change < 0 else "fixed" if change > 0 else "same"
+            found = RepeatedCase(compared.table.case_ids[case], metric, way, tries)
+            cases.append((RELIABILITIES.index(tries.reliability), change, found))
+    most = [int(compared.scores(system, m).rows.max(initial=0)) for system in suite.systems for m in metrics]
+    return Settling(
+        rounds=max(most[len(metrics) :], default=0),
+        baseline_repeats=max(most[: len(metrics)], default=0),
+        exact=tuple(exact),
+        cases=tuple(found for *_, found in sorted(cases, key=lambda ranked: ranked[:2])),
+    )
+
+
+def can_settle(evidence: Evidence, decision: Decision, suite: Suite) -> bool:
+    """Whether `--settle` has something to work on: an inconclusive test, and repeats for it."""
+    if evidence.suite or decision.verdict != "inconclusive":
+        return False
+    repetition, wanting = suite.repetition, unsettled(evidence, decision)
+    if not repetition.first_look:
+        return any(contrast.pairs.candidate.rows.max() > 1 for contrast in wanting)
+    system = suite.systems[1]
+    recorded = repetition.limits.get(system, 0) > repetition.first_look[system]
+    return bool(wanting) and (suite.can_be_called(system) or suite.deterministic(system) or recorded)

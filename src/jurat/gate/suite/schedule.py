@@ -1,0 +1,61 @@
+"""How often steady cases are tried, and about how many rounds and tries settling will take."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jurat.scores import Floats, Ints
+from jurat.stats.suite import pass_chances
+
+_TRIES_TO_TELL = 4
+"""A case that passes half the time looks steady after this many tries once in eight."""
+_FAILURES_RULED_OUT = 9
+"""A pass needs enough tries for a drop of the margin, spread thinly, to have shown this many failures."""
+_WHOLE_ROUNDS_FROM = 30
+
+
+class PlannedTest(NamedTuple):
+    cases: float
+    noise: float
+    """The mean square of a case's normalised difference in one round: for passes, the disagreement."""
+    margin: float
+    pass_fail: bool = True
+
+
+def steady_tries(rounds: ArrayLike, cases: float, margin: float, max_repeats: int) -> Ints:
+    """How many tries a steady case has after so many rounds.
+
+    It takes part in the first few, sits out the next, and then catches up. So a suite whose cases all fail
+    now and then, and only look steady, has had every try by the last round.
+    """
+    first = max(_TRIES_TO_TELL, math.ceil(_FAILURES_RULED_OUT / (cases * margin)))
+    last, done = min(max_repeats, _WHOLE_ROUNDS_FROM), np.asarray(rounds)
+    return np.asarray(np.minimum(done, np.maximum(first, np.ceil(last * (done / last) ** 2.5))), np.int64)
+
+
+def chance_by_round(tests: Sequence[PlannedTest], max_repeats: int, after: int = 0) -> Floats:
+    """For an unchanged system, the chance that every test has passed, given that none had `after` rounds."""
+    chance = np.ones(max_repeats)
+    for test in tests:
+        own = pass_chances(test.cases, test.noise, test.margin, max_repeats)
+        before = own[after - 1] if after else 0.0
+        chance *= (own - before).clip(0) / (1 - before) if before < 1 else 1
+    return chance
+
+
+def likely_rounds(tests: Sequence[PlannedTest], max_repeats: int, after: int = 0) -> int | None:
+    """The median, or `None` where that is beyond `max_repeats`."""
+    rounds = int(np.searchsorted(chance_by_round(tests, max_repeats, after), 0.5)) + 1
+    return rounds if rounds <= max_repeats else None
+
+
+def likely_tries(tests: Sequence[PlannedTest], rounds: int, max_repeats: int) -> float:
+    """A system's mean tries of a case in so many rounds, where the flaky cases pass half the time."""
+    steady = math.prod(max(1 - 2 * test.noise, 0) * test.pass_fail for test in tests)
+    fewest = max((int(steady_tries(rounds, t.cases, t.margin, max_repeats)) for t in tests), default=rounds)
+    return steady * fewest + (1 - steady) * rounds
