@@ -1,6 +1,6 @@
 """How often is the verdict wrong? Simulates comparisons whose truth is known, and prints Markdown tables.
 
-    python benchmarks/validity.py [--quick] [--cells] [--only traffic|suite] [--plot docs/images/error-rates.svg]
+    python benchmarks/validity.py [--quick] [--cells] [--only traffic|suite] [--plot FILE.svg]
 
 It exits 1 when a promise is missed by more than simulation error explains.
 """

@@ -51,8 +51,9 @@ def suites() -> dict[Suite, int]:
             chain = replace(suite, family=CHAINS, stored=stored)
             found[chain] = found[replace(chain, drop=0.05, harm="spread")] = 2000 // suite.metrics
             found[replace(chain, drop=0.1)] = 300
-    both(2000, CHAINS, 60, rates=0.1, stored="as settled")
-    both(2000, CHAINS, 200, rates=0.5, stored="topped up")
+    for n, rates in ((60, 0.1), (200, "flaky"), (200, 0.5)):
+        chain = Suite(CHAINS, n, rates=rates, stored="as settled")
+        found[chain] = found[replace(chain, drop=0.05, harm="spread")] = 1000
     for drop in (0, 0.05, 0.1, 0.2) if tau_rates() is not None else ():
         found[Suite(TAU, 50, drop, "tau", "spread")] = 1000
     return found

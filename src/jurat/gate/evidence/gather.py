@@ -14,6 +14,7 @@ from jurat.gate.evidence.scales import hidden_by_wide_scale, off_scale
 from jurat.gate.evidence.scores import dropped_contrasts, score_findings
 from jurat.gate.evidence.weak_labels import LabelledContrast, labelled_contrasts, weak_label_findings
 from jurat.gate.findings import Finding, Question, Role
+from jurat.gate.non_inferiority import LEVEL
 from jurat.gate.suite.tries import Suite
 from jurat.labels.correction import Corrector
 from jurat.records import ANSWERED, MetricInfo
@@ -64,8 +65,12 @@ def gather(
     *,
     gating: bool = True,
     tested: Sequence[Contrast] | None = None,
+    level: float = LEVEL,
 ) -> Evidence:
-    """Without `gating`, the user asked for scores and no verdict. `tested` replaces the usual contrasts."""
+    """Without `gating`, the user asked for scores and no verdict.
+
+    `tested` replaces the usual contrasts, and `level` is the significance level of a drop.
+    """
     table = compared.table
     correctors = {
         (system, metric): Corrector(table, metric, compared.baseline, system)
@@ -76,7 +81,7 @@ def gather(
     standing = {name: _standing(compared, info, gate, judges, gating) for name, info in table.metrics.items()}
     if tested is None:
         tested = contrasts(compared, gate) if compared.baseline else []
-    dropped = dropped_contrasts(tested)
+    dropped = dropped_contrasts(tested, level)
     own = {metric: found for (system, metric), found in correctors.items() if system == compared.candidate}
     corrected = corrected_contrasts(tested, own, gate)
     # Where labels correct a judge, they speak in its place.

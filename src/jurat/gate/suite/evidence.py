@@ -13,6 +13,7 @@ from jurat.gate.evidence.corrections import CorrectedContrast
 from jurat.gate.evidence.gather import Evidence, MarginQuestion, gather
 from jurat.gate.evidence.judges import Judges
 from jurat.gate.findings import Finding, Role
+from jurat.gate.non_inferiority import LEVEL
 from jurat.gate.pairing import NormalisedScale
 from jurat.gate.suite.contrast import SuiteContrast
 from jurat.gate.suite.tries import Suite
@@ -21,13 +22,16 @@ from jurat.settings.gate import GateConfig
 
 _WEAK = frozenset({Finding.WEAK_LABELS_FAIL, Finding.WEAK_LABELS_DOUBT})
 _SEEN_IN_ANY_ROUND = frozenset({Finding.OFF_SCALE, Finding.FLIPS})
+_LEVEL_AGAINST_STORED = 0.01
+"""A stored baseline was accepted because it scored well, so its tries are luckier than its true rates. At the
+usual level, a chain of accepted changes blocks an unchanged system in 6% of runs."""
 
 
 def first_look(suite: Suite, gate: GateConfig, judges: Judges) -> Evidence:
     """What the ordinary gate found, before any round was added."""
     whole, repeats = suite.compared, suite.repetition.first_look
     first = Compared(Coverage(whole.table.first_repeats(repeats)), *suite.systems) if repeats else whole
-    return gather(first, gate, judges)
+    return gather(first, gate, judges, level=_level(suite))
 
 
 def with_repeats(first: Evidence, suite: Suite) -> Evidence:
@@ -49,7 +53,8 @@ def with_repeats(first: Evidence, suite: Suite) -> Evidence:
         stands = verdict == "pass" and contrast.key not in unsettled and not on_suite.scored.may_block
         return before.contrast if stands else on_suite
 
-    found = gather(whole, first.gate, first.judges, tested=[*map(tested, contrasts(whole, first.gate))])
+    every = [*map(tested, contrasts(whole, first.gate))]
+    found = gather(whole, first.gate, first.judges, tested=every, level=_level(suite))
     margins = [_joined(now, earlier.get(now.contrast.key), first.judges) for now in found.margins]
     return replace(found, margins=margins, suite=suite)
 
@@ -58,6 +63,12 @@ def unsettled_limits(evidence: Evidence, decision: Decision) -> set[tuple[str, s
     """The critical slices that fell past `max_drop` by what could be chance."""
     limits = (rule for rule in evidence.rules if rule.check.rule == "max_drop")
     return {(rule.metric, rule.slice) for rule in limits if decision.outcomes[rule].verdict == "inconclusive"}
+
+
+def _level(suite: Suite) -> float:
+    baseline = suite.systems[0]
+    chosen_by_luck = baseline in suite.repetition.stored and baseline not in suite.repetition.deterministic
+    return _LEVEL_AGAINST_STORED if chosen_by_luck else LEVEL
 
 
 def _rows(compared: Compared) -> int:
