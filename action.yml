@@ -11,6 +11,9 @@ inputs:
   strict:
     description: With `true`, an inconclusive verdict fails the job too.
     default: "false"
+  settle:
+    description: With `true`, an inconclusive verdict is settled for the cases at hand, by repeating them.
+    default: "false"
   max-cost:
     description: Stop the run once it has cost this many US dollars.
     default: ""
@@ -45,6 +48,7 @@ runs:
       env:
         JURAT_CONFIG: ${{ inputs.config }}
         JURAT_STRICT: ${{ inputs.strict }}
+        JURAT_SETTLE: ${{ inputs.settle }}
         JURAT_MAX_COST: ${{ inputs.max-cost }}
       run: bash "$GITHUB_ACTION_PATH/action/gate.sh"
 

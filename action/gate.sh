@@ -10,6 +10,11 @@ case "$JURAT_STRICT" in
   false) ;;
   *) echo "::error title=Jurat::The input strict must be true or false."; exit 2 ;;
 esac
+case "${JURAT_SETTLE:-false}" in
+  true) flags+=(--settle) ;;
+  false) ;;
+  *) echo "::error title=Jurat::The input settle must be true or false."; exit 2 ;;
+esac
 if [[ -n "$JURAT_MAX_COST" ]]; then flags+=(--max-cost "$JURAT_MAX_COST"); fi
 
 # The runner obeys log lines that start with "::", and Jurat prints text from cases and outputs.

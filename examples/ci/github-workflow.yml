@@ -40,6 +40,7 @@ jobs:
         id: jurat
         with:
           config: jurat.yaml
+          settle: true
           strict: true
           comment: true
         env:

@@ -9,10 +9,7 @@ jurat:
   before_script:
     - pip install ./tools/jurat
   script:
-    - jurat run --strict --junit reports/junit.xml --html reports/report.html
-  # An inconclusive verdict shows as a warning. Remove this to make it fail the pipeline.
-  allow_failure:
-    exit_codes: 3
+    - jurat run --settle --strict --junit reports/junit.xml --html reports/report.html
   # The store keeps every model reply, so a later push pays only for what changed.
   cache:
     key: jurat-$CI_COMMIT_REF_SLUG

@@ -150,7 +150,7 @@ def test_a_judge_s_repeats_are_separate_calls(jurat, stand_in):
 
 def test_init_makes_a_project_that_runs_and_overwrites_nothing(jurat):
     assert jurat("init").code == 0
-    assert jurat("run", "--json").json["metrics"]["has_answer"]["broken"] == 1
+    assert jurat("run", "--json").json["metrics"]["has_answer"]["n"] == 10
     Path("app.py").write_text("mine")
     assert jurat("init").code == 2 and Path("app.py").read_text() == "mine"
     assert "critical_slices" in json.dumps(jurat("init", "--schema").json)

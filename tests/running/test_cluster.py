@@ -59,6 +59,10 @@ def waits(input):
     note("waits")
     time.sleep(600)
 
+def flickers(id, repeat, lag):
+    note("flickers", repeat=repeat)
+    return "Źle tak" if int(id[1:]) < 10 and (int(id[1:]) + repeat + lag) % 2 else "Dobrze"
+
 def crashes(input):
     os._exit(1)
 
@@ -252,3 +256,16 @@ def test_a_missing_extra_is_named(jurat, monkeypatch):
     write_project(numbered(1), systems={"bot": {"python": "builtins:str"}}, metrics={"said": "not_empty"})
     done = jurat("run", "--ray", "auto")
     assert done.code == 2 and '".[ray]"' in done.err
+
+
+@slow
+def test_settling_on_a_cluster_equals_a_local_run(cluster, here):
+    systems = {name: {"python": "app:flickers", "params": {"lag": i}} for i, name in enumerate(("old", "new"))}
+    metrics = {"good": PAIR["metrics"]["good"], "long": {"type": "python", "function": "app:long"}}
+    here.write(50, systems=systems, metrics=metrics, gate={"baseline": "old", "settle": True})
+    code, out, err = ended(here.start())
+    local = json.loads(ended(start("run", "--json", "--no-cache", cwd=here.project))[1])
+    found = json.loads(out)
+    assert (code, found["verdict"], found["scope"]) == (0, "pass", "suite"), err
+    assert (found["metrics"], found["settling"]) == (local["metrics"], local["settling"])
+    assert max(note["repeat"] for note in here.on_workers("flickers")) + 1 == found["settling"]["rounds"]

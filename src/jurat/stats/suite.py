@@ -41,7 +41,7 @@ class Strata:
 
     @cached_property
     def estimate(self) -> float:
-        return round(self.constant + float(self.weight @ self.mean), 12)
+        return round(float(self.constant + self.weight @ self.mean), 12)
 
     @cached_property
     def standard_error(self) -> float:
@@ -62,7 +62,7 @@ class Strata:
     def exceeds(self, value: float, z: float) -> bool:
         """Whether the true sum is above `value`, by a score statistic of at least `z`."""
         gap = round(self.estimate - value, 12)
-        return gap > 0 and self._fall(z * z / gap) < gap
+        return bool(gap > 0 and self._fall(z * z / gap) < gap)
 
     def score(self, value: float) -> float:
         """The score statistic against a true sum of `value` or less. It is infinite where none could be."""
