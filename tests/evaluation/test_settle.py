@@ -57,9 +57,9 @@ BREAKS = [45, 46, 47]
 """Six points of 50 cases, which one look cannot tell from chance."""
 
 
-def system(name, **how):
+def system(called, **how):
     top = {key: how.pop(key) for key in ("version", "deterministic") if key in how}
-    return {"python": "settle_app:answer", "params": {"name": name, **how}, **top}
+    return {"python": "settle_app:answer", "params": {"name": called, **how}, **top}
 
 
 def project(n=50, old=None, new=None, metrics=RIGHT, cases=None, repeats=1, **gate):
@@ -234,6 +234,7 @@ def test_a_failure_in_a_later_round_counts_once_among_all_the_tries(jurat, how):
     found = jurat("run", "--settle", "--json").json
     tries = calls("new")["c30"]
     assert found["verdict"] == "pass"
+    assert f"on 1 of {calls()['new']} calls" in found["rules"][0]["message"]
     assert found["metrics"]["answered"]["difference"]["estimate"] == pytest.approx(-1 / tries / 50)
 
 
@@ -295,6 +296,17 @@ def test_a_random_judge_is_asked_afresh_about_the_same_output(jurat):
     assert found["systems"]["new"]["usage"]["calls"] == 21
 
 
+def test_a_random_judge_is_not_asked_again_where_both_systems_give_one_output(jurat):
+    project(old=FIXED | {"name": "bot"}, new=FIXED | {"name": "bot", "broken": [3]}, metrics={"m": judge()})
+    assert jurat("run", "--settle", "--json").json["verdict"] == "pass"
+    assert calls()["judge"] < 60
+
+
+def test_an_unchecked_claim_is_said_to_be_unchecked(jurat):
+    project(old=FIXED | {"name": "bot"}, new=FIXED | {"name": "bot"})
+    assert "as declared. No repeat checked that." in jurat("run", "--settle").out and calls() == {"bot": 100}
+
+
 def test_the_baselines_repeats_serve_the_next_change(jurat):
     project(old={"version": "1"})
     jurat("run", "--settle")
@@ -349,6 +361,7 @@ def test_deleting_the_broken_cases_earns_no_pass(jurat):
     project(45, baseline="base.jsonl", settle=True)
     found = jurat("run", "--json").json
     assert found["verdict"] == "inconclusive" and "removed or edited" in found["reasons"][0]
+    assert calls()["new"] < 45 * 10
 
 
 def test_a_baseline_with_more_repeats_does_not_make_rare_passes_look_like_a_drop(jurat):
@@ -398,6 +411,35 @@ def test_a_table_with_repeats_gets_the_suites_verdict_on_request(jurat):
     assert library.compare("old", "new", table="t.csv", settle=True).scope == "suite"
     single = jurat(*compare, "--settle", "--where", "repeat=0", "--json").json
     assert single["verdict"] == "inconclusive" and "repeats at hand are too few" in single["reasons"][0]
+
+
+def test_a_tables_copied_repeats_count_as_one_try(jurat):
+    # Half of 40 cases are coin flips. The baseline was recorded once, and had luck on 13 of them.
+    rows = [f"c{i},old,{r},{int(i >= 7)}" for i in range(40) for r in range(10)]
+    rows += [f"c{i},new,{r},{int(i >= 20 or (i + r) % 2)}" for i in range(40) for r in range(10)]
+    Path("t.csv").write_text("\n".join(["id,system,repeat,score", *rows]))
+    found = jurat("compare", "old", "new", "--from", "t.csv", "--settle", "--json").json
+    assert found["verdict"] == "inconclusive" and "count as one try" in found["warnings"][0]
+
+
+def test_a_baseline_is_not_repeated_for_pairs_that_a_recorded_candidate_cannot_make(jurat):
+    recorded()
+    Path("settle_app.py").write_text(APP)
+    systems = {"old": system("old", flaky=0), "new": {"outputs": "new.jsonl"}}
+    metrics = {"m": {"type": "pairwise", "python": "settle_app:prefers_right", "criterion": "It is so."}}
+    write_project(numbered(50), systems=systems, metrics=metrics, gate={"baseline": "old", "settle": True})
+    assert "recorded outputs of new" in jurat("run").out and calls() == {"old": 50}
+
+
+def test_a_run_that_met_its_budget_keeps_the_replies_that_no_cache_holds(jurat, stand_in):
+    stand_in.script = scripted
+    paid = judged_pair(stand_in, judge={"price": {"input": 1000, "output": 0}})["metrics"]
+    project(metrics=paid, settle=True)
+    verdicts = [jurat("run", "--max-cost", 2, "--json").json for _ in range(3)]
+    assert [(found["verdict"], found["run"]) for found in verdicts] == [("inconclusive", 1)] * 2 + [
+        ("pass", 1)
+    ]
+    assert calls().total() == sum(own["usage"]["calls"] for own in verdicts[-1]["systems"].values())
 
 
 def test_repeats_that_share_a_judges_verdict_do_not_settle_a_stored_comparison(jurat):
@@ -452,8 +494,8 @@ def test_a_killed_run_resumes_in_its_round(jurat, stand_in):
     assert paid <= stand_in.count <= paid + 20
 
 
-def labelled(jurat, broken, first=None, deterministic=False):
-    """Recorded outputs with ten repeats, of which the first `broken` are wrong in a way that the judge likes."""
+def labelled(jurat, broken, only=lambda row: True, deterministic=False):
+    """Recorded outputs with ten repeats. The first `broken` are wrong in a way that the judge likes."""
     labelling.write_project(50, broken, changed=40)
     config = json.loads(Path("jurat.yaml").read_text())
     for name, own in config["systems"].items():
@@ -463,7 +505,7 @@ def labelled(jurat, broken, first=None, deterministic=False):
     config["gate"]["margin"] = 0.05
     Path("jurat.yaml").write_text(json.dumps(config))
     assert jurat("run", "--settle", "--json").json["verdict"] == "pass"
-    labelling.label_by_sheet(jurat, first=first)
+    labelling.label_by_sheet(jurat, label=lambda row: labelling.truth(row["output"]) if only(row) else "")
     again, stored = jurat("run", "--settle", "--json").json, jurat("report", "--run", 1, "--json").json
     assert again["verdict"] == stored["verdict"]
     return again
@@ -479,9 +521,9 @@ def test_repeats_do_not_wash_out_harm_that_only_labels_see(jurat):
     assert found["verdict"] == "inconclusive" and "harm that the judge missed" in found["reasons"][0]
 
 
-def test_a_few_labels_withhold_the_suites_pass(jurat):
-    found = labelled(jurat, broken=20, first=14)
-    assert found["verdict"] != "pass" and found["metrics"]["right"]["labelled"]["pairs"] < 20
+def test_one_harm_among_a_few_labels_withholds_the_suites_pass(jurat):
+    found = labelled(jurat, broken=1, only=lambda row: row["input"] in ("What is 0?", "What is 1?"))
+    assert found["verdict"] == "inconclusive" and found["metrics"]["right"]["labelled"]["pairs"] <= 2
 
 
 @pytest.mark.parametrize(("broken", "verdict"), [(2, "pass"), (3, "block")])
@@ -500,6 +542,14 @@ def test_the_plan_says_what_settling_takes(jurat):
     assert "smallest margin" in jurat("plan").out
     project(old=FIXED, new=FIXED)
     assert jurat("plan", "--json").json["settling"]["exact"]
+
+
+def test_the_plan_allows_for_the_noise_of_one_try_and_for_a_stored_baselines_repeats(jurat):
+    exported(jurat, "--repeats", 2)
+    project(baseline="base.jsonl", settle=True)
+    assert jurat("run", "--json").json["verdict"] == "inconclusive"
+    plan = jurat("plan", "--json").json["settling"]
+    assert plan["baseline_repeats"] == 2 and plan["pass_chance"] < 0.5 and plan["smallest_margin"] > 0.05
 
 
 def test_a_new_project_ships_only_what_passed(jurat):

@@ -39,15 +39,17 @@ def run_step(name, folder, expressions=(), **environment):
     return subprocess.run(shell, cwd=folder, env=environment, capture_output=True, encoding="utf-8")
 
 
-def gate(folder, broken, strict="false"):
+def gate(folder, broken, strict="false", settle="false"):
     """Runs the gate on 20 cases, of which the new system breaks some."""
     for name, column, empty in (("cases", "input", 0), ("old", "output", 0), ("new", "output", broken)):
         rows = [json.dumps({"id": f"c{i}", column: "" if i < empty else f"text {i}"}) for i in range(20)]
         (folder / f"{name}.jsonl").write_text("\n".join(rows))
-    systems = {name: {"outputs": f"{name}.jsonl"} for name in ("old", "new")}
+    systems = {name: {"outputs": f"{name}.jsonl", "deterministic": True} for name in ("old", "new")}
     project = {"cases": "cases.jsonl", "systems": systems, "metrics": {"said": "not_empty"}}
     (folder / CONFIG).write_text(json.dumps({**project, "gate": {"baseline": "old"}}))
-    done = run_step("Run the gate", folder, {"inputs.config": CONFIG, "inputs.strict": strict})
+    done = run_step(
+        "Run the gate", folder, {"inputs.config": CONFIG, "inputs.strict": strict, "inputs.settle": settle}
+    )
     return done, dict(line.split("=", 1) for line in (folder / "outputs").read_text().splitlines())
 
 
@@ -70,6 +72,11 @@ def test_inconclusive_warns_or_fails(tmp_path, strict, code):
     done, outputs = gate(tmp_path, broken=1, strict=strict)
     assert (done.returncode, outputs["verdict"]) == (code, "inconclusive")
     assert ("::warning" in done.stdout) == (code == 0)
+
+
+def test_settling_earns_a_small_suite_its_pass(tmp_path):
+    done, outputs = gate(tmp_path, broken=0, strict="true", settle="true")
+    assert (done.returncode, outputs["verdict"]) == (0, "pass")
 
 
 def test_bad_input_fails_the_job_with_no_verdict(tmp_path):

@@ -260,7 +260,9 @@ def test_a_missing_extra_is_named(jurat, monkeypatch):
 
 @slow
 def test_settling_on_a_cluster_equals_a_local_run(cluster, here):
-    systems = {name: {"python": "app:flickers", "params": {"lag": i}} for i, name in enumerate(("old", "new"))}
+    systems = {
+        name: {"python": "app:flickers", "params": {"lag": i}} for i, name in enumerate(("old", "new"))
+    }
     metrics = {"good": PAIR["metrics"]["good"], "long": {"type": "python", "function": "app:long"}}
     here.write(50, systems=systems, metrics=metrics, gate={"baseline": "old", "settle": True})
     code, out, err = ended(here.start())

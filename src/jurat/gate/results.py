@@ -224,6 +224,8 @@ class Settling:
     """The same for the baseline."""
     exact: tuple[str, ...]
     """The gated metrics whose difference is exact, because they and both systems are deterministic."""
+    repeated: int
+    """How many cases the candidate answered more than once."""
     cases: tuple[RepeatedCase, ...]
     """The cases that changed or flicker on a gated metric: the confirmed first, and the broken before the
     fixed."""

@@ -32,7 +32,7 @@ from jurat.planning.results import (
     ObservedGap,
     Plan,
 )
-from jurat.planning.settling import settling_plan
+from jurat.planning.settling import MeasuredRepeats, settling_plan
 from jurat.planning.summary import summary
 from jurat.records import Kind, Signature, digest
 from jurat.scores import Ints, ScoreTable
@@ -54,6 +54,7 @@ def plan(
     pilots: Mapping[str, Pilot],
     gate: GateConfig,
     calibration: CalibrationConfig,
+    repeats: MeasuredRepeats | None = None,
 ) -> Plan:
     """Plan the whole gate and each metric, for the table's cases, groups and slices. There may be none.
 
@@ -92,7 +93,7 @@ def plan(
         gate=gate.model_dump(exclude_defaults=True),
         method=f"jurat {__version__}",
     )
-    settling = settling_plan(plans, whole, gate, request.power, request.gated_metrics or 1) if whole else None
+    settling = settling_plan(plans, whole, gate, request, repeats or MeasuredRepeats()) if whole else None
     return Plan(
         summary(plans, whole, request), plans, request.power, signature, gate=whole, settling=settling
     )

@@ -80,6 +80,8 @@ def _settling(found: SettlingPlan, power: float) -> Iterator[str]:
     takes = f"about {count(found.rounds, 'round')}" if found.rounds else f"all {found.max_repeats:,} rounds"
     work = count(found.calls, "call") if found.calls else count(found.outputs, "output")
     yield f"It usually takes {takes}: {work}" + (f", about {dollars(found.cost)}." if found.cost else ".")
+    if found.baseline_repeats:
+        yield f"That is against a baseline with {count(found.baseline_repeats, 'repeat')} of a case."
     within = f"within {count(found.max_repeats, 'repeat')}, {percent(power, 0)} of the time"
     if found.smallest_margin:
         yield f"The smallest margin that they earn {within}, is {found.smallest_margin:g}."

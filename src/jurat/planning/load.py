@@ -19,7 +19,7 @@ from jurat.planning.assumptions import PlanRequest
 from jurat.planning.cost import run_cost
 from jurat.planning.pilot import Pilot, pilot_of_ranking, pilot_of_scores
 from jurat.planning.results import Plan
-from jurat.planning.settling import with_cost
+from jurat.planning.settling import MeasuredRepeats, with_cost
 from jurat.project.file import Project, Standards, load_project, named_standards
 from jurat.records import ANSWERED, MetricInfo
 from jurat.scores import ScoreColumn, ScoreTable, with_dimensions
@@ -138,7 +138,14 @@ def _plan_file(
         )
         for name, info in metrics.items()
     }
-    found = plan(replace(file.table, metrics=metrics), request, pilots, gate, calibration)
+    found = plan(
+        replace(file.table, metrics=metrics),
+        request,
+        pilots,
+        gate,
+        calibration,
+        MeasuredRepeats.of(file.table),
+    )
     return replace(found, warnings=tuple(file.warnings))
 
 
@@ -170,12 +177,14 @@ def _plan_project(
     stored = number is not None or project.store_path.exists()
     with Store.open(project.store_path, create=False) if stored else nullcontext() as store:
         run = _pilot_run(store, number) if store else None
-        pilots = _pilots(project, store, run, planned, gate.critical_slices) if store and run else {}
+        pilots, repeats = (
+            _pilots(project, store, run, planned, gate.critical_slices) if store and run else ({}, None)
+        )
         cost = run_cost(project, store, run, request.cases)
     for name, due in table.scores.items():
         if not due:
             raise project.error("this metric applies to no case.", "metrics", name)
-    found = plan(table, request, pilots, gate, project.config.calibration)
+    found = plan(table, request, pilots, gate, project.config.calibration, repeats)
     left_out = [name for name in gated if name not in table.metrics] if found.gate else []
     warning = (
         f"The gate also needs {first_few(left_out, 5)} to pass. Leave --metric out to plan for all of it."
@@ -205,9 +214,11 @@ def _pilot_run(store: Store, number: int | None) -> RunRecord | None:
 
 def _pilots(
     project: Project, store: Store, run: RunRecord, infos: Sequence[MetricInfo], critical: Sequence[str]
-) -> dict[str, Pilot]:
+) -> tuple[dict[str, Pilot], MeasuredRepeats]:
     """With no gate, a run has no scores of a pairwise metric. The latest ranking then stands in."""
-    table = store.table(run)
+    whole, made, baseline = store.table(run), run.repetition, run.baseline or ""
+    # The rounds of a settled run would make the ordinary gate look steadier than it is.
+    table = whole.first_repeats(made.first_look)
     gated = (run.baseline, run.candidate) if run.baseline and run.candidate else None
     found = {}
     for info in infos:
@@ -217,4 +228,6 @@ def _pilots(
             found[name] = pilot_of_scores(table, name, f"run {run.number}", pass_mark, gated, critical)
         elif info.kind == "pairwise" and (rankings := store.results("ranking", name)):
             found[name] = pilot_of_ranking(rankings[-1].document)
-    return found
+    return found, MeasuredRepeats.of(
+        whole, None if baseline in made.deterministic else made.limits.get(baseline)
+    )

@@ -148,7 +148,7 @@ class RunCost:
 
 @dataclass(frozen=True)
 class SettlingPlan:
-    """What `--settle` can do for an unchanged system on the cases at hand, with both systems run."""
+    """What `--settle` can do for an unchanged system on the cases at hand."""
 
     cases: int
     max_repeats: int
@@ -156,7 +156,7 @@ class SettlingPlan:
     rounds: int | None
     """The median, the first look included. `None` where most runs would reach `max_repeats`."""
     outputs: int
-    """Of both systems together, in that many rounds or else in `max_repeats`."""
+    """Of the systems that are run, in that many rounds or else in `max_repeats`."""
     smallest_margin: float | None
     """The smallest `margin`, in half points, that is earned as often as the plan's power asks."""
     calls: int | None = None
@@ -164,6 +164,8 @@ class SettlingPlan:
     """For a project: the calls of systems and judges behind those outputs, and their price in US dollars."""
     exact: bool = False
     """The systems and the judges are deterministic, so there are no rounds, and any margin can be earned."""
+    baseline_repeats: int | None = None
+    """Where the earlier run had a stored baseline or recorded one, the repeats that it holds."""
 
 
 @dataclass(frozen=True)

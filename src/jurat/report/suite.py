@@ -30,7 +30,14 @@ def scope(evaluation: Evaluation) -> list[str]:
     if not tests:
         return [f"{lead}."]
     name, found = min(tests, key=lambda test: (test[1].verdict != evaluation.verdict, _worst(test[1])))
-    span = interval(found.traffic_difference, Units.of(found.kind, found.scale).change)
+    on_traffic = found.traffic_difference
+    if (
+        (corrected := found.corrected)
+        and corrected.verdict
+        and corrected.difference.low < corrected.difference.high
+    ):
+        on_traffic = corrected.difference
+    span = interval(on_traffic, Units.of(found.kind, found.scale).change)
     unit = "" if found.kind == "graded" else " points"
     return [f"{lead}: on other traffic like them, the change in {name} could be anywhere from {span}{unit}."]
 
@@ -65,7 +72,13 @@ def repeated_cases(evaluation: Evaluation) -> dict[str, list[str]]:
 
 def rounds(evaluation: Evaluation, settling: Settling) -> Iterator[str]:
     if settling.exact:
-        yield f"The systems are deterministic, so the change in {listing(settling.exact)} is exact."
+        checked = (
+            f"A repeat of {count(settling.repeated, 'case')} agreed"
+            if settling.repeated
+            else "No repeat checked that"
+        )
+        exact = f"The change in {listing(settling.exact)} is exact"
+        yield f"{exact} if the systems are deterministic, as declared. {checked}."
     if len(settling.exact) < sum(found.gated for found in evaluation.metrics.values()):
         yield (
             f"{evaluation.candidate} answered a case up to {count(settling.rounds, 'time')}, and "

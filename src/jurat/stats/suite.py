@@ -110,23 +110,30 @@ def boundary(information: float) -> float:
     return min(_LOG_ODDS / max(information, _TINY) + information / 2, _HIGHEST_BOUNDARY)
 
 
-def pass_chances(cases: float, disagreement: float, margin: float, rounds: int) -> Floats:
+def pass_chances(
+    cases: float, disagreement: float, margin: float, rounds: int, stored: int | None = None
+) -> Floats:
     """For an unchanged system, the chance that one test has passed by each round, from the first look on.
 
-    `disagreement` is the mean square of a case's difference in one round. The differences are taken as
-    normal, and the chances come from a fixed set of random walks.
+    `disagreement` is the mean square of a case's difference in one round. A `stored` baseline has that many
+    repeats from the start, and gains none. The differences are taken as normal, and the chances come from a
+    fixed set of random walks.
     """
-    done = np.arange(1, rounds + 1)
+    own = np.arange(1, rounds + 1)
+    other = np.full(rounds, stored) if stored else own
+    done = 2 / (1 / own + 1 / other)
     # At a drop of the margin, even cases that now always agree would sometimes differ.
     information = margin * np.sqrt(cases * done / max(math.hypot(disagreement, margin) - margin**2, _TINY))
     needed = np.array([Z, *map(boundary, information[1:])])
-    means = _walks(rounds) / done * math.sqrt(disagreement / cases)
+    new, old = _walks(max(rounds, stored or 0))
+    means = (new[:, own - 1] / own - old[:, other - 1] / other) * math.sqrt(disagreement / cases / 2)
     return np.asarray(np.logical_or.accumulate((means / margin + 1) * information > needed, axis=1).mean(0))
 
 
 @lru_cache(maxsize=4)
 def _walks(rounds: int) -> Floats:
-    return np.random.default_rng(0).standard_normal((rounds, 2000)).cumsum(axis=0).T
+    """For each of two systems, 2,000 walks of so many steps."""
+    return np.random.default_rng(0).standard_normal((rounds, 2, 2000)).cumsum(axis=0).transpose(1, 2, 0)
 
 
 def _root(rising: Callable[[float], float]) -> float:

@@ -26,13 +26,21 @@ def start_run(
 ) -> Iterator[RunRecord]:
     """Hold a run for this process: an unfinished one with the same key that nobody holds, or a new one.
 
-    A `fresh` run is always new, and stays fresh when it is resumed.
+    A `fresh` run is always new, and stays fresh when it is resumed. One that settles also takes up a run
+    whose rounds ended at the budget, since replies that are not cached would otherwise be paid for again.
     """
+    settles = bool(run.gate and run.gate.settle)
     with ExitStack() as held:
         with store.transaction():
-            query = "SELECT number FROM runs WHERE resume_key = ? AND finished IS NULL ORDER BY number DESC"
-            for (number,) in store.db.execute(query, (None if run.fresh else resume_key,)).fetchall():
+            query = (
+                "SELECT number FROM runs WHERE resume_key = ? AND (finished IS NULL OR "
+                "(? AND json_extract(setup, '$.repetition.budget_spent'))) ORDER BY number DESC"
+            )
+            for (number,) in store.db.execute(query, (None if run.fresh else resume_key, settles)).fetchall():
                 if held.enter_context(connection.lock(_lock_file(store, number))):
+                    store.db.execute(
+                        "UPDATE runs SET finished = NULL, document = NULL WHERE number = ?", (number,)
+                    )
                     break
             else:
                 query = (

@@ -16,7 +16,9 @@ from jurat.formats.source import Source
 from jurat.formats.table_options import TableOptions
 from jurat.gate.case_changes import case_changes
 from jurat.gate.evaluate import evaluate
-from jurat.records import Case, CaseRecords, Signature
+from jurat.gate.pairing import case_scores
+from jurat.records import Case, CaseRecords, Repetition, Signature
+from jurat.scores import ScoreTable
 from jurat.settings.gate import GateConfig
 
 _CASES_PER_READ = 20_000
@@ -43,7 +45,8 @@ def compare_table(options: TableOptions, baseline: str, candidate: str, gate: Ga
         model_labels=options.model_labels,
         method=f"jurat {__version__}",
     )
-    evaluation = evaluate(table, gate, signature=signature, own_checks=False)
+    repetition = Repetition(limits=_copied_repeats(table, *systems) if gate.settle else {})
+    evaluation = evaluate(table, gate, signature=signature, own_checks=False, repetition=repetition)
 
     def details() -> Iterator[CaseDetail]:
         changes = case_changes(table, *systems)
@@ -55,3 +58,25 @@ def compare_table(options: TableOptions, baseline: str, candidate: str, gate: Ga
 
     warned = replace(evaluation, warnings=(*file.warnings, *evaluation.warnings))
     return FullResult(warned, len(table.case_ids), details)
+
+
+def _copied_repeats(table: ScoreTable, baseline: str, candidate: str) -> dict[str, int]:
+    """A limit of one try for a system whose repeats are all alike, where the other system's scores vary.
+
+    That is what a cache, or a recorded baseline, leaves in a table.
+    """
+
+    def scores_vary(system: str) -> bool:
+        metrics = (name for name, info in table.metrics.items() if info.kind != "pairwise")
+        return any(case_scores(table, name, system).varies.any() for name in metrics)
+
+    def outputs_vary(system: str) -> bool:
+        own = table.outputs.get(system)
+        return own is not None and len({*zip(own.case.tolist(), own.digest, strict=True)}) > len(
+            {*own.case.tolist()}
+        )
+
+    pairs = ((baseline, candidate), (candidate, baseline))
+    return {
+        own: 1 for own, other in pairs if scores_vary(other) and not (scores_vary(own) or outputs_vary(own))
+    }

@@ -149,8 +149,12 @@ class SystemRules:
         finding = _at_least(-limit, found, found, compared.coverage.pending(None), -1)
 
         def failures(system: str) -> str:
-            column = compared.scores(system, ANSWERED).column
-            return f"{(column.value < 1).sum():,} of {column.scored.sum():,}"
+            """A case with no failure has one score, however many repeats it has."""
+            own, outputs = compared.scores(system, ANSWERED), compared.table.outputs.get(system)
+            calls = np.maximum(
+                own.scored_rows, np.bincount(outputs.case, minlength=own.rows.size) if outputs else 0
+            )
+            return f"{(own.column.value < 1).sum():,} of {calls.sum():,}"
 
         message = (
             f"{self.system} raised an error, timed out or gave no answer on {failures(self.system)} calls"

@@ -185,7 +185,8 @@ def why_inconclusive(evidence: Evidence, answer: Answer) -> str:
         )
     if cause is Finding.LABELS_UNSURE:
         return _unsure_correction(answer)
-    if cause or (contrast.removed.size and not contrast.paired.size):
+    lost = contrast.scope == "suite" and contrast.scored.mean - contrast.worst.mean >= contrast.margin
+    if cause or lost or (contrast.removed.size and not contrast.paired.size):
         return _hidden_by_losses(contrast)
     if evidence.suite and answer.change:
         remedy = why_unsettled(contrast, evidence.suite, evidence.gate.max_repeats)

@@ -30,7 +30,10 @@ class RepeatedCases:
         return np.asarray(self.pairs.paired & repeated & ((self.pairs.difference != 0) | self._varies))
 
     def reliability(self, case: int) -> Reliability:
-        """A change is confirmed where most tries show it, and chance would give that in 2.5% of cases."""
+        """A change is confirmed where it shows in half of the tries or more, and is significant.
+
+        Of many flaky cases some will look changed, so those share the significance level.
+        """
         old, new = self.pairs.baseline, self.pairs.candidate
         before, after = (int(own.scored_rows[case]) for own in (old, new))
         high_before, high_after = (int(high[case]) for high in self._high)
@@ -40,7 +43,8 @@ class RepeatedCases:
         else:
             lean = abs(high_after / after - high_before / before)
             chance = _fisher(high_before, before, high_after, after)
-        if self.pairs.difference[case] and (self.exact or (lean >= 0.5 and chance <= LEVEL)):
+        level = LEVEL / self._flaky_cases if self._varies[case] else LEVEL
+        if self.pairs.difference[case] and (self.exact or (lean >= 0.5 and chance <= level)):
             return "confirmed"
         return "flaky" if self._varies[case] else "unconfirmed"
 
@@ -64,6 +68,10 @@ class RepeatedCases:
     @cached_property
     def _varies(self) -> Flags:
         return self.pairs.baseline.varies | self.pairs.candidate.varies
+
+    @cached_property
+    def _flaky_cases(self) -> int:
+        return int(self._varies.sum())
 
     @cached_property
     def _high(self) -> tuple[Ints, Ints]:

@@ -120,6 +120,7 @@ class SuiteContrast(Contrast):
 
     def _strata(self, cases: Ints, worst: bool) -> Strata:
         (baseline, candidate), weight = self.suite.systems, self._weights(cases)
+        weight[self.suite.distinct[chosen(self.suite.unchanged(self.metric), cases)]] = 0
         used = weight > 0
         new = self.suite.samples(candidate, self.metric, cases, 0.0 if worst else None)
         if self.info.kind == "pairwise":

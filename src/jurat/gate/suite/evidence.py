@@ -111,8 +111,8 @@ def _known_exactly(question: MarginQuestion) -> CorrectedContrast | None:
 def _doubts(now: MarginQuestion, before: MarginQuestion, judges: Judges) -> Iterator[Finding]:
     """Repeats cannot find harm that the judge is blind to, so what the labels add to its drop counts too.
 
-    A random sample of labels that finds any such harm withholds the pass until it can say how much, unless
-    the judge is trusted. Otherwise the harm that is known must fit within the margin beside the rest.
+    Labels that find any such harm cannot say how much more there is, so they withhold the pass. With a
+    trusted judge, it is enough that the harm found fits within the margin beside the rest.
     """
     contrast, first = now.contrast, before.contrast
     assert isinstance(contrast, SuiteContrast)
@@ -121,13 +121,14 @@ def _doubts(now: MarginQuestion, before: MarginQuestion, judges: Judges) -> Iter
         by_labels = NormalisedScale.compared(first.info).change(correction.figures.difference).estimate
         judged = pairs.candidate.first_repeat.normalised - pairs.baseline.first_repeat.normalised
         missed = first.test(judged, first.paired).mean - by_labels + correction.missing_share
-        doubt, sure = Finding.LABELS_UNSURE, judges.trusted(first.info)
+        doubt = Finding.LABELS_UNSURE
     elif before.labelled and Finding.LABELS_PASS not in now.findings and contrast.can_block:
         missed = first.worst.mean - before.labelled.merged.mean
-        doubt, sure = Finding.WEAK_LABELS_DOUBT, True
+        doubt = Finding.WEAK_LABELS_DOUBT
     else:
         return
     # A slice that need not pass is in doubt only where it then looks worse than its margin.
-    low = contrast.scored.mean if contrast.role is Role.GUARD else contrast.worst.interval.low
-    if missed > 1e-9 and not (sure and low - missed > -contrast.margin):
+    guard = contrast.role is Role.GUARD
+    low = contrast.scored.mean if guard else contrast.worst.interval.low
+    if missed > 1e-9 and not ((guard or judges.trusted(first.info)) and low - missed > -contrast.margin):
         yield doubt

@@ -29,7 +29,9 @@ def why_unsettled(contrast: Contrast, suite: Suite, max_repeats: int) -> str:
             f"and {candidate} has {repeats(candidate)}."
         )
     if repetition.budget_spent:
-        return f"--max-cost was reached after {repeats(candidate)}. Run the same command again to go on."
+        return (
+            f"--max-cost was reached after {repeats(candidate)}. Run the same command to spend as much again."
+        )
     fixed = limiting(contrast, suite)
     if candidate in fixed or (baseline in fixed and baseline not in repetition.stored):
         name = candidate if candidate in fixed else baseline
@@ -59,6 +61,10 @@ def suite_warnings(evidence: Evidence) -> Iterator[str]:
         )
     repeated = [each.contrast.pairs for each in evidence.margins if each.contrast.scope == "suite"]
     varies = any(own.varies.any() for pairs in repeated for own in (pairs.baseline, pairs.candidate))
+    for system in suite.repetition.limits if not suite.repetition.first_look else ():
+        most = max(suite.compared.scores(system, metric).rows.max() for metric in suite.compared.metrics)
+        if most > suite.repetition.limits[system] == 1 and not suite.deterministic(system):
+            yield f"The repeats of {system} are all alike, as copies would be, so they count as one try."
     if repeated and not varies and not (suite.repetition.first_look or suite.repetition.deterministic):
         yield (
             "Every repeat of a case has the same score. If the repeats came from a cache, they are not "

@@ -41,6 +41,7 @@ def settling(evidence: Evidence, decision: Decision) -> Settling | None:
         rounds=max(most[len(metrics) :], default=0),
         baseline_repeats=max(most[: len(metrics)], default=0),
         exact=tuple(exact),
+        repeated=max((int((compared.pairs(m).candidate.rows > 1).sum()) for m in metrics), default=0),
         cases=tuple(found for *_, found in sorted(cases, key=lambda ranked: ranked[:2])),
     )
 

@@ -15,6 +15,7 @@ from jurat.gate.evidence.contrast import Contrast
 from jurat.gate.evidence.gather import Evidence
 from jurat.gate.evidence.judges import Judges
 from jurat.gate.findings import Finding, Role
+from jurat.gate.non_inferiority import NonInferiorityTest
 from jurat.gate.pairing import CaseScores, chosen
 from jurat.gate.suite.contrast import SuiteContrast, SuiteTest
 from jurat.gate.suite.evidence import first_look, unsettled_limits, with_repeats
@@ -97,7 +98,7 @@ class Settler:
         found = self._check(suite, wanting)
         wanting = [contrast for contrast in wanting if _can_gain(contrast, suite)]
         # A round has no work where all its cases are steady, and a later one still may.
-        while not found and (metrics := self._open_cases(wanting)):
+        while not found and (metrics := self._open_cases(suite, wanting)):
             found = self._repeat(suite, wanting, metrics)
         return found
 
@@ -119,11 +120,12 @@ class Settler:
         found = self._round(suite, wanted, metrics, "checking that the changed cases give the same output")
         return found and replace(found, replayed=())
 
-    def _open_cases(self, wanting: list[Contrast]) -> dict[str, Flags]:
+    def _open_cases(self, suite: Suite, wanting: list[Contrast]) -> dict[str, Flags]:
         """By metric, the cases of these contrasts that have not reached `max_repeats`."""
         metrics: dict[str, Flags] = {}
         for contrast in wanting:
-            left = contrast.pairs.shared & (self._rounds < self._gate.max_repeats)
+            left = contrast.pairs.shared & ~suite.unchanged(contrast.metric)
+            left &= self._rounds < self._gate.max_repeats
             if (cases := chosen(left, contrast.applicable)).size:
                 metrics.setdefault(contrast.metric, np.zeros_like(left))[cases] = True
         return metrics
@@ -187,7 +189,7 @@ class Settler:
     def _likely(self, suite: Suite, wanting: list[Contrast]) -> Forecast:
         required = [contrast for contrast in wanting if contrast.role is Role.REQUIRED]
         done, most = int(self._rounds.max()), self._gate.max_repeats
-        tests = [_as_planned(contrast, done - 1) for contrast in required]
+        tests = [_as_planned(contrast, suite, done - 1) for contrast in required]
         rounds = max(likely_rounds(tests, most, after=done - 1) or most, done) if tests else done
         cases = np.unique(np.concatenate([contrast.paired for contrast in wanting]))
         tries = {}
@@ -199,14 +201,18 @@ class Settler:
         return Forecast(rounds - done, tries)
 
 
-def _as_planned(contrast: Contrast, rounds: int) -> PlannedTest:
-    """The contrast's test, with the noise that so many rounds have shown."""
+def _as_planned(contrast: Contrast, suite: Suite, rounds: int) -> PlannedTest:
+    """The contrast's test, with the noise of one round, worked out from that of so many."""
     seen = contrast.scored.differences
     assert seen, "an unsettled contrast has paired cases"
-    noise = seen.mean_square
+    baseline, noise = suite.systems[0], seen.mean_square
+    stored = None if suite.replayable(baseline) else suite.repetition.limits.get(baseline)
     if isinstance(contrast, SuiteContrast):
-        noise = contrast.scored.strata.standard_error**2 * seen.n * rounds
-    return PlannedTest(contrast.paired.size, noise, contrast.margin, contrast.info.kind == "pass_fail")
+        noise = contrast.scored.strata.standard_error**2 * seen.n
+    noise *= 2 / (1 / rounds + 1 / (stored or rounds))
+    return PlannedTest(
+        contrast.paired.size, noise, contrast.margin, contrast.info.kind == "pass_fail", stored
+    )
 
 
 def unsettled(evidence: Evidence, decision: Decision) -> list[Contrast]:
@@ -221,11 +227,13 @@ def unsettled(evidence: Evidence, decision: Decision) -> list[Contrast]:
         if contrast.role is Role.REQUIRED:
             views = [view.worst for view in (contrast, contrast.by_case) if view]
             unsure = verdict == "inconclusive" and not all(test.non_inferior for test in views)
-            hopeless = contrast.scored.non_inferior and any(_past(test, test.margin) for test in views)
+            hopeless = contrast.scored.non_inferior and not all(
+                _could_pass(test, evidence.gate) for test in views
+            )
             is_open = (unsure and not hopeless) or contrast.key in limits
         else:
             test = contrast.scored
-            is_open = contrast.can_block and verdict == "inconclusive" and test.may_block and _past(test, 0.0)
+            is_open = contrast.can_block and verdict == "inconclusive" and _looks_worse(test)
         if is_open and contrast.paired.size:
             found.append(contrast)
     return found
@@ -245,13 +253,26 @@ def limiting(contrast: Contrast, suite: Suite) -> list[str]:
     return fixed if strata.knowing(~own).interval(Z).low <= strata.knowing(own).interval(Z).low else []
 
 
-def _past(test: object, drop: float) -> bool:
-    """Whether a suite's test shows a larger drop than this, at one ordinary look."""
-    return isinstance(test, SuiteTest) and test.strata.negated.exceeds(drop, Z)
+def _looks_worse(test: NonInferiorityTest) -> bool:
+    """Whether it seems to be past the margin, with a drop that one ordinary look would call significant."""
+    return isinstance(test, SuiteTest) and test.may_block and test.strata.negated.exceeds(0.0, Z)
+
+
+def _could_pass(test: NonInferiorityTest, gate: GateConfig) -> bool:
+    """Whether it would pass at `max_repeats`, were the truth a standard error better than it now looks."""
+    if not isinstance(test, SuiteTest):
+        return True
+    now = test.strata
+    later = replace(now, count=now.count.clip(gate.max_repeats), constant=now.constant + now.standard_error)
+    return replace(test, strata=later).non_inferior
 
 
 def _can_gain(contrast: Contrast, suite: Suite) -> bool:
     """Whether more tries could settle it. They cannot make up for a system whose own tries have run out."""
+    candidate, limits = suite.systems[1], suite.repetition.limits
+    if contrast.info.kind == "pairwise" and candidate in limits and not suite.replayable(candidate):
+        # Each pair needs an output of the candidate.
+        return bool(contrast.pairs.candidate.rows.max() < limits[candidate])
     if not isinstance(contrast, SuiteContrast):
         return True
     test = contrast.scored
@@ -261,8 +282,7 @@ def _can_gain(contrast: Contrast, suite: Suite) -> bool:
         return True
     own = contrast.strata_of(fixed[0])
     if contrast.info.kind == "pairwise":
-        outputs = suite.repetition.limits[fixed[0]]
-        return int(contrast.pairs.candidate.rows.max()) < 2 * outputs
+        return bool(contrast.pairs.candidate.rows.max() < 2 * limits[fixed[0]])
     rest, swing = test.strata.knowing(~own), Z * test.strata.knowing(own).standard_error
     better, worse = (replace(test, strata=replace(rest, constant=shift)) for shift in (swing, -swing))
     return better.non_inferior or (worse.may_block and worse.drops_early(1))

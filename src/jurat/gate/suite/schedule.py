@@ -25,6 +25,8 @@ class PlannedTest(NamedTuple):
     """The mean square of a case's normalised difference in one round: for passes, the disagreement."""
     margin: float
     pass_fail: bool = True
+    stored: int | None = None
+    """The repeats of a baseline that cannot be run again."""
 
 
 def steady_tries(rounds: ArrayLike, cases: float, margin: float, max_repeats: int) -> Ints:
@@ -42,7 +44,7 @@ def chance_by_round(tests: Sequence[PlannedTest], max_repeats: int, after: int =
     """For an unchanged system, the chance that every test has passed, given that none had `after` rounds."""
     chance = np.ones(max_repeats)
     for test in tests:
-        own = pass_chances(test.cases, test.noise, test.margin, max_repeats)
+        own = pass_chances(test.cases, test.noise, test.margin, max_repeats, test.stored)
         before = own[after - 1] if after else 0.0
         chance *= (own - before).clip(0) / (1 - before) if before < 1 else 1
     return chance

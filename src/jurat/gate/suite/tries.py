@@ -90,6 +90,13 @@ class Suite:
             self._exact[system, metric] = claimed and not self.unchecked(system, metric).any()
         return self._exact[system, metric]
 
+    def unchanged(self, metric: str) -> Flags:
+        """The cases on which two deterministic systems give one output. No judge can make those differ."""
+        pairs = self.compared.pairs(metric)
+        if not all(map(self.replayable, self.systems)):
+            return np.zeros_like(pairs.paired)
+        return np.asarray(~self.compared.outputs_differ & ~pairs.incomplete & (pairs.difference == 0))
+
     @cached_property
     def distinct(self) -> Ints:
         """For each case, a number that its copies share. They get the same replies, so they count once."""
