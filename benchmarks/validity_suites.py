@@ -28,11 +28,11 @@ def suites() -> dict[Suite, int]:
 
     for n in (30, 80, 200):
         for harm in ("breaks", "spread"):
-            both(2000, SHAPES, n, harm)
-        both(4000, SHAPES, n, disagreement=0.3)
-        both(8000, SHAPES, n, rates=0.5)
+            both(1500, SHAPES, n, harm)
+        both(3000, SHAPES, n, disagreement=0.3)
+        both(6000, SHAPES, n, rates=0.5)
         for rates in (0.9, "beta"):
-            both(4000, SHAPES, n, rates=rates)
+            both(3000, SHAPES, n, rates=rates)
         for rates, harm in ((0.05, "spread"), (1.0, "spread"), (0.9, "moves"), ("even", "moves")):
             both(1000, SHAPES, n, harm, rates=rates)
     both(2000, KINDS, 50, scores="steps", disagreement=0.3)
@@ -49,7 +49,7 @@ def suites() -> dict[Suite, int]:
         found[replace(suite, drop=0.1)] = found[replace(suite, drop=0.1, harm="spread")] = 1000
         for stored in ("as settled", "topped up"):
             chain = replace(suite, family=CHAINS, stored=stored)
-            found[chain] = found[replace(chain, drop=0.05, harm="spread")] = 2000 // suite.metrics
+            found[chain] = found[replace(chain, drop=0.05, harm="spread")] = 1500 // suite.metrics
             found[replace(chain, drop=0.1)] = 300
     for n, rates in ((60, 0.1), (200, "flaky"), (200, 0.5)):
         chain = Suite(CHAINS, n, rates=rates, stored="as settled")

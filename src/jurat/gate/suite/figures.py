@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from jurat.gate.decision import Decision
 from jurat.gate.evidence.gather import Evidence
-from jurat.gate.findings import Role
+from jurat.gate.findings import Finding, Role
 from jurat.gate.pairing import chosen
 from jurat.gate.results import RELIABILITIES, RepeatedCase, Settling
 from jurat.gate.suite.cases import RepeatedCases
 from jurat.gate.suite.rounds import unsettled
 from jurat.gate.suite.tries import Suite
 from jurat.records import Scope
+
+_BEYOND_REPEATS = (Finding.FLIPS, Finding.FAILED_AUDIT, Finding.WEAK_LABELS_DOUBT, Finding.ALWAYS_FAILS)
 
 
 def scope(evidence: Evidence, decision: Decision) -> Scope:
@@ -50,7 +52,11 @@ def can_settle(evidence: Evidence, decision: Decision, suite: Suite) -> bool:
     """Whether `--settle` has something to work on: an inconclusive test, and repeats for it."""
     if evidence.suite or decision.verdict != "inconclusive":
         return False
-    repetition, wanting = suite.repetition, unsettled(evidence, decision)
+    causes = {question.contrast: decision.outcomes[question].cause for question in evidence.margins}
+    wanting = [
+        contrast for contrast in unsettled(evidence, decision) if causes[contrast] not in _BEYOND_REPEATS
+    ]
+    repetition = suite.repetition
     if not repetition.first_look:
         return any(contrast.pairs.candidate.rows.max() > 1 for contrast in wanting)
     system = suite.systems[1]
