@@ -36,6 +36,15 @@ def test_no_damage_gives_a_pass_and_every_case_is_counted(kind, seeds):
             assert (part.cases.new, part.cases.removed) == (states.count("new"), states.count("removed"))
 
 
+@pytest.mark.parametrize("seeds", [range(5), pytest.param(range(5, 40), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("settles", ["exact", "repeats"])
+@pytest.mark.parametrize("kind", HARMS)
+def test_settling_turns_no_damaged_block_into_a_pass(kind, settles, seeds):
+    for seed in seeds:
+        world = damaged(kind, seed, [damage for damage in DAMAGES if damage is not harm.stop_early])
+        assert decided(replace(world, settles=settles)).verdict != "pass", (seed, world.done)
+
+
 @pytest.mark.parametrize("kind", HARMS)
 def test_without_the_harm_the_same_tables_pass(kind):
     for seed in range(5):

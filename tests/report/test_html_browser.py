@@ -3,6 +3,7 @@ import pytest
 from support import full_results as made
 from support.browser import browser, page  # noqa: F401
 
+import jurat
 from jurat.report.html.page import write_report
 
 pytestmark = pytest.mark.browser
@@ -131,3 +132,29 @@ def test_a_users_text_stays_text(show, page):
     assert len(listed(page)) == 12
     assert "</script><img src=x onerror=alert(1)>" in page.locator(".case .sides .text").first.inner_text()
     assert page.locator("img").count() == 0
+
+
+def test_a_settled_run_shows_its_scope_and_each_cases_tries_with_the_repeats_folded(page, tmp_path):
+    def old(input, repeat):
+        return "wrong" if int(input) < 10 and (int(input) + repeat) % 3 == 0 else "right"
+
+    def new(input, repeat):
+        return "wrong" if int(input) >= 46 else old(input, repeat + 1)
+
+    result = jurat.run(
+        cases=[{"id": f"c{i}", "input": str(i), "reference": "right"} for i in range(50)],
+        systems={"old": old, "new": new},
+        metrics={"right": "exact_match"},
+        gate={"baseline": "old", "candidate": "new", "settle": True},
+        root=tmp_path,
+    )
+    result.write(html=tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    assert "these 50 cases only" in page.locator("#scope").inner_text()
+    assert listed(page)[:4] == ["c46", "c47", "c48", "c49"]
+    first = page.locator(".case").first
+    assert first.locator(".tries").inner_text() == "right: passed 4 of 4 before, 0 of 4 now (confirmed)"
+    assert first.locator(".sides:visible").count() == 1
+    first.get_by_text("Every repeat").click()
+    assert first.locator(".sides:visible").count() == 5
+    assert "flaky" in page.locator(".case > summary").nth(4).inner_text()

@@ -31,6 +31,9 @@ def test_inconclusive(jurat_gate):
 def test_strict(jurat_gate):
     jurat_gate(**project(1, cases=20), strict=True)
 
+def test_strict_key(jurat_gate):
+    jurat_gate(**project(1, cases=20, gate={"baseline": "old", "strict": True}))
+
 def test_no_gate(jurat_gate):
     jurat_gate(**project(0, gate=None))
 
@@ -61,6 +64,7 @@ def test_a_gate_is_a_test_whose_failure_is_the_verdict(tmp_path):
     assert failures["test_block"].startswith('BLOCK  new is worse than old on "said"')
     assert failures["test_table"].startswith("BLOCK  b is worse than a")
     assert failures["test_strict"].startswith("INCONCLUSIVE")
+    assert "The gate is strict" in failures["test_strict_key"]
     assert failures["test_no_gate"].startswith("There is no verdict to test.")
     assert "missing.yaml" in failures["test_no_file"] and "\n" not in failures["test_no_file"]
     assert "InconclusiveWarning" in printed

@@ -10,7 +10,7 @@ from support.tables import ABSENT
 
 from jurat.gate.evaluate import evaluate
 from jurat.gate.sequential import Stopper, run_order
-from jurat.records import Case, MetricInfo, MissingCause, Score, Signature
+from jurat.records import Case, MetricInfo, MissingCause, Repetition, Score, Signature
 from jurat.scores import Labels, SamplingDesign, ScoreColumn, ScoreTable
 from jurat.settings.gate import GateConfig
 
@@ -39,6 +39,8 @@ class World:
     """Or `stale`, or `picked` by hand."""
     stops: int | None = None
     """The seed of a run that may stop early."""
+    settles: str = ""
+    """The gate settles what is inconclusive: `exact` for deterministic systems, or from `repeats`."""
     done: list = field(default_factory=list)
 
 
@@ -165,6 +167,8 @@ def _table(world, scored):
     removed = [row.case for row in world.rows if row.state == "removed"]
     cases = [row.case for row in world.rows if row.state != "removed"]
     scores = [score for row in scored for score in _scores(row)]
+    if world.settles == "repeats":
+        scores = [replace(score, repeat=repeat) for score in scores for repeat in range(6)]
     table = ScoreTable.of(cases, [world.info], scores, systems=SYSTEMS, removed=removed)
     position = {name: i for i, name in enumerate(table.case_ids)}
     new = sorted(position[row.case.id] for row in world.rows if row.state == "new")
@@ -188,7 +192,7 @@ def _with_labels(table, world, taken):
 
 def decided(world):
     """As in a run, labelled outputs are never stopped short, because labels need every case."""
-    gate = GateConfig(baseline="old", candidate="new", **world.gate)
+    gate = GateConfig(baseline="old", candidate="new", settle=bool(world.settles), **world.gate)
     taken, stop, order = world.rows, None, []
     if world.stops is not None and not any(row.labels for row in world.rows):
         rows = {row.case.id: row for row in world.rows}
@@ -202,4 +206,9 @@ def decided(world):
         if stop := stopper.stop:
             taken = seen
     table = _with_labels(_table(world, taken), world, taken)
-    return evaluate(table, gate, signature=Signature.of(), stop=stop, order=[case.id for case in order])
+    first_look, limits = dict.fromkeys(SYSTEMS, 1), dict.fromkeys(SYSTEMS, 6)
+    repetition = (
+        Repetition(deterministic=SYSTEMS) if world.settles == "exact" else Repetition(first_look, limits)
+    )
+    ids = [case.id for case in order]
+    return evaluate(table, gate, signature=Signature.of(), stop=stop, order=ids, repetition=repetition)
