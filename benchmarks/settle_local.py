@@ -3,7 +3,7 @@
     python benchmarks/settle_local.py
 
 It needs the [local] extra. One candidate differs from the baseline only in its random seed. The other is told
-to say when it is unsure. The second comparison finds the baseline's repeats in the cache.
+to say when it is unsure.
 """
 
 import random

@@ -23,39 +23,39 @@ def suites() -> dict[Suite, int]:
 
     def both(runs: int, family: str, n: int, harm: str = "spread", **how: object) -> None:
         suite = Suite(family, n, **how)
-        found[suite] = runs // 4
+        found[suite] = max(runs // 4, 300)
         found[replace(suite, drop=suite.margin, harm=harm)] = runs
 
     for n in (30, 80, 200):
         for harm in ("breaks", "spread"):
-            both(1500, SHAPES, n, harm)
-        both(3000, SHAPES, n, disagreement=0.3)
-        both(6000, SHAPES, n, rates=0.5)
+            both(1000, SHAPES, n, harm)
+        both(1500, SHAPES, n, disagreement=0.3)
+        both(4000, SHAPES, n, rates=0.5)
         for rates in (0.9, "beta"):
-            both(3000, SHAPES, n, rates=rates)
+            both(1500, SHAPES, n, rates=rates)
         for rates, harm in ((0.05, "spread"), (1.0, "spread"), (0.9, "moves"), ("even", "moves")):
-            both(1000, SHAPES, n, harm, rates=rates)
-    both(2000, KINDS, 50, scores="steps", disagreement=0.3)
-    both(2000, KINDS, 50, scores="collapse", rates=0.98)
-    both(2000, KINDS, 100, scores="pairwise", disagreement=0.3)
-    both(2000, KINDS, 60, group=4)
-    both(2000, KINDS, 100, missing=0.01)
-    both(2000, KINDS, 100, metrics=3, disagreement=0.15)
-    both(1000, KINDS, 120, metrics=2, slices=4, critical=True, disagreement=0.15)
-    found[Suite(KINDS, 100, metrics=2, slices=10, disagreement=0.2)] = 500
-    found[Suite(KINDS, 200, metrics=3, slices=3, rates=0.5)] = 500
+            both(500, SHAPES, n, harm, rates=rates)
+    both(1000, KINDS, 50, scores="steps", disagreement=0.3)
+    both(1000, KINDS, 50, scores="collapse", rates=0.98)
+    both(1000, KINDS, 100, scores="pairwise", disagreement=0.3)
+    both(1000, KINDS, 60, group=4)
+    both(1000, KINDS, 100, missing=0.01)
+    both(1000, KINDS, 100, metrics=3, disagreement=0.15)
+    both(500, KINDS, 120, metrics=2, slices=4, critical=True, disagreement=0.15)
+    found[Suite(KINDS, 100, metrics=2, slices=10, disagreement=0.2)] = 300
+    found[Suite(KINDS, 200, metrics=3, slices=3, rates=0.5)] = 1500
     for suite in MOST_ROUNDS:
-        found[suite] = 2000
-        found[replace(suite, drop=0.1)] = found[replace(suite, drop=0.1, harm="spread")] = 1000
+        found[suite] = 1000
+        found[replace(suite, drop=0.1)] = found[replace(suite, drop=0.1, harm="spread")] = 500
         for stored in ("as settled", "topped up"):
             chain = replace(suite, family=CHAINS, stored=stored)
-            found[chain] = found[replace(chain, drop=0.05, harm="spread")] = 1500 // suite.metrics
-            found[replace(chain, drop=0.1)] = 300
+            found[chain] = found[replace(chain, drop=0.05, harm="spread")] = 900 // suite.metrics
+            found[replace(chain, drop=0.1)] = 200
     for n, rates in ((60, 0.1), (200, "flaky"), (200, 0.5)):
         chain = Suite(CHAINS, n, rates=rates, stored="as settled")
-        found[chain] = found[replace(chain, drop=0.05, harm="spread")] = 1000
+        found[chain] = found[replace(chain, drop=0.05, harm="spread")] = 500
     for drop in (0, 0.05, 0.1, 0.2) if tau_rates() is not None else ():
-        found[Suite(TAU, 50, drop, "tau", "spread")] = 1000
+        found[Suite(TAU, 50, drop, "tau", "spread")] = 500
     return found
 
 

@@ -81,8 +81,8 @@ def test_the_interval_covers_the_suites_own_difference(shape, repeats):
 
 
 def test_the_boundary_is_lowest_where_an_unchanged_system_usually_reaches_it():
-    assert boundary(LOWEST_BOUNDARY) == pytest.approx(LOWEST_BOUNDARY) == pytest.approx(2.83, abs=0.01)
-    assert boundary(0) == boundary(np.inf) == 3.4
+    assert boundary(LOWEST_BOUNDARY) == pytest.approx(LOWEST_BOUNDARY) == pytest.approx(2.93, abs=0.01)
+    assert boundary(0) == boundary(np.inf) == 3.5
 
 
 def test_the_score_statistic_is_tangos_on_passes_and_failures():

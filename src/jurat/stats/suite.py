@@ -20,9 +20,9 @@ from jurat.scores import Flags, Floats
 from jurat.stats.intervals import Z
 
 _TINY = 1e-12
-_LOG_ODDS = 4.0
+_LOG_ODDS = 4.3
 """The log likelihood ratio that ends Wald's sequential test. See `boundary`."""
-_HIGHEST_BOUNDARY = 3.4
+_HIGHEST_BOUNDARY = 3.5
 LOWEST_BOUNDARY = math.sqrt(2 * _LOG_ODDS)
 
 
