@@ -42,8 +42,13 @@ class SuiteTest(NonInferiorityTest):
 
     @cached_property
     def interval(self) -> Estimate:
-        found = self.strata.interval(self._z)
-        return Estimate(found.estimate, max(found.low, -1.0), min(found.high, 1.0))
+        low, high = self.strata.interval(self._z).low, self.strata.interval(self._z_of_a_drop).high
+        return Estimate(self.mean, max(low, -1.0), min(high, 1.0))
+
+    @property
+    def _z_of_a_drop(self) -> float:
+        """No higher than the boundary for a block, so that the interval of a block lies below 0."""
+        return min(self._z, NormalDist().inv_cdf(1 - _BLOCK_LEVEL))
 
     @cached_property
     def non_inferior(self) -> bool:
@@ -60,7 +65,7 @@ class SuiteTest(NonInferiorityTest):
 
     @property
     def direction(self) -> int:
-        return self.strata.exceeds(0.0, self._z) - self.strata.negated.exceeds(0.0, self._z)
+        return self.strata.exceeds(0.0, self._z) - self.strata.negated.exceeds(0.0, self._z_of_a_drop)
 
     @property
     def may_block(self) -> bool:
