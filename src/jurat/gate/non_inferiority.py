@@ -43,7 +43,10 @@ class NonInferiorityTest:
     """Without it, passes and wins get Tango's score test, which needs fewer differing cases."""
     symmetric: bool = True
     """With no change, each difference is as likely as its negative, which the sign-flip test assumes. That
-    fails where the two systems have different numbers of repeats, so the score test must then agree."""
+    fails where the two systems have different numbers of repeats, so a second test must then agree."""
+    first_repeats: Tally | None = None
+    """The differences between single tries, for that second test. Without them it is the score test, which
+    is strong on passes and failures, and weak on grades that move by small steps."""
 
     @property
     def mean(self) -> float:
@@ -85,6 +88,9 @@ class NonInferiorityTest:
         drop, gain = sign_flip_tails(found)
         if self.symmetric:
             return drop, gain
+        if self.first_repeats:
+            first_drop, first_gain = sign_flip_tails(self.first_repeats)
+            return max(drop, first_drop), max(gain, first_gain)
         score = score_statistic(found, -1.0, 1.0)
         return max(drop, normal_cdf(score)), max(gain, normal_cdf(-score))
 

@@ -12,7 +12,7 @@ import numpy as np
 from jurat.gate.compared import Compared
 from jurat.gate.findings import Role
 from jurat.gate.non_inferiority import NonInferiorityTest
-from jurat.gate.pairing import Pairs, chosen, tally
+from jurat.gate.pairing import DIGITS, Pairs, chosen, tally
 from jurat.records import MetricInfo, Scope
 from jurat.scores import Floats, Ints
 from jurat.settings.gate import GateConfig
@@ -78,7 +78,13 @@ class Contrast:
     @cached_property
     def scored(self) -> NonInferiorityTest:
         """The test on the cases that both systems have a score for."""
-        return self.test(self.pairs.difference, self.paired)
+        found = self.test(self.pairs.difference, self.paired)
+        if found.symmetric or self.info.kind != "graded":
+            return found
+        old, new = self.pairs.baseline.first_repeat, self.pairs.candidate.first_repeat
+        differences = (new.normalised - old.normalised).round(DIGITS)
+        first = self.test(differences, chosen(old.scored & new.scored, self.paired))
+        return replace(found, first_repeats=first.differences)
 
     @cached_property
     def worst(self) -> NonInferiorityTest:
