@@ -61,7 +61,7 @@ def jurat_gate(request: pytest.FixtureRequest) -> Gate:
                 result = run(config, **settings)
             except JuratError as error:
                 raise pytest.fail.Exception(safe_lines(str(error)), pytrace=False) from None
-        strict = strict or result.strict or request.config.getoption("jurat_strict")
+        strict = strict or request.config.getoption("jurat_strict")
         headline = safe(sentences.headline(result))
         accounts = (f"{label}: {' '.join(lines)}" for label, lines in sentences.accounts(result).items())
         request.node.user_properties.append((_PROPERTY, " ".join([headline, *map(safe, accounts)])))

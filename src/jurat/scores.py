@@ -190,6 +190,12 @@ class OutputColumn:
     """Equal for equal outputs."""
     chars: Ints
 
+    def varying_cases(self) -> list[int]:
+        """The case of each row whose output is not that of the case's first."""
+        first: dict[int, str] = {}
+        rows = zip(self.case.tolist(), self.digest, strict=True)
+        return [case for case, digest in rows if first.setdefault(case, digest) != digest]
+
     def first(self, repeats: int) -> OutputColumn:
         """Each case's first so many rows."""
         order = np.argsort(self.case, kind="stable")
@@ -366,6 +372,11 @@ class ScoreTable:
             outputs={s: own.first(repeats[s]) if s in repeats else own for s, own in self.outputs.items()},
             known_labels={m: own.take(early(own.settled)) for m, own in self.known_labels.items()},
         )
+
+    def output_counts(self, system: str) -> Ints:
+        """For each case, how many outputs of the system are known."""
+        own = self.outputs.get(system)
+        return np.bincount(own.case if own else _ints(()), minlength=len(self.case_ids))
 
     def column(self, system: str, metric: str) -> ScoreColumn:
         """One system's scores on one metric. There may be none."""

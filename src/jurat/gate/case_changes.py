@@ -81,9 +81,9 @@ def case_changes(
         sure = (
             {i: reliability(i, change) for i in cases} if repeated and change in ("broken", "fixed") else {}
         )
-        for i in (
-            sorted(cases, key=lambda i: RELIABILITIES.index(sure.get(i) or "unconfirmed")) if sure else cases
-        ):
+        if sure:
+            cases.sort(key=lambda i: RELIABILITIES.index(sure[i] or "unconfirmed"))
+        for i in cases:
             shown = {} if removed[i] else {name: own[i] for name, own in first.items() if own[i] != "same"}
             tries = {name: own.tries(i) for name, own in repeated.items() if own.shown[i]}
             yield ChangedCase(table.case_ids[i], change, shown, bool(new[i]), tries, sure.get(i))

@@ -172,6 +172,10 @@ class Pairs:
         return (self.candidate.worst - self.baseline.best).round(DIGITS)
 
     @cached_property
+    def first_repeat(self) -> Pairs:
+        return replace(self, baseline=self.baseline.first_repeat, candidate=self.candidate.first_repeat)
+
+    @cached_property
     def counts(self) -> tuple[tuple[int, int], ...]:
         """For the baseline and the candidate: the scores given and the scores due, on the shared cases."""
         due = self.applies & self.shared

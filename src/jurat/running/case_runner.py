@@ -88,10 +88,8 @@ class CaseRunner:
                 elif absent:
                     scores += _no_output(metric.info, subject, absent)
                 elif metric.models or metric.heavy:
-                    repeats, again = (
-                        self.judge_repeats if metric.info.judged else 1,
-                        _times_seen(seen, subject),
-                    )
+                    repeats = self.judge_repeats if metric.info.judged else 1
+                    again = _times_seen(seen, subject)
                     slow += [(metric, subject, MetricCaller(caller, j, again)) for j in range(repeats)]
                 else:
                     scores += await quick.score(metric, subject)

@@ -70,13 +70,14 @@ class Strata:
         return math.sqrt(gap * _root(lambda multiplier: self._fall(multiplier) / gap)) if gap > 0 else 0.0
 
     def interval(self, z: float) -> Estimate:
-        return Estimate(self.estimate, self._low(z), 0.0 - self.negated._low(z))
+        return Estimate(self.estimate, self.low(z), 0.0 - self.negated.low(z))
 
     def information(self, margin: float) -> float:
         """How many standard errors the margin is, at the variance that a drop of that size would have."""
         return self.score(self.estimate - margin)
 
-    def _low(self, z: float) -> float:
+    def low(self, z: float) -> float:
+        """The lower end of the interval."""
         return self.estimate - z * z / _root(lambda multiplier: multiplier * self._fall(multiplier) / (z * z))
 
     def _fall(self, multiplier: float) -> float:

@@ -1,1 +1,5 @@
-"""`jurat compare`: a verdict on scores that exist already, in the store or in a table."""
+"""`jurat compare`: a verdict on scores that exist already.
+
+`runs` compares two stored systems, which `alignment` lines up. `table` compares two systems of a file, once
+`lost_rows` has made missing the scores that stand for nothing.
+"""

@@ -71,10 +71,7 @@ def _copied_repeats(table: ScoreTable, baseline: str, candidate: str) -> dict[st
         return any(case_scores(table, name, system).varies.any() for name in metrics)
 
     def outputs_vary(system: str) -> bool:
-        own = table.outputs.get(system)
-        return own is not None and len({*zip(own.case.tolist(), own.digest, strict=True)}) > len(
-            {*own.case.tolist()}
-        )
+        return system in table.outputs and bool(table.outputs[system].varying_cases())
 
     pairs = ((baseline, candidate), (candidate, baseline))
     return {

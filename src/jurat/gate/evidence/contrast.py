@@ -12,7 +12,7 @@ import numpy as np
 from jurat.gate.compared import Compared
 from jurat.gate.findings import Role
 from jurat.gate.non_inferiority import NonInferiorityTest
-from jurat.gate.pairing import DIGITS, Pairs, chosen, tally
+from jurat.gate.pairing import Pairs, chosen, tally
 from jurat.records import MetricInfo, Scope
 from jurat.scores import Floats, Ints
 from jurat.settings.gate import GateConfig
@@ -81,10 +81,9 @@ class Contrast:
         found = self.test(self.pairs.difference, self.paired)
         if found.symmetric or self.info.kind != "graded":
             return found
-        old, new = self.pairs.baseline.first_repeat, self.pairs.candidate.first_repeat
-        differences = (new.normalised - old.normalised).round(DIGITS)
-        first = self.test(differences, chosen(old.scored & new.scored, self.paired))
-        return replace(found, first_repeats=first.differences)
+        first = self.pairs.first_repeat
+        alone = self.test(first.difference, chosen(first.paired, self.paired))
+        return replace(found, first_repeats=alone.differences)
 
     @cached_property
     def worst(self) -> NonInferiorityTest:
@@ -111,8 +110,11 @@ class Contrast:
         exact = self.slice is not None or self.info.kind == "graded"
         table = self.compared.table
         found = tally(differences, cases, table.contents if self.ignores_groups else table.groups)
-        even = bool((self.pairs.baseline.rows == self.pairs.candidate.rows)[self.paired].all())
-        return NonInferiorityTest(found, self.margin, self.pending, exact, symmetric=even)
+        return NonInferiorityTest(found, self.margin, self.pending, exact, symmetric=self._even_repeats)
+
+    @cached_property
+    def _even_repeats(self) -> bool:
+        return bool((self.pairs.baseline.rows == self.pairs.candidate.rows)[self.paired].all())
 
 
 def count_changes(differences: Floats) -> tuple[int, int]:

@@ -70,9 +70,8 @@ def drop_beyond_the_draw(contrast: Contrast, corrector: Corrector) -> bool:
     Neither holds for a system that goes wrong on a second call, or for an agent that is judged by its steps.
     """
     pairs, changed = contrast.pairs, contrast.compared.outputs_differ
-    old, new = pairs.baseline.first_repeat, pairs.candidate.first_repeat
-    seen = np.where(changed, new.normalised - old.normalised, 0)
-    cases = chosen(old.scored & new.scored, contrast.paired)
+    seen = np.where(changed, pairs.first_repeat.difference, 0)
+    cases = chosen(pairs.first_repeat.paired, contrast.paired)
     by_judge = contrast.test((pairs.difference - seen).round(DIGITS), cases)
     by_labels = contrast.test(
         corrector.gains, chosen(~changed & ~np.isnan(corrector.gains), contrast.applicable)

@@ -150,10 +150,8 @@ class SystemRules:
 
         def failures(system: str) -> str:
             """A case with no failure has one score, however many repeats it has."""
-            own, outputs = compared.scores(system, ANSWERED), compared.table.outputs.get(system)
-            calls = np.maximum(
-                own.scored_rows, np.bincount(outputs.case, minlength=own.rows.size) if outputs else 0
-            )
+            own = compared.scores(system, ANSWERED)
+            calls = np.maximum(own.scored_rows, compared.table.output_counts(system))
             return f"{(own.column.value < 1).sum():,} of {calls.sum():,}"
 
         message = (

@@ -42,7 +42,7 @@ class SuiteTest(NonInferiorityTest):
 
     @cached_property
     def interval(self) -> Estimate:
-        low, high = self.strata.interval(self._z).low, self.strata.interval(self._z_of_a_drop).high
+        low, high = self.strata.low(self._z), 0.0 - self.strata.negated.low(self._z_of_a_drop)
         return Estimate(self.mean, max(low, -1.0), min(high, 1.0))
 
     @property

@@ -117,9 +117,8 @@ def _doubts(now: MarginQuestion, before: MarginQuestion, judges: Judges) -> Iter
     contrast, first = now.contrast, before.contrast
     assert isinstance(contrast, SuiteContrast)
     if Finding.LABELS_UNSURE in now.findings and now.corrected:
-        correction, pairs = now.corrected.correction, first.pairs
+        correction, judged = now.corrected.correction, first.pairs.first_repeat.difference
         by_labels = NormalisedScale.compared(first.info).change(correction.figures.difference).estimate
-        judged = pairs.candidate.first_repeat.normalised - pairs.baseline.first_repeat.normalised
         missed = first.test(judged, first.paired).mean - by_labels + correction.missing_share
         doubt = Finding.LABELS_UNSURE
     elif before.labelled and Finding.LABELS_PASS not in now.findings and contrast.can_block:

@@ -250,7 +250,7 @@ def limiting(contrast: Contrast, suite: Suite) -> list[str]:
     if not isinstance(contrast, SuiteContrast) or len(fixed) != 1:
         return fixed
     strata, own = contrast.scored.strata, contrast.strata_of(fixed[0])
-    return fixed if strata.knowing(~own).interval(Z).low <= strata.knowing(own).interval(Z).low else []
+    return fixed if strata.knowing(~own).low(Z) <= strata.knowing(own).low(Z) else []
 
 
 def _looks_worse(test: NonInferiorityTest) -> bool:

@@ -45,11 +45,8 @@ class Suite:
         """For each system that is said to be deterministic and is not, a case whose outputs differ."""
         found, table = {}, self.compared.table
         for system in filter(self.repetition.deterministic.__contains__, self.systems):
-            first: dict[int, str] = {}
-            if outputs := table.outputs.get(system):
-                for case, digest in zip(outputs.case.tolist(), outputs.digest, strict=True):
-                    if first.setdefault(case, digest) != digest:
-                        found[system] = table.case_ids[case]
+            if (outputs := table.outputs.get(system)) and (cases := outputs.varying_cases()):
+                found[system] = table.case_ids[cases[-1]]
             answered = self.compared.scores(system, ANSWERED) if ANSWERED in self.compared.metrics else None
             for case in chosen(answered.varies)[:1].tolist() if answered else ():
                 found[system] = table.case_ids[case]
@@ -126,7 +123,7 @@ class Suite:
         known = (count == 0) | self.exact(system, metric)
         if metric == ANSWERED:
             # A case on which no call failed has one row for all its tries.
-            count = np.maximum(count, self._outputs(system, self.distinct))
+            np.maximum.at(count, self.distinct, self.compared.table.output_counts(system))
         variance = np.where(count > 1, squares / np.maximum(count - 1, 1), np.nan)
         return Samples(np.where(known, np.inf, count), mean, np.where(known, 0, variance))
 
@@ -140,13 +137,6 @@ class Suite:
                 repeat = repeat % self.repetition.limits[name]
         if pairwise and not self.deterministic(baseline) and candidate in self.compared.table.outputs:
             # With fewer outputs than the candidate, the baseline shows each of them in several pairs.
-            shown = self._outputs(baseline, np.arange(len(self.distinct)))[column.case]
+            shown = self.compared.table.output_counts(baseline)[column.case]
             repeat = np.where(shown > 0, repeat % np.maximum(shown, 1), repeat)
         return repeat
-
-    def _outputs(self, system: str, number: Ints) -> Ints:
-        """The most outputs that the system has on a case, for each `number` of a case."""
-        found = np.zeros(len(number), dtype=np.int64)
-        if outputs := self.compared.table.outputs.get(system):
-            np.maximum.at(found, number, np.bincount(outputs.case, minlength=len(number)))
-        return found
