@@ -29,7 +29,7 @@ outputs:
     description: "`pass`, `block`, `inconclusive` or `invalid`. Empty when there is none."
     value: ${{ steps.gate.outputs.verdict }}
   reports:
-    description: The folder that holds report.html, summary.md and junit.xml.
+    description: The folder that holds report.html, summary.md, junit.xml, and run.jsonl for `jurat import`.
     value: ${{ steps.gate.outputs.reports }}
 
 runs:

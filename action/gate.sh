@@ -22,6 +22,10 @@ resume=$(python -c 'import secrets; print(secrets.token_hex())')
 echo "::stop-commands::$resume"
 code=0
 python -m jurat run "${flags[@]}" -- "$JURAT_CONFIG" 2>&1 || code=$?
+if [[ -s "$reports/summary.md" ]]; then
+  # With this file a colleague can label, or accept, the very outputs of this run.
+  python -m jurat export --whole --config="$JURAT_CONFIG" "$reports/run.jsonl" 2>&1 || true
+fi
 echo "::$resume::"
 
 verdict=

@@ -14,6 +14,7 @@ from pathlib import Path
 import jurat
 from jurat.demo.replay import RECORDED, demo_project, label_demo
 from jurat.documents import sparse
+from jurat.labels.book import LabelBook
 from jurat.labels.draws import draw_batch
 from jurat.store.database import Store
 from jurat.store.journal import shared_key
@@ -29,7 +30,7 @@ def record(folder: Path) -> None:
         lines = (json.dumps({"key": key, "reply": sparse(replies[key])}) + "\n" for key in sorted(replies))
         (RECORDED / "replies.jsonl").write_text("".join(lines), encoding="utf-8")
         label_demo(store, run)
-        batch = draw_batch(store, run)
+        batch = draw_batch(LabelBook.of(store, run), run)
         ratings = batch.ratings()
         for key, case_id in batch.items.items():
             if not ratings[key].labels:

@@ -18,6 +18,8 @@ def document(result: object) -> dict[str, Any]:
     signature = getattr(result, "signature", None)
     if isinstance(signature, Signature):
         fields |= {"signature": signature.digest, "signature_parts": plain(signature.parts)}
+    if anchor := getattr(result, "anchor", None):
+        fields["anchor"] = document(anchor)
     return fields
 
 

@@ -125,6 +125,17 @@ class Repetition:
     """The rounds ended at `--max-cost`."""
 
 
+@dataclass(frozen=True)
+class EarlierVerdict:
+    """How an earlier run of the same systems, on the same cases, ended."""
+
+    run: int
+    created: str
+    verdict: Verdict
+    scores: str
+    """A digest of the systems' mean scores. It stays the same when a run only takes cached replies."""
+
+
 @dataclass(frozen=True, slots=True)
 class ToolCall:
     """A tool that a model asked for. `arguments` is the text as sent, which may not be valid JSON."""
@@ -163,6 +174,8 @@ class CallFigures(NamedTuple):
     """A stored call's id and figures, without its texts."""
 
     call: int
+    run: int
+    """The run that paid for it."""
     input_tokens: int | None
     output_tokens: int | None
     latency_ms: float | None

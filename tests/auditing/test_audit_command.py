@@ -12,7 +12,8 @@ from jurat.auditing.load import run_audit
 from jurat.auditing.status import audit_status, stored_audits
 from jurat.documents import document
 from jurat.formats.table_options import TableOptions
-from jurat.project.file import load_project
+from jurat.labels.book import LabelBook
+from jurat.project.file import Standards, load_project
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
 
@@ -252,7 +253,7 @@ def test_a_stored_audit_is_read_back_as_it_was_returned(jurat):
     audits = [run_audit(TableOptions(), Path("jurat.yaml"), probes=["length"]).metrics["m"] for _ in range(2)]
     assert audits[1].length.figures["raised"].previous == audits[0].length.raised is not None
     with Store.open(load_project(Path("jurat.yaml")).store_path) as store:
-        assert [stored.audit for stored in stored_audits(store)] == audits[::-1]
+        assert [stored.audit for stored in stored_audits(LabelBook.of(store, Standards()))] == audits[::-1]
 
 
 @pytest.mark.slow

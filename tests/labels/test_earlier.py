@@ -8,11 +8,11 @@ import pytest
 from support.every_metric import GATE, decided, label, write_project
 from support.labelling import write_lines
 
+from jurat.labels.book import LabelBook
 from jurat.labels.earlier import labels_wait_for_more
 from jurat.labels.samples import Population, label_samples
 from jurat.scores import ScoreTable
 from jurat.store.database import Store
-from jurat.store.labels import read_draws
 from jurat.store.runs import forget_cases
 
 STORE = Path(".jurat/jurat.db")
@@ -76,7 +76,7 @@ def test_a_run_does_not_wait_for_failures_that_have_become_the_baseline(jurat):
 
 def draws():
     with Store.open(STORE) as store:
-        return list(read_draws(store.db, store.run().metrics[0]))
+        return LabelBook.of(store, store.run()).draws(store.run().metrics[0])
 
 
 def write_copies(case=lambda i: {}):
@@ -147,5 +147,5 @@ def test_an_earlier_draw_that_listed_the_new_cases_as_absent_still_corrects(jura
     assert len(draws()[0].units) == CASES + 20
     with Store.open(STORE) as store:
         run = store.run()
-        samples = label_samples(store, run, store.table(run), run.baseline, run.candidate)
+        samples = label_samples(LabelBook.of(store, run), run, store.table(run), run.baseline, run.candidate)
     assert set(samples["judge"].design.strata) == {f"c{i}" for i in range(CASES)}

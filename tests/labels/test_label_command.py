@@ -19,7 +19,8 @@ from support.labelling import (
     write_project,
 )
 
-from jurat.labels.calibration.labelled import labelled_outputs
+from jurat.labels.book import LabelBook
+from jurat.labels.calibration.collect import labelled_outputs
 from jurat.labels.known import KnownLabels
 from jurat.store.database import Store
 
@@ -37,7 +38,7 @@ def query(sql):
 
 def labelled():
     with Store.open(STORE) as store:
-        return labelled_outputs(store, store.run().metrics[0], frozen=())
+        return labelled_outputs(LabelBook.of(store, store.run()), store.run().metrics[0])
 
 
 def pooled():

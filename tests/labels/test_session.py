@@ -8,6 +8,7 @@ import pytest
 from support.labelling import truth, write_project
 
 from jurat.labels.batch import Rater
+from jurat.labels.book import LabelBook
 from jurat.labels.draws import draw_batch
 from jurat.labels.page.server import serve
 from jurat.labels.page.session import LabellingSession
@@ -20,7 +21,7 @@ def batch(jurat):
     write_project(cases=32, changed=32)
     jurat("run")
     with Store.open(Path(".jurat/jurat.db")) as store:
-        yield draw_batch(store, store.run())
+        yield draw_batch(LabelBook.of(store, store.run()), store.run())
 
 
 def honest(step):
@@ -46,7 +47,7 @@ def test_a_new_session_resumes_and_can_undo_the_last_ones_labels(batch):
     assert later.undo() == "为什么"
     assert shown(later.state()["step"]) == shown(seen[-1])
     assert not LabellingSession(batch, Rater("bo")).state()["can_undo"]
-    assert batch.store.db.execute("SELECT count(*), count(undone) FROM labels").fetchone() == (5, 1)
+    assert batch.book.store.db.execute("SELECT count(*), count(undone) FROM labels").fetchone() == (5, 1)
 
 
 def test_a_step_is_answered_once(batch):
@@ -143,10 +144,10 @@ def test_the_server_answers_only_to_its_token_and_a_loopback_name(batch):
             assert await status(f"{root}/wrong/answer", json=step | {"value": 1}) == 403
             for value in (2, 0.5, "1", True, float("nan")):
                 assert await status(page + "answer", json=step | {"value": value}) == 400
-            batch.store.db.execute("PRAGMA query_only = ON")
+            batch.book.store.db.execute("PRAGMA query_only = ON")
             async with client.post(page + "answer", json=step | {"value": 1}) as reply:
                 assert (reply.status, "read-only" in await reply.text()) == (503, True)
-            batch.store.db.execute("PRAGMA query_only = OFF")
+            batch.book.store.db.execute("PRAGMA query_only = OFF")
             assert batch.progress().labelled == 0
             assert [await status(page + "answer", json=step | {"value": 1}) for _ in range(2)] == [200, 409]
             assert await status(page + "finish", json={}) == 200

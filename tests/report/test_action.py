@@ -59,6 +59,7 @@ def test_a_block_fails_the_job_and_fills_the_summary(tmp_path):
     assert "BLOCK: new against old" in (tmp_path / "summary").read_text(encoding="utf-8")
     assert {path.name for path in Path(outputs["reports"]).iterdir()} == {
         "report.html",
+        "run.jsonl",
         "summary.md",
         "junit.xml",
     }

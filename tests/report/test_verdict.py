@@ -183,7 +183,7 @@ def test_cost_corpus_scores_and_an_early_stop():
     usage, judging = Usage(200, cost=0.25, latency_median_ms=840), Usage(200, input_tokens=9000)
     new = replace(found.systems["new"], metrics={"grounded": summary}, usage=usage, judge_usage=judging)
     said = evaluation_text(replace(found, systems={**found.systems, "new": new}))
-    assert "new: 200 calls, $0.25, median 840 ms; judging took 200 calls, price unknown." in said
+    assert "new: 200 calls, $0.25, median 840 ms; judging: 200 calls, price unknown." in said
     assert "over the whole corpus, not gated: new 0.380 (0.350 to 0.410)" in said
     assert "saved 1,420 calls" in said
 

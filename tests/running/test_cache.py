@@ -10,7 +10,12 @@ def test_a_second_run_repeats_no_call_and_keeps_the_first_latency(jurat, stand_i
     write_project(numbered(20), **judged_pair(stand_in))
     first = jurat("run", "--json").json
     assert stand_in.count == 80
-    assert jurat("run", "--json").json == {**first, "run": 2}
+    second = jurat("run", "--json").json
+    for system in first["systems"].values():
+        for usage in (system["usage"], system["judge_usage"]):
+            assert usage["reused"] == 0
+            usage |= {"reused": usage["calls"], "spent": 0.0}
+    assert second == {**first, "run": 2}
     assert stand_in.count == 80
     jurat("run", "--no-cache")
     assert stand_in.count == 160

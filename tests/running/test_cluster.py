@@ -227,10 +227,11 @@ def test_a_wrong_address_is_refused(here, address, message):
 
 @pytest.mark.local
 def test_a_local_model_gives_the_same_replies_in_batches(cluster, here):
-    from huggingface_hub import snapshot_download
+    from transformers import AutoModelForCausalLM, AutoTokenizer
 
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    snapshot_download(name, allow_patterns=["*.json", "*.safetensors", "merges.txt"])
+    for kind in (AutoTokenizer, AutoModelForCausalLM):
+        kind.from_pretrained(name)
     (here.project / "spy.py").write_text(
         "import app, jurat.models.providers.generation as module\n"
         "real = module.generate\n"

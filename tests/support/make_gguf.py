@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import gguf
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -55,16 +55,15 @@ def add_weights(writer, config, weights):
 
 
 def main(target):
-    folder = Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.safetensors"]))
     config, tokenizer, settings = (
-        json.loads((folder / f"{name}.json").read_bytes())
+        json.loads(Path(hf_hub_download(MODEL, f"{name}.json")).read_bytes())
         for name in ("config", "tokenizer", "tokenizer_config")
     )
     draft = target.with_suffix(".part")
     writer = gguf.GGUFWriter(draft, "llama")
     add_shape(writer, config)
     add_tokenizer(writer, config, tokenizer, settings["chat_template"])
-    add_weights(writer, config, load_file(folder / "model.safetensors"))
+    add_weights(writer, config, load_file(hf_hub_download(MODEL, "model.safetensors")))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -16,6 +16,7 @@ from jurat.auditing.probes import self_preference, share_of_scale
 from jurat.auditing.results import PROBES, AuditReport, JudgeAudit, Probe
 from jurat.auditing.status import save_audit
 from jurat.errors import InputError, unknown
+from jurat.labels.book import LabelBook
 from jurat.labels.known import KnownLabels
 from jurat.metrics.base import Metric, Subject
 from jurat.models.providers.registry import family_of
@@ -23,7 +24,7 @@ from jurat.project.file import Project
 from jurat.records import MetricInfo, Reply, Score, Signature, digest
 from jurat.running.rescore import Progress, score_subjects
 from jurat.scores import Labels, SamplingDesign, ScoreTable
-from jurat.store.database import Store
+from jurat.store.database import WITH_VERDICT, Store
 from jurat.store.rows import RunRecord
 from jurat.store.runs import unfinished_since
 
@@ -46,7 +47,8 @@ def audit_project(
     audited, second = _choose_judges(project, metrics, against)
     seed = project.seed if seed is None else seed
     with Store.open(project.store_path) as store:
-        run = store.run(run_number) if run_number is not None or store.runs(limit=1) else None
+        run = store.run(run_number) if run_number is not None or store.runs(1, origins=WITH_VERDICT) else None
+        run = run and replace(run, labels=project.config.labels or run.labels)
         for system in own:
             if run and system not in run.systems:
                 raise InputError(f"--own: {unknown('system', system, run.systems)}")
@@ -83,7 +85,7 @@ def audit_project(
         )
         number = run.number if run else None
         report = AuditReport(audits, signature, warnings, number, len(batches.replies), batches.cost)
-        return save_audit(store, report)
+        return save_audit(LabelBook.of(store, project), report)
 
 
 def _choose_judges(

@@ -22,13 +22,14 @@ from jurat.auditing.results import (
     worst,
 )
 from jurat.documents import document
+from jurat.errors import InputError
+from jurat.labels.book import LabelBook
+from jurat.labels.sharing import AUDIT, file_audits, known_audits
 from jurat.models.providers.registry import family_of
 from jurat.records import MetricInfo
-from jurat.store.database import Store
 from jurat.store.labels import bound_to
 from jurat.store.rows import RunRecord
 
-_KIND = "audit"
 _adapter = cache(TypeAdapter)
 
 
@@ -38,13 +39,16 @@ class StoredAudit(NamedTuple):
     audit: JudgeAudit
 
 
-def stored_audits(store: Store) -> list[StoredAudit]:
-    """Newest first."""
-    return [
-        StoredAudit(metric, result.created, _judge_audit_from(fields))
-        for result in reversed(store.results(_KIND))
-        for metric, fields in result.document["metrics"].items()
-    ]
+def stored_audits(book: LabelBook) -> list[StoredAudit]:
+    """Those of the store and of the labels file, newest first."""
+    try:
+        return [
+            StoredAudit(metric, audit.created, _judge_audit_from(fields))
+            for audit in reversed(known_audits(book))
+            for metric, fields in audit.metrics.items()
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise InputError(f"{book.path}: the line of an audit is damaged. Restore it, or delete it.") from None
 
 
 class AuditStatus(NamedTuple):
@@ -120,14 +124,15 @@ def _can_hide_a_drop(name: str, audit: JudgeAudit, run: RunRecord) -> bool:
     return True
 
 
-def save_audit(store: Store, report: AuditReport) -> AuditReport:
+def save_audit(book: LabelBook, report: AuditReport) -> AuditReport:
     """The report with each metric's previous figures, which is kept under each of its judges' signatures."""
-    stored = stored_audits(store)
+    stored, store = stored_audits(book), book.store
     metrics = {name: _with_previous(name, audit, stored) for name, audit in report.metrics.items()}
     report = replace(report, metrics=metrics)
     with store.transaction():
         for signature in dict.fromkeys(audit.judge_signature or "" for audit in metrics.values()):
-            store.save_result(_KIND, signature, document(report))
+            store.save_result(AUDIT, signature, document(report))
+    file_audits(book)
     return report
 
 

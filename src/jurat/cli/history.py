@@ -1,4 +1,4 @@
-"""`jurat runs`, `jurat show` and `jurat report`"""
+"""`jurat runs`, `jurat show`, `jurat report` and `jurat prune`"""
 
 from __future__ import annotations
 
@@ -100,3 +100,23 @@ def report(
     output = VerdictOutput(json, html, markdown, junit, strict, config)
     with Store.open(store_beside(config), create=False) as store:
         output.show(full_result(store, stored_evaluation(store, run, config, strict)))
+
+
+def prune(
+    keep: Annotated[
+        int, Option(min=1, max=10**6, metavar="N", help="How many of the latest runs to keep.")
+    ] = 20,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be dropped.")] = False,
+    config: options.Config = options.DEFAULT_CONFIG,
+    json: options.Json = False,
+) -> None:
+    """Drop old runs and unused replies. Labels, and the runs that they were drawn from, stay."""
+    from jurat.console.printing import print_json
+    from jurat.evaluation.history import prune_project
+    from jurat.report.terminal.history import print_pruned
+
+    result = prune_project(config, keep, dry_run=dry_run)
+    if json:
+        print_json(result)
+    else:
+        print_pruned(result)

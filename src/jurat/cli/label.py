@@ -10,6 +10,7 @@ from typer import Exit, Option
 from jurat.cli import options
 
 if TYPE_CHECKING:
+    from jurat.labels.batch import Batch
     from jurat.labels.page.session import LabellingSession
 
 _MOST = 1_000_000
@@ -59,6 +60,20 @@ def command(
         Path | None, Option(metavar="FILE", help="Write the draw to a .csv, .tsv, .xlsx or .jsonl sheet.")
     ] = None,
     from_: Annotated[Path | None, Option("--from", metavar="FILE", help="Read a filled sheet back.")] = None,
+    move: Annotated[
+        bool,
+        Option(
+            "--move", help="Only add the labels of the store and the frozen calibration to the labels file."
+        ),
+    ] = False,
+    pin: Annotated[
+        bool | None,
+        Option(
+            "--pin/--no-pin",
+            help="Keep the run's replies beside the labels file, for other machines to decide on.",
+            show_default=False,
+        ),
+    ] = None,
     encoding: options.Encoding = "utf-8",
     port: Annotated[
         int, Option(min=0, max=65535, metavar="N", help="The page's port. Any free one by default.")
@@ -73,17 +88,23 @@ def command(
     """Label a random draw of outputs blind, to check the judge and correct the verdict."""
     from jurat.console.printing import print_json, warn
     from jurat.errors import InputError
-    from jurat.evaluation.history import stored_evaluation
+    from jurat.evaluation.history import stored_evaluation, stored_run
     from jurat.formats.tables import check_writable
     from jurat.labels import blind
     from jurat.labels import sheet as sheets
     from jurat.labels.batch import Rater
+    from jurat.labels.book import LabelBook
     from jurat.labels.draws import draw_batch, split_batch
     from jurat.labels.page.session import LabellingSession
     from jurat.report.terminal.labelling import print_progress, print_sheet
     from jurat.store.database import Store, store_beside
     from jurat.store.runs import unfinished_since
 
+    if move:
+        if sheet or from_ or settle or split or pin or more or count:
+            raise InputError("--move only moves labels, so give it alone.")
+        _move(config, json)
+        return
     sized = count is not None or identical is not None or more
     if rater is not None and model is not None:
         raise InputError("Give --rater for a person or --model for a model, not both.")
@@ -99,25 +120,29 @@ def command(
     flags = ["--model", who.name] if model else ["--rater", who.name] if rater else []
 
     with Store.open(store_beside(config), create=False) as store:
-        record, stopped = store.run(run), False
+        record, stopped = stored_run(store, run, config), False
+        book = LabelBook.of(store, record)
         if run is None:
             warn(*unfinished_since(store, record))
-        who.check(store)
+        who.check(book)
         if from_:
-            batch, warnings = sheets.read_sheet(store, record, from_, who, metric=metric, encoding=encoding)
+            batch, warnings = sheets.read_sheet(book, record, from_, who, metric=metric, encoding=encoding)
             warn(*warnings)
+            _keep(batch, pin)
         else:
             if split:
-                batch = split_batch(store, record, metric=metric, system=system)
+                batch = split_batch(book, record, metric=metric, system=system)
             else:
                 batch = draw_batch(
-                    store, record, metric=metric, system=system, count=count, identical=identical, more=more
+                    book, record, metric=metric, system=system, count=count, identical=identical, more=more
                 )
+            _keep(batch, pin)
             blind.check_columns(batch, columns)
             if sheet:
                 rows = sheets.write_sheet(batch, sheet, rater=who.name if flags else None, columns=columns)
             else:
-                session = LabellingSession(batch, who, settle=settle, columns=columns)
+                again = bool(flags) or not (book.name or book.frozen)
+                session = LabellingSession(batch, who, settle=settle, columns=columns, second_opinion=again)
                 stopped = _serve(session, port, not no_open)
         progress = batch.progress()
         if json:
@@ -130,6 +155,33 @@ def command(
             print_progress(progress, verdict, flags, config)
     if stopped:
         raise Exit(130)
+
+
+def _keep(batch: Batch, pin: bool | None) -> None:
+    """Pin the run where that is due, and say which texts are to be committed."""
+    from jurat.evaluation.reuse.pins import pin_if_due
+    from jurat.report.terminal.labelling import print_kept
+
+    print_kept(batch.book.name, *pin_if_due(batch.book, batch.run, pin))
+
+
+def _move(config: Path, json: bool) -> None:
+    from jurat.console.printing import out, print_json
+    from jurat.labels.book import LabelBook
+    from jurat.labels.sharing import move_to_file
+    from jurat.project.file import named_standards
+    from jurat.report.terminal.labelling import print_kept
+    from jurat.store.database import Store, store_beside
+    from jurat.text import count
+
+    standards = named_standards(config)
+    with Store.open(store_beside(config)) as store:
+        moved = move_to_file(LabelBook.of(store, standards))
+    print_kept(moved.file)
+    if json:
+        print_json(moved)
+    else:
+        out.line(f"Added {count(moved.labels, 'label')} to {moved.file}.", indent=0)
 
 
 def _serve(session: LabellingSession, port: int, browse: bool) -> bool:

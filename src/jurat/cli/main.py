@@ -23,6 +23,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "init": start.init,
     "run": run.command,
     "compare": compare.command,
+    "accept": transfer.accept,
     "label": label.command,
     "calibrate": calibrate.command,
     "audit": audit.command,
@@ -34,6 +35,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "runs": history.runs,
     "show": history.show,
     "report": history.report,
+    "prune": history.prune,
 }
 """Each imports what is heavy only when it is called, so that `jurat --help` is quick."""
 

@@ -50,6 +50,7 @@ def init(
     """Start a commented project that runs as it is."""
     from jurat.console.printing import out, print_json
     from jurat.demo.examples import copy_example
+    from jurat.labels.file import add_records
     from jurat.text import command, listing
 
     if schema:
@@ -58,5 +59,8 @@ def init(
         print_json(ProjectConfig.model_json_schema())
         return
     files = copy_example("starter", folder)
+    if not (labels := folder / "labels.jsonl").exists():
+        add_records(labels)
+        files += [labels, labels.with_name(".gitattributes")]
     out.line(f"Wrote {listing([str(path) for path in files])}.", indent=0)
     out.next_steps(command("run") if folder == Path() else command("run", folder / "jurat.yaml"))

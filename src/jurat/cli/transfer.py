@@ -1,4 +1,4 @@
-"""`jurat import` and `jurat export`"""
+"""`jurat import`, `jurat export` and `jurat accept`"""
 
 from __future__ import annotations
 
@@ -10,15 +10,20 @@ from typer import Argument, Option
 
 from jurat.cli import options
 
+_TABLE = Path("scores.jsonl")
+
 
 def import_(
     files: Annotated[
         list[Path],
-        Argument(metavar="FILES...", help="From promptfoo, Inspect, OpenAI Batch or Label Studio."),
+        Argument(
+            metavar="FILES...",
+            help="From promptfoo, Inspect, OpenAI Batch or Label Studio, or one run file of Jurat's.",
+        ),
     ],
     out: Annotated[
         Path, Option("--out", "-o", metavar="FILE", help="The table to write: .jsonl, .csv, .tsv or .xlsx.")
-    ] = Path("scores.jsonl"),
+    ] = _TABLE,
     cases: Annotated[
         Path | None, Option("--cases", metavar="FILE", help="Also write the cases, for a project.")
     ] = None,
@@ -32,12 +37,22 @@ def import_(
     force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
+    config: options.Config = options.DEFAULT_CONFIG,
 ) -> None:
-    """Turn other tools' results into one table of outputs and scores."""
+    """Turn other tools' results into one table, or take over a run from another machine."""
     from jurat.console.printing import print_json, warn
+    from jurat.errors import InputError
+    from jurat.evaluation.reuse.run_file import is_run_file
     from jurat.transfer.explain import print_import
     from jurat.transfer.importing import import_results
 
+    if run_file := next(filter(is_run_file, files), None):
+        if files[1:] or cases or system or requests or out != _TABLE:
+            raise InputError(
+                f"{run_file}: a run file goes into the store. Give it alone, with no --out or --cases."
+            )
+        _take_over(run_file, config, json)
+        return
     result = import_results(
         files, out, cases=cases, systems=system or (), requests=requests or (), encoding=encoding, force=force
     )
@@ -48,48 +63,97 @@ def import_(
         print_import(result)
 
 
+def _take_over(path: Path, config: Path, json: bool) -> None:
+    from jurat.cli.verdict_output import VerdictOutput
+    from jurat.console.printing import err
+    from jurat.evaluation.history import full_result, stored_evaluation
+    from jurat.evaluation.reuse.run_file import import_run
+    from jurat.project.file import named_standards
+    from jurat.store.database import Store, store_beside
+
+    standards = named_standards(config)
+    with Store.open(store_beside(config)) as store:
+        run = import_run(store, path, standards)
+        err.line(f"{path} is now run {run.number}, the latest one here.", indent=0)
+        evaluation = stored_evaluation(store, run.number, config)
+        VerdictOutput(json, config=config).show(full_result(store, evaluation))
+
+
 def export(
     file: Annotated[
-        Path, Argument(help="The file to write: .csv, .tsv, .jsonl or .xlsx. A baseline is .jsonl.")
+        Path, Argument(help="The file to write: .csv, .tsv, .jsonl or .xlsx. A baseline or a run is .jsonl.")
     ],
     baseline: Annotated[
         str | None, Option(metavar="SYSTEM", help="Write this system as a baseline that CI can gate against.")
     ] = None,
+    whole: Annotated[
+        bool, Option("--whole", help="Write the whole run, for `jurat import` on another machine.")
+    ] = False,
     run: options.Run = None,
     config: options.Config = options.DEFAULT_CONFIG,
 ) -> None:
-    """Write a run's scores as a table, or one of its systems as a baseline."""
+    """Write a run's scores as a table, one of its systems as a baseline, or the whole run."""
     from jurat.console.printing import out, warn
+    from jurat.errors import InputError
+    from jurat.evaluation.history import stored_evaluation
     from jurat.evaluation.system_refs import find_system
     from jurat.store.database import Store, store_beside
     from jurat.store.runs import unfinished_since
     from jurat.text import count
-    from jurat.transfer.export import export_baseline, export_scores, too_few_repeats
+    from jurat.transfer.baseline import export_baseline
+    from jurat.transfer.export import export_run, export_scores, table_cautions
 
+    if whole and baseline is not None:
+        raise InputError("Give --whole for the whole run or --baseline for one system, not both.")
     with Store.open(store_beside(config), create=False) as store:
         if baseline is None:
             found = store.run(run)
-            if run is None:
-                warn(*unfinished_since(store, found))
-            if found.stop:
-                warn(
-                    f"Run {found.number} stopped early, so the table has only the cases that it took. "
-                    "`jurat compare --from` does not allow for that: export a full run to compare."
-                )
-            if (found.document or {}).get("settling"):
-                warn(
-                    f"Run {found.number} was settled, so its cases have different numbers of repeats. "
-                    "`jurat compare --from` can take the absent ones for missing scores."
-                )
-            cases = count(export_scores(store, found, file), "case")
-            out.line(f"Wrote the scores of run {found.number} to {file}: {cases}.", indent=0)
+            warn(
+                *(unfinished_since(store, found) if run is None else ()),
+                *(() if whole else table_cautions(found)),
+            )
+            cases = count((export_run if whole else export_scores)(store, found, file), "case")
+            out.line(
+                f"Wrote {'' if whole else 'the scores of '}run {found.number} to {file}: {cases}.", indent=0
+            )
+            if whole:
+                out.line("It holds every case, output and judge's reply. `jurat import` reads it.", indent=0)
             return
         ref = find_system(store, baseline if run is None else f"{baseline}@{run}")
         if run is None:
             warn(*ref.outdated(baseline))
-        cases = count(export_baseline(ref, file), "case")
-        warn(*too_few_repeats(ref))
+        if ref.system == ref.run.candidate and not ref.run.absent_baseline:
+            verdict = stored_evaluation(store, ref.run.number, config)
+            if verdict.verdict in ("block", "invalid"):
+                warn(
+                    f"Run {ref.run.number} ended in {verdict.verdict}, and later changes would be held to no "
+                    f"more than this. {verdict.reasons[0]}"
+                )
+        warn(*export_baseline(ref, file, ref.run.gate))
+        cases = count(len(ref.cases), "case")
     out.line(f"Wrote {ref.system} of run {ref.run.number} to {file}: {cases}.", indent=0)
     # The project file's paths start from its own folder.
     named = Path(os.path.relpath(file, config.parent)).as_posix()
     out.line(f"Commit it, and put `baseline: {named}` in the gate.", indent=0)
+
+
+def accept(
+    force: Annotated[
+        bool, Option("--force", help="Accept a run that is blocked, invalid, or of an older baseline.")
+    ] = False,
+    anchor: Annotated[bool, Option("--anchor", help="Make it the gate's anchor too.")] = False,
+    run: options.Run = None,
+    config: options.Config = options.DEFAULT_CONFIG,
+    json: options.Json = False,
+) -> None:
+    """Make the latest run's candidate the baseline that the gate names."""
+    from jurat.console.printing import print_json, warn
+    from jurat.transfer.accept import accept_run
+    from jurat.transfer.explain import print_accepted
+
+    result = accept_run(config, run, force=force, anchor=anchor)
+    warn(*result.warnings)
+    if json:
+        print_json(result)
+    else:
+        print_accepted(result)

@@ -10,6 +10,7 @@ from typing import Any
 from jurat.demo.examples import EXAMPLES, copy_example
 from jurat.documents import reply_from
 from jurat.labels.batch import LabelProgress, Rater
+from jurat.labels.book import LabelBook
 from jurat.labels.draws import draw_batch
 from jurat.project.file import Project, load_project
 from jurat.store.database import Store
@@ -39,13 +40,13 @@ def label_demo(store: Store, run: RunRecord) -> LabelProgress:
     A live run on another machine can word an answer differently. That output stays unlabelled.
     """
     given = {(line["id"], line["output"]): line["label"] for line in _lines(RECORDED / "labels.jsonl")}
-    batch = draw_batch(store, run)
+    batch = draw_batch(LabelBook.of(store, run), run)
     ratings = batch.ratings()
-    with store.transaction():
+    with batch.book.writing():
         for key, case_id in batch.items.items():
             label = given.get((case_id, batch.replies(key)[0].text))
             if label and RATER.name not in ratings[key].labels:
-                batch.save(key, RATER, float(label == "pass"))
+                batch.save(RATER, {key: (float(label == "pass"), "")})
     return batch.progress()
 
 

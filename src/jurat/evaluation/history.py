@@ -1,4 +1,4 @@
-"""Reads stored runs back, for `jurat runs`, `show` and `report`."""
+"""The stored runs, for `jurat runs`, `show`, `report` and `prune`."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ from jurat.documents import plain
 from jurat.errors import InputError, JuratError, unknown
 from jurat.evaluation.full_result import CaseDetail, FullResult, PastRun, detail_of
 from jurat.evaluation.removed import baseline_of, with_edits, with_former_slices
-from jurat.evaluation.stored import evaluate_run
+from jurat.evaluation.stored import evaluate_run, with_standards
+from jurat.evaluation.system_refs import run_named
 from jurat.gate.case_changes import CaseChange, case_changes
 from jurat.gate.results import Evaluation
-from jurat.project.file import read_standards
+from jurat.project.file import Standards, read_standards
 from jurat.records import CaseRecords, Reply, Signature
 from jurat.store.database import Store, store_beside
+from jurat.store.pruning import Pruned, prune
 from jurat.store.rows import RunRecord
 from jurat.store.runs import unfinished_since
 
@@ -60,7 +62,15 @@ def past_runs(config: Path, limit: int) -> list[PastRun]:
     if not store_beside(config).exists():
         return []
     with Store.open(store_beside(config)) as store:
-        return [_past(run) for run in store.runs(unfinished=True, limit=limit)]
+        return [_past(run) for run in store.runs(limit, unfinished=True)]
+
+
+def prune_project(config: Path, keep: int, *, dry_run: bool = False) -> Pruned:
+    """The runs that the project's gate names, as its baseline or its anchor, stay too."""
+    gate = (read_standards(config) or Standards()).gate
+    with Store.open(store_beside(config), create=False) as store:
+        named = (run_named(name) for name in (gate.baseline, gate.anchor) if name) if gate else ()
+        return prune(store, keep, [number for number in named if number], dry_run=dry_run)
 
 
 def stored_evaluation(store: Store, number: int | None, config: Path, strict: bool = False) -> Evaluation:
@@ -68,28 +78,30 @@ def stored_evaluation(store: Store, number: int | None, config: Path, strict: bo
 
     With `strict`, an earlier run is refused in the place of one that has not finished.
     """
-    run = store.run(number)
+    run = stored_run(store, number, config)
     unfinished = unfinished_since(store, run) if number is None else []
     if unfinished and strict:
         raise JuratError(
             f"{unfinished[0]} With --strict, an earlier run is reported only with --run {run.number}."
         )
-    run = replace(run, warnings=[*unfinished, *run.warnings])
-    if standards := read_standards(config):
-        run = replace(run, calibration=standards.calibration)
-    return evaluate_run(store, run)
+    return evaluate_run(store, replace(run, warnings=[*unfinished, *run.warnings]))
+
+
+def stored_run(store: Store, number: int | None, config: Path) -> RunRecord:
+    """A run, by default the latest, with the calibration settings and the labels file of today's project."""
+    return with_standards(store.run(number), read_standards(config))
 
 
 def full_result(store: Store, evaluation: Evaluation) -> FullResult:
     """Add what a full report shows. The cases are read only when asked for, so keep the store open."""
     run = store.run(evaluation.run)
-    earlier = store.runs(limit=_TREND_RUNS, until=run.number)
-    latest = {kind: results[-1].document for kind in _ATTACHED if (results := store.results(kind))}
+    earlier = store.runs(_TREND_RUNS, until=run.number, origins=["run"])
+    latest = {kind: results[-1].document for kind in _ATTACHED if (results := store.results(kind, last=1))}
     return FullResult(
         evaluation,
         case_count=store.case_count(run) + len(evaluation.removed_cases),
         cases=lambda: case_details(store, evaluation),
-        history=[_past(past) for past in earlier if past.origin == "run"],
+        history=[_past(past) for past in earlier],
         attachments=latest,
     )
 

@@ -18,11 +18,18 @@ from jurat.text import count, listing
 class MatchedBaseline:
     """A stored system as the baseline of some cases, under the ids that those cases have now.
 
-    `undrawn` holds the digest, by id, of each case that is in the file but that a `sample` left out.
+    `undrawn` holds the digest, by id, of each case that is in the file but that a `sample` left out. For
+    an anchor, `accepted` is the gate's stored baseline: the edits that this has were accepted with it.
     """
 
-    def __init__(self, ref: SystemRef, cases: Sequence[Case], undrawn: Mapping[str, str]) -> None:
-        self.ref, self._cases = ref, cases
+    def __init__(
+        self,
+        ref: SystemRef,
+        cases: Sequence[Case],
+        undrawn: Mapping[str, str],
+        accepted: SystemRef | None = None,
+    ) -> None:
+        self.ref, self._cases, self._is_anchor = ref, cases, accepted is not None
         self._columns = {name for case in cases for name in case.columns}
         self.matches = {c.id: old for c in cases if (old := ref.cases.get(c.id)) and self._is_same(old, c)}
         """By the id of each case that the baseline has, that case as the baseline has it."""
@@ -30,7 +37,11 @@ class MatchedBaseline:
         self._match_renamed(left, [case for case in cases if case.id not in self.matches])
         renamed = {content for name, content in undrawn.items() if name not in ref.cases}
         self._undrawn = {name for name, old in left.items() if name in undrawn or old.digest in renamed}
-        self._removed = sorted(left.keys() - self._undrawn)
+        gone, self._retired = left.keys() - self._undrawn, list[str]()
+        if accepted:
+            kept = MatchedBaseline(ref, list(accepted.cases.values()), {}).matches.values()
+            self._retired = sorted(gone - {old.id for old in kept})
+        self._removed = sorted(gone.difference(self._retired))
 
     def edits(self, edited: Collection[str] = ()) -> CaseEdits | None:
         """What a run must record for its verdict, or `None` when no case was added, removed or moved.
@@ -40,21 +51,21 @@ class MatchedBaseline:
         new = sorted(case.id for case in self._cases if case.id not in self.matches or case.id in edited)
         removed = sorted([*self._removed, *(self.matches[case_id].id for case_id in edited)])
         moved: dict[str, list[str]] = defaultdict(list)
-        for case in self._cases:
+        for case in () if self._is_anchor else self._cases:
             for name in self.matches.get(case.id, case).slices:
                 if name not in case.slices:
                     moved[name].append(case.id)
-        if not (new or removed or moved):
+        if not (new or removed or moved or self._retired):
             return None
         slices = {name: sorted(moved[name]) for name in sorted(moved)}
-        return CaseEdits(self.ref.run.number, self.ref.system, new, removed, slices)
+        return CaseEdits(self.ref.run.number, self.ref.system, new, removed, slices, self._retired)
 
     def warnings(self, edits: CaseEdits | None) -> Iterator[str]:
         if edits and edits.slices:
             moved = {case_id for ids in edits.slices.values() for case_id in ids}
             yield (
                 f"Since {self.ref.name}, {count(len(moved), 'case')} left the slice {listing(edits.slices)}. "
-                "A case counts in its old slices too, until you export a new baseline."
+                "A case counts in its old slices too, until you accept a new baseline."
             )
         if edits and edits.new and self._undrawn:
             yield (

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from jurat.errors import InputError, unknown
+from jurat.errors import InputError
+from jurat.evaluation.gate_systems import GateSystems, gate_systems
 from jurat.evaluation.matching import MatchedBaseline
-from jurat.evaluation.system_refs import SystemRef, find_system, names_a_run, system_in_file
+from jurat.evaluation.system_refs import SystemRef
+from jurat.gate.anchor import against_anchor
 from jurat.gate.check import check_gate
 from jurat.gate.sequential import run_order
 from jurat.labels.calibration.saved import frozen_calibrations
@@ -16,11 +19,10 @@ from jurat.models.config import ModelConfig
 from jurat.project.file import Project
 from jurat.records import ANSWERED, Case, Repetition, digest
 from jurat.running.case_runner import CaseRunner
-from jurat.running.fingerprint import code_fingerprint
-from jurat.settings.gate import GateConfig
+from jurat.running.fingerprint import code_fingerprint, source_digests
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
-from jurat.store.runs import cases_digest, most_repeats, save_undrawn
+from jurat.store.runs import cases_digest, most_repeats, save_digests
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,32 @@ class PreparedRun:
     """Equal for runs that can finish each other's work. `None` when the user's code may have changed."""
     baseline: MatchedBaseline | None
     """Where the baseline comes from a run or a file."""
+    anchor: PreparedRun | None = None
+    """The second comparison, where the gate has an anchor."""
 
 
 def prepare(project: Project, store: Store) -> PreparedRun:
-    config = project.config
+    systems = gate_systems(project, store)
+    main = _prepared(project, store, systems)
+    gate, anchor = systems.gate, systems.anchor
+    if not (gate and gate.baseline and gate.anchor):
+        return main
+    older = against_anchor(gate.model_copy(update={"anchor": anchor.name if anchor else gate.anchor}))
+    live = {name: own for name, own in project.systems.items() if name in (gate.anchor, gate.candidate)}
+    second = _prepared(project.with_settings(systems=live), store, GateSystems(older, anchor), main)
+    return replace(main, anchor=replace(second, record=replace(second.record, origin="anchor")))
+
+
+def _prepared(
+    project: Project, store: Store, systems: GateSystems, main: PreparedRun | None = None
+) -> PreparedRun:
+    """One comparison. That with an anchor is given the `main` one."""
+    config, gate, stored, pair = project.config, systems.gate, systems.baseline, systems.pair
     cases = run_order(project.cases, project.seed)
-    gate, stored = _gate(project, store)
-    pair = (gate.baseline, gate.candidate) if gate and gate.baseline and gate.candidate else None
-    warnings = [*_check_systems(project, pair), *_metric_warnings(project, pair)]
+    warnings = [
+        *_check_systems(project, pair),
+        *_metric_warnings(project, bool(pair or systems.absent_baseline)),
+    ]
     metrics = [_with_cases(project, metric) for metric in project.metrics.values()]
     metrics = [metric for metric in metrics if pair or metric.info.kind != "pairwise"]
     frozen = config.calibration.frozen_file(project.root)
@@ -50,9 +70,9 @@ def prepare(project: Project, store: Store) -> PreparedRun:
     identities = {name: system.identity for name, system in project.systems.items()}
     undrawn, baseline, edits, recorded = _undrawn(project), None, None, {}
     if stored:
-        baseline = _matched(project, stored, undrawn)
+        baseline = _matched(project, stored, undrawn, main)
         edits, recorded = baseline.edits(), {stored.name: baseline.generated}
-        warnings += [*baseline.warnings(edits), *_dropped_metrics(project, stored)]
+        warnings += [*baseline.warnings(edits), *(() if main else _dropped_metrics(project, stored))]
         identities = {stored.name: dict(stored.run.systems[stored.system]), **identities}
     if gate:
         with project.errors_at("gate"):
@@ -63,19 +83,28 @@ def prepare(project: Project, store: Store) -> PreparedRun:
         "metrics": {metric.info.name: metric.info.signature for metric in metrics},
         "judge_models": {m.info.name: [model.identity for model in m.models] for m in metrics if m.models},
         "repeats": [config.repeats, config.judge_repeats],
-        "stored_baseline": stored and (stored.run.signature.get("file") or stored.name),
+        "stored_baseline": stored and stored.source,
+        "stored_anchor": systems.anchor and systems.anchor.source,
         "case_edits": edits and edits.digest,
     }
+    models = [*project.systems.values(), *(model for metric in metrics for model in metric.models)]
+    files = (
+        source_digests(project.root, project.path) if not main and any(m.is_own_code for m in models) else {}
+    )
     record = RunRecord(
+        absent_baseline=systems.absent_baseline,
+        code=save_digests(store, "code", files),
+        change="" if main else _change(project, signature, pair, files),
         systems=identities,
         metrics=[metric.info for metric in metrics],
         gate=gate,
         calibration=config.calibration,
+        labels=project.config.labels or "",
         seed=project.seed,
         signature={name: part for name, part in signature.items() if part},
         warnings=warnings,
         edits=edits,
-        undrawn=save_undrawn(store, undrawn),
+        undrawn=save_digests(store, "undrawn", undrawn),
         repetition=_repetition(project, metrics, stored),
     )
     settles = bool(pair and gate and gate.settle)
@@ -89,12 +118,22 @@ def prepare(project: Project, store: Store) -> PreparedRun:
         gate is not None,
         settles,
     )
-    models = [*project.systems.values(), *(model for metric in metrics for model in metric.models)]
     code = _code_digest(project, models)
     # A run that settles judges the repeats of its first look in another way.
     judging = ["each repeat"] if settles and max(record.repetition.first_look.values()) > 1 else []
     key = None if code is None else digest(record.signature, pair, record.seed, code, *judging)
     return PreparedRun(runner, cases, record, models, key, baseline)
+
+
+def _change(
+    project: Project, signature: Mapping[str, Any], pair: tuple[str, str] | None, files: Mapping[str, str]
+) -> str:
+    """What is being decided. Another judge, margin, seed or number of repeats is a new try of the same."""
+    compared = pair or signature["systems"]
+    unversioned = any(not system.cacheable for name, system in project.systems.items() if name in compared)
+    systems = [signature["systems"][name] for name in compared]
+    cases = sorted(case.digest for case in project.cases)
+    return digest(systems, signature["stored_baseline"], cases, files if unversioned else None)
 
 
 def _repetition(project: Project, metrics: Sequence[Metric], stored: SystemRef | None) -> Repetition:
@@ -128,39 +167,6 @@ def _code_digest(project: Project, models: Sequence[ModelConfig]) -> str | None:
     return None if folder is None else digest(own, folder)
 
 
-def _gate(project: Project, store: Store) -> tuple[GateConfig | None, SystemRef | None]:
-    """The gate with its candidate filled in, and its baseline if that comes from a run or a file."""
-    gate = project.gate
-    if gate is None:
-        return None, None
-    stored = None
-    if gate.baseline is not None and gate.baseline not in project.systems:
-        stored = _stored_baseline(project, store, gate.baseline)
-    others = [name for name in project.systems if name != gate.baseline]
-    candidate = gate.candidate or (others[0] if len(others) == 1 else None)
-    if candidate is None and others:
-        keys = "`candidate`" if gate.baseline else "`candidate`, and the one that it replaces as `baseline`"
-        raise project.error(f"name the system that would ship as {keys}.", "gate")
-    if candidate is None or candidate == gate.baseline:
-        raise project.error(
-            "the baseline and the candidate are the same system. Name two.", "gate", "baseline"
-        )
-    if candidate not in project.systems:
-        raise project.error(unknown("system", candidate, project.systems), "gate", "candidate")
-    named = {"baseline": stored.name if stored else gate.baseline, "candidate": candidate}
-    return gate.model_copy(update=named), stored
-
-
-def _stored_baseline(project: Project, store: Store, name: str) -> SystemRef:
-    file = project.root / name
-    if file.is_file():
-        return system_in_file(store, file)
-    if not (names_a_run(name) or file.suffix):
-        raise project.error(unknown("system, run or file", name, project.systems), "gate", "baseline")
-    with project.errors_at("gate", "baseline"):
-        return find_system(store, name, project.root)
-
-
 def _check_systems(project: Project, pair: tuple[str, str] | None) -> Iterator[str]:
     for name, system in project.systems.items():
         with project.errors_at("systems", name):
@@ -182,10 +188,10 @@ def _with_cases(project: Project, metric: Metric) -> Metric:
     return replace(metric, applies=lambda case: case.id in ids)
 
 
-def _metric_warnings(project: Project, pair: tuple[str, str] | None) -> Iterator[str]:
+def _metric_warnings(project: Project, names_a_pair: bool) -> Iterator[str]:
     for name, metric in project.metrics.items():
         yield from metric.warnings
-        if metric.info.kind == "pairwise" and not pair:
+        if metric.info.kind == "pairwise" and not names_a_pair:
             yield f'"{name}" compares two systems and no gate names a pair, so it is left for `jurat rank`.'
         if related := [
             system for system, config in project.systems.items() if config.family in metric.families
@@ -210,13 +216,19 @@ def _undrawn(project: Project) -> dict[str, str]:
     return {case.id: case.digest for case in project.config.cases.all_cases() if case.id not in drawn}
 
 
-def _matched(project: Project, stored: SystemRef, undrawn: Mapping[str, str]) -> MatchedBaseline:
-    baseline = MatchedBaseline(stored, project.cases, undrawn)
+def _matched(
+    project: Project, stored: SystemRef, undrawn: Mapping[str, str], main: PreparedRun | None
+) -> MatchedBaseline:
+    accepted = main.baseline.ref if main and main.baseline else None
+    baseline, key = (
+        MatchedBaseline(stored, project.cases, undrawn, accepted),
+        "anchor" if main else "baseline",
+    )
     if not baseline.matches:
         raise project.error(
             f"{stored.name} shares no case with this {'sample' if undrawn else 'project'}: every case is "
-            "new or edited. Run the old version on these cases, and use that as the baseline.",
+            f"new or edited. Run the old version on these cases, and use that as the {key}.",
             "gate",
-            "baseline",
+            key,
         )
     return baseline

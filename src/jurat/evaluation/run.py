@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
 from jurat.documents import document
 from jurat.errors import InputError
 from jurat.evaluation.prepare import PreparedRun, prepare
 from jurat.evaluation.removed import table_before_scores
+from jurat.evaluation.reuse.earlier_verdicts import earlier_verdicts
+from jurat.evaluation.reuse.pins import pinned_replies
+from jurat.evaluation.reuse.stale_code import CachedCode
 from jurat.evaluation.settle import Rounds
 from jurat.evaluation.stored import evaluate_run, judges_of, with_answered_metric
 from jurat.gate.results import Evaluation
 from jurat.gate.sequential import Stopper
 from jurat.labels.earlier import labels_wait_for_more
 from jurat.models.pool import ModelPool
+from jurat.models.request import Model
 from jurat.project.file import Project
-from jurat.records import EarlyStop, Output, Score
+from jurat.records import ANSWERED, EarlyStop, Output, Reply, Score
 from jurat.running.budget import Budget
 from jurat.running.caller import Caller
-from jurat.running.case_runner import RETRIED_ON_RESUME
+from jurat.running.case_runner import RETRIED_ON_RESUME, CaseRunner, failed_calls
 from jurat.running.pipeline import Pipeline
 from jurat.running.rescore import Progress
 from jurat.scores import with_dimensions
@@ -62,14 +66,43 @@ async def run_project(project: Project, options: RunOptions) -> Evaluation:
         raise InputError("The most that a run may cost must be above 0 dollars.")
     with Store.open(project.store_path) as store:
         prepared = prepare(project, store)
-        record = replace(prepared.record, fresh=options.no_cache)
-        with runs.start_run(store, record, prepared.cases, prepared.resume_key) as run:
+        pinned = pinned_replies(project, store, prepared, ignore=options.no_cache)
+        warnings = [*prepared.record.warnings, *pinned.warnings]
+        record = replace(prepared.record, fresh=options.no_cache, pinned=pinned.name, warnings=warnings)
+        key = prepared.resume_key and prepared.resume_key + pinned.name
+        with runs.start_run(store, record, prepared.cases, key) as run:
             for warning in run.warnings:
                 options.warn(warning)
-            run = with_answered_metric(store, await _complete(project, store, prepared, run, options))
-            evaluation = evaluate_run(store, run, cases=prepared.cases)
-            runs.finish_run(store, run, document(evaluation))
-            return evaluation
+            code, resumed = CachedCode(project, store, run), bool(runs.saved_positions(store, run))
+            async with _connected(project, prepared, options) as (runner, model):
+                work = _Work(store, model, pinned.replies, options, project.concurrency)
+                run = await work.complete(
+                    replace(prepared, runner=replace(runner, failed=pinned.failed)), run
+                )
+                if prepared.anchor:
+                    second = replace(prepared.anchor.runner, metrics=runner.metrics)
+                    run = await work.against_anchor(replace(prepared.anchor, runner=second), run)
+            warnings = [*run.warnings, *code.warnings(resumed)]
+            run = replace(run, warnings=warnings, earlier=earlier_verdicts(store, run))
+            return work.finish(prepared, run)
+
+
+@asynccontextmanager
+async def _connected(
+    project: Project, prepared: PreparedRun, options: RunOptions
+) -> AsyncIterator[tuple[CaseRunner, Model]]:
+    """The run's runner, and the model that takes all its requests, within the budget."""
+    async with AsyncExitStack() as stack:
+        runner = prepared.runner
+        model = await stack.enter_async_context(ModelPool(prepared.models, project.concurrency))
+        if options.ray:
+            from jurat.running.ray.cluster import on_cluster
+
+            cluster = on_cluster(
+                options.ray, project.root, runner, project.metric_configs, model, project.concurrency
+            )
+            runner, model = await stack.enter_async_context(cluster)
+        yield runner, Budget(model, options.max_cost) if options.max_cost else model
 
 
 def _with_skips(prepared: PreparedRun, run: RunRecord) -> RunRecord:
@@ -80,7 +113,7 @@ def _with_skips(prepared: PreparedRun, run: RunRecord) -> RunRecord:
         if skipped := prepared.baseline.no_longer_scored(run, {infos[n].parent or n for n in gated}):
             warnings = [
                 f'"{name}" now skips {count(len(ids), "case")} that it scored for {run.baseline}. They count '
-                "as edited until you export a new baseline."
+                "as edited until you accept a new baseline."
                 for name, ids in skipped.items()
             ]
             edits = prepared.baseline.edits(set().union(*skipped.values()))
@@ -88,38 +121,34 @@ def _with_skips(prepared: PreparedRun, run: RunRecord) -> RunRecord:
     return run
 
 
-async def _complete(
-    project: Project, store: Store, prepared: PreparedRun, run: RunRecord, options: RunOptions
-) -> RunRecord:
-    """Generate and score every case that the run lacks. The record returned says if it stopped early."""
-    runs.forget_cases(store, run, runs.positions_missing(store, run, RETRIED_ON_RESUME))
-    if saved := runs.saved_positions(store, run):
-        options.notify(
-            f"Resuming run {run.number}: {len(saved):,} of {len(prepared.cases):,} cases are done."
-        )
-    # Settling starts again from the first look, and finds the replies of its rounds in the cache.
-    runs.forget_cases(store, run, runs.positions_repeated(store, run) if saved else ())
-    async with AsyncExitStack() as stack:
-        model = await stack.enter_async_context(ModelPool(prepared.models, project.concurrency))
-        if options.ray:
-            from jurat.running.ray.cluster import on_cluster
+@dataclass
+class _Work:
+    """Carries out a run's comparison with its baseline, and then that with its anchor."""
 
-            cluster = on_cluster(
-                options.ray, project.root, prepared.runner, project.metric_configs, model, project.concurrency
+    store: Store
+    model: Model
+    pinned: Mapping[str, Reply]
+    options: RunOptions
+    concurrency: int
+
+    async def complete(self, prepared: PreparedRun, run: RunRecord) -> RunRecord:
+        """Generate and score every case that the run lacks. The record returned says if it stopped early."""
+        store, options = self.store, self.options
+        runs.forget_cases(store, run, runs.positions_missing(store, run, RETRIED_ON_RESUME))
+        if saved := runs.saved_positions(store, run):
+            options.notify(
+                f"Resuming run {run.number}: {len(saved):,} of {len(prepared.cases):,} cases are done."
             )
-            runner, model = await stack.enter_async_context(cluster)
-            prepared = replace(prepared, runner=runner)
-        caller = Caller(
-            Budget(model, options.max_cost) if options.max_cost else model,
-            Journal(store, run.number),
-            fresh=run.fresh,
-        )
+        # Settling starts again from the first look, and finds the replies of its rounds in the cache.
+        runs.forget_cases(store, run, runs.positions_repeated(store, run) if saved else ())
+        journal = Journal(store, run.number, calls_of=run.main_run)
+        caller = Caller(self.model, journal, fresh=run.fresh, pinned=self.pinned)
         # A stopper must see every case from the first. Those already done come from the cache.
         again = options.stop_early
         while True:
             if again:
                 runs.forget_cases(store, run, runs.saved_positions(store, run))
-            stop = await _Sweep(store, prepared, run, caller, options).run_cases(project.concurrency)
+            stop = await _Sweep(store, prepared, run, caller, options).run_cases(self.concurrency)
             finished = _with_skips(prepared, replace(run, stop=stop))
             again = caller.outdated()
             if not (again or stop) and run.gate and run.gate.settle and run.baseline:
@@ -127,14 +156,34 @@ async def _complete(
                     store, finished, prepared.cases, prepared.runner, caller, options.notify, options.progress
                 )
                 finished = await rounds.settle(
-                    project.concurrency, project.concurrency if options.max_cost else None
+                    self.concurrency, self.concurrency if options.max_cost else None
                 )
                 again = caller.outdated()
             if not again:
-                return finished
+                return with_answered_metric(store, finished)
             options.notify(
                 "A judge now reports another model version, so its cached verdicts are asked for again."
             )
+
+    async def against_anchor(self, prepared: PreparedRun, main: RunRecord) -> RunRecord:
+        """Make the second comparison as a run of its own, on the `main` run's outputs, and link the two."""
+        store, record = self.store, replace(prepared.record, main_run=main.number, fresh=main.fresh)
+        assert record.gate
+        if record.gate.settle and evaluate_run(store, main, cases=prepared.cases).verdict == "block":
+            # No round against the anchor could lift that.
+            record = replace(record, gate=record.gate.model_copy(update={"settle": False}))
+        failed = failed_calls(store.outputs(main), store.scores(main, metric=ANSWERED))
+        prepared = replace(prepared, runner=replace(prepared.runner, failed=failed))
+        with runs.start_run(store, record, prepared.cases, f"anchor of {main.number}") as run:
+            run = await self.complete(prepared, run)
+            self.finish(prepared, run)
+        spent = main.repetition.budget_spent or run.repetition.budget_spent
+        return replace(main, anchor_run=run.number, repetition=replace(main.repetition, budget_spent=spent))
+
+    def finish(self, prepared: PreparedRun, run: RunRecord) -> Evaluation:
+        evaluation = evaluate_run(self.store, run, cases=prepared.cases)
+        runs.finish_run(self.store, run, document(evaluation))
+        return evaluation
 
 
 class _StopperDone(Exception):
@@ -158,7 +207,7 @@ class _Sweep:
 
     async def run_cases(self, concurrency: int) -> EarlyStop | None:
         store, run, cases = self.store, self.run, self.prepared.cases
-        if self.options.stop_early and run.gate:
+        if self.options.stop_early and run.gate and run.baseline:
             table = table_before_scores(store, run, cases)
             self.stopper = Stopper(run.gate, table, cases, judges_of(store, run))
             await self._run_unsaved(concurrency)

@@ -11,18 +11,25 @@ from jurat.auditing.status import audit_status, stored_audits
 from jurat.documents import plain
 from jurat.evaluation.output_checks import output_warnings, unmeasured_metrics
 from jurat.evaluation.removed import with_edits
+from jurat.evaluation.reuse.earlier_verdicts import other_verdicts, retried
 from jurat.evaluation.usage import RunCalls
+from jurat.gate.anchor import with_anchor
+from jurat.gate.decision import worst
 from jurat.gate.evaluate import evaluate
+from jurat.gate.explain.warnings import NO_VERDICT
 from jurat.gate.results import Evaluation
+from jurat.labels.book import LabelBook
 from jurat.labels.calibration.status import judge_statuses
 from jurat.labels.earlier import unused_labels
 from jurat.labels.known import KnownLabels
 from jurat.labels.results import JudgeStatus
 from jurat.labels.samples import label_samples
+from jurat.labels.sharing import unshared
+from jurat.project.file import Standards
 from jurat.records import ANSWERED, Case, MetricInfo, MissingCause, Signature
 from jurat.scores import ScoreTable
 from jurat.stats.intervals import wilson
-from jurat.store.database import Store
+from jurat.store.database import WITH_VERDICT, Store
 from jurat.store.rows import RunRecord
 from jurat.text import count, listing
 
@@ -55,6 +62,7 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
     warnings = [
         *run.warnings,
         *unused_labels(known, corrected=table.labels),
+        *unshared(known),
         *found.warnings,
         *(status.warning for status in found.judges.values() if status.warning),
         *output_warnings(store, run, table, cases),
@@ -63,7 +71,7 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
         *_more_unreadable(store, run, found),
         *_cases_gone_since_a_block(store, run, found, cases),
     ]
-    return replace(
+    found = replace(
         found,
         systems={
             system: replace(summary, usage=calls.usage[system], judge_usage=calls.judge_usage(system))
@@ -72,9 +80,41 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
         warnings=tuple(dict.fromkeys(warnings)),
         run=run.number,
         # A comparison of two runs is not what `jurat run --settle` would repeat.
-        _can_settle=found._can_settle and run.origin == "run",
+        _can_settle=found._can_settle and (run.origin == "run" or bool(run.repetition.first_look)),
         removed_cases=tuple(run.edits.removed) if run.edits else (),
+        retired_cases=tuple(run.edits.retired) if run.edits else (),
+        pinned=run.pinned or None,
     )
+    if run.anchor_run:
+        anchor = replace(store.run(run.anchor_run), calibration=run.calibration, labels=run.labels)
+        found = with_anchor(found, evaluate_run(store, anchor))
+    if run.absent_baseline:
+        return _without_baseline(found, run.absent_baseline)
+    found = replace(found, earlier=other_verdicts(run, found))
+    return replace(found, warnings=(*found.warnings, *retried(found)))
+
+
+def _without_baseline(found: Evaluation, file: str) -> Evaluation:
+    """The name may be misspelt, so this never passes."""
+    absent = (
+        f"The baseline {file} does not exist, so {found.candidate} was only scored. If this is the first "
+        "run, `jurat accept` makes it the baseline. Otherwise correct the gate's `baseline`."
+    )
+    own = found.reasons if found.verdict in ("block", "invalid") else ()
+    return replace(
+        found,
+        verdict=worst([found.verdict, "invalid"]),
+        reasons=(*own, absent),
+        warnings=tuple(warning for warning in found.warnings if warning != NO_VERDICT),
+        _absent_baseline=True,
+    )
+
+
+def with_standards(run: RunRecord, standards: Standards | None) -> RunRecord:
+    """Judges are held to the project as it is today, and not as it was when the run was made."""
+    if standards is None:
+        return run
+    return replace(run, calibration=standards.calibration, labels=standards.labels or run.labels)
 
 
 def run_table(
@@ -82,7 +122,7 @@ def run_table(
 ) -> ScoreTable:
     """The table that the gate reads: the run's scores, their labels, and the cases that were removed."""
     table, known = store.table(run, cases), known or KnownLabels(store, run, cases)
-    samples = label_samples(store, run, table, run.baseline, run.candidate)
+    samples = label_samples(known.book, run, table, run.baseline, run.candidate)
     return with_edits(replace(table, labels=samples, known_labels=known.by_metric(table)), store, run, cases)
 
 
@@ -103,7 +143,7 @@ def unusable_metrics(store: Store, run: RunRecord, table: ScoreTable, calls: Run
 def judges_of(store: Store, run: RunRecord) -> dict[str, JudgeStatus]:
     """By judged metric, what the latest calibration and audit say about its judge."""
     statuses = judge_statuses(store, run, store.root, config=run.calibration)
-    audits = stored_audits(store) if statuses else []
+    audits = stored_audits(LabelBook.of(store, run)) if statuses else []
     for info in run.metrics:
         if info.judged:
             note, failed = audit_status(audits, info, run)
@@ -127,9 +167,15 @@ def _cases_gone_since_a_block(
     store: Store, run: RunRecord, found: Evaluation, cases: Sequence[Case]
 ) -> Iterator[str]:
     """With no stored baseline, only an earlier run can show that the cases which broke were taken out."""
-    if found.verdict == "block" or run.signature.get("stored_baseline") or run.undrawn or not run.baseline:
+    if (
+        found.verdict == "block"
+        or run.signature.get("stored_baseline")
+        or run.undrawn
+        or run.main_run
+        or not run.baseline
+    ):
         return
-    for earlier in store.runs(limit=_RUNS_LOOKED_BACK, until=run.number - 1):
+    for earlier in store.runs(_RUNS_LOOKED_BACK, until=run.number - 1, origins=WITH_VERDICT):
         blocked = (earlier.document or {}).get("verdict") == "block"
         if blocked and earlier.systems == run.systems and earlier.case_set != run.case_set:
             now = {case.digest for case in cases}
@@ -144,7 +190,7 @@ def _cases_gone_since_a_block(
 
 def _more_unreadable(store: Store, run: RunRecord, found: Evaluation) -> Iterator[str]:
     """Warn when a judge's replies are unreadable more often than chance explains, against the run before."""
-    for previous in store.runs(limit=1, until=run.number - 1):
+    for previous in () if run.main_run else store.runs(1, until=run.number - 1, origins=WITH_VERDICT):
         for name in found.judges:
             before, total = _unreadable((previous.document or {}).get("systems", {}), name)
             now, of = _unreadable(plain(found.systems), name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,8 +11,7 @@ from pathlib import Path
 
 from jurat.errors import InputError, unknown
 from jurat.formats.baseline import BaselineCase, read_entries, read_header
-from jurat.models.config import files_digest
-from jurat.records import Case, Output, Repetition, Score
+from jurat.records import Case, Output, Repetition, Score, digest
 from jurat.store import runs
 from jurat.store.database import Store
 from jurat.store.journal import Journal
@@ -39,6 +39,11 @@ class SystemRef:
         return self.system in self.run.repetition.deterministic
 
     @property
+    def source(self) -> str:
+        """What tells it from other stored systems: a file's content, or else its name, which has its run."""
+        return str(self.run.signature.get("file") or self.name)
+
+    @property
     def limit(self) -> int | None:
         """For recorded outputs, how many of its repeats are not just copies."""
         return self.run.repetition.limits.get(self.system)
@@ -58,22 +63,19 @@ class SystemRef:
     def output_digests(self) -> dict[str, list[str]]:
         """The digests of its outputs, by case id."""
         found: dict[str, list[str]] = {}
-        for system, case_id, digest, _ in self.store.output_digests(self.run):
+        for system, case_id, output, _ in self.store.output_digests(self.run):
             if system == self.system:
-                found.setdefault(case_id, []).append(digest)
+                found.setdefault(case_id, []).append(output)
         return found
 
 
 def find_system(store: Store, text: str, folder: Path = Path()) -> SystemRef:
     """`old` is that system in its latest run, `3` is run 3's candidate, and `old@3` says both."""
-    stored = [run for run in store.runs() if run.origin == "run"]
-    for run in reversed(stored):
-        copied = run.baseline if "stored_baseline" in run.signature else None
-        if text in run.systems and text != copied:
-            return SystemRef(store, run, text, text)
+    for run in store.runs(1, origins=["run"], system=text):
+        return SystemRef(store, run, text, text)
     if named := _RUN.fullmatch(text):
         run = store.run(int(named["run"]))
-        if run.origin == "compare" and not named["system"]:
+        if run.origin in ("compare", "anchor") and not named["system"]:
             raise InputError(
                 f"Run {run.number} only compares {' and '.join(run.systems)}, and made no outputs of its "
                 "own. Name the run that did: `jurat runs` lists them."
@@ -92,17 +94,18 @@ def find_system(store: Store, text: str, folder: Path = Path()) -> SystemRef:
         raise InputError(
             f"There is no file {folder / text}. `jurat export --baseline SYSTEM FILE` writes one."
         )
-    known = dict.fromkeys(system for run in reversed(stored) for system in run.systems)
+    known = runs.past_systems(store)
     raise InputError(f"{unknown('system, run or file', text, known)} `jurat runs` lists the runs.")
 
 
 def latest_run(store: Store) -> RunRecord:
     """The latest run that made its own outputs. A stored comparison lacks all but two of the systems."""
-    return next((run for run in reversed(store.runs()) if run.origin == "run"), None) or store.run()
+    return next(iter(store.runs(1, origins=["run"])), None) or store.run()
 
 
-def names_a_run(text: str) -> bool:
-    return _RUN.fullmatch(text) is not None
+def run_named(text: str) -> int | None:
+    """The number in `3` or `old@3`."""
+    return int(named["run"]) if (named := _RUN.fullmatch(text)) else None
 
 
 def _candidate_of(run: RunRecord) -> str:
@@ -117,7 +120,7 @@ def _candidate_of(run: RunRecord) -> str:
 def system_in_file(store: Store, path: Path) -> SystemRef:
     """The system in an exported baseline, which is copied into a run of its own when it is first seen."""
     header = read_header(path)
-    key = f"file {files_digest([path])}"
+    key = file_key(path)
     if run := runs.finished_run(store, key):
         return SystemRef(store, run, header.system, path.name)
     cases = [entry.case for entry in read_entries(path, header)]
@@ -134,6 +137,15 @@ def system_in_file(store: Store, path: Path) -> SystemRef:
         listed = {"systems": {header.system: {"metrics": {}}}, "reasons": [f"Read from {path.name}."]}
         runs.finish_run(store, run, listed)
     return SystemRef(store, run, header.system, path.name)
+
+
+def file_key(path: Path) -> str:
+    """What a baseline file is known by. Line ends do not count, as git changes them between machines."""
+    content = hashlib.sha256()
+    with path.open("rb") as file:
+        for line in file:
+            content.update(line.replace(b"\r\n", b"\n"))
+    return f"file {digest([content.hexdigest()])}"
 
 
 def _save_entry(journal: Journal, position: int, entry: BaselineCase) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,17 @@ from jurat.store.rows import RunRecord
 from jurat.store.usage import judge_calls, system_calls
 
 
-def usage_of(calls: Sequence[CallFigures]) -> Usage:
-    """A total is unknown as soon as one of its parts is."""
+def usage_of(calls: Sequence[CallFigures], made: Callable[[CallFigures], bool] = lambda call: True) -> Usage:
+    """A total is unknown as soon as one of its parts is. The calls that were not `made` now are reused."""
     if not calls:
         return Usage()
-    _, inputs, outputs, latencies, costs, versions = zip(*calls, strict=True)
+    _, _, inputs, outputs, latencies, costs, versions = zip(*calls, strict=True)
     timed = [latency for latency in latencies if latency is not None]
     median, p95 = np.percentile(timed, [50, 95]).tolist() if timed else (None, None)
+    paid = [call.cost for call in calls if made(call)]
     return Usage(
+        reused=len(calls) - len(paid),
+        spent=None if None in paid else math.fsum(filter(None, paid)),
         calls=len(calls),
         input_tokens=None if None in inputs else sum(inputs),
         output_tokens=None if None in outputs else sum(outputs),
@@ -38,16 +42,30 @@ class RunCalls:
 
     def __init__(self, store: Store, run: RunRecord) -> None:
         self._run = run
-        self.usage = {system: usage_of(system_calls(store, run.number, system)) for system in run.systems}
+        self.of_systems = {system: system_calls(store, run.number, system) for system in run.systems}
         self._judged = {
             info.name: {system: judge_calls(store, run.number, system, info.name) for system in run.systems}
             for info in run.metrics
             if info.judged
         }
+        # The comparison with an anchor shares its main run's calls, and answers only for those that it adds.
+        self._counted = RunCalls(store, store.run(run.main_run, unfinished=True)).ids if run.main_run else ()
+        self.usage = {system: usage_of(calls, self._made) for system, calls in self.of_systems.items()}
+
+    @property
+    def ids(self) -> set[int]:
+        judged = (call for metric in self._judged for call in self.of_judge(metric))
+        return {call.call for call in chain(judged, *self.of_systems.values())}
+
+    def of_judge(self, metric: str) -> list[CallFigures]:
+        return list(chain.from_iterable(self._judged.get(metric, {}).values()))
 
     def judge_usage(self, system: str) -> Usage | None:
         calls = {call.call: call for by_system in self._judged.values() for call in by_system[system]}
-        return usage_of(list(calls.values())) if calls else None
+        return usage_of(list(calls.values()), self._made) if calls else None
+
+    def _made(self, call: CallFigures) -> bool:
+        return call.run == (self._run.main_run or self._run.number) and call.call not in self._counted
 
     def reported_versions(self) -> dict[str, Any]:
         return {

@@ -7,7 +7,7 @@ that correct the judge can set aside what the judge says.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cache
 
@@ -71,7 +71,7 @@ TABLE = (
 )
 """The first row that applies gives a question's verdict."""
 
-_WORST_FIRST: tuple[Verdict, ...] = ("block", "invalid", "inconclusive")
+WORST_FIRST: tuple[Verdict, ...] = ("block", "invalid", "inconclusive", "pass")
 
 
 @dataclass(frozen=True)
@@ -95,10 +95,13 @@ class Decision:
 def decide(questions: Iterable[Question], *, gating: bool = True) -> Decision:
     """The worst outcome that counts is the verdict. Without `gating`, only a block or `invalid` is one."""
     outcomes = {question: _outcome(question.role, question.findings) for question in questions}
-    counted = {outcome.verdict for outcome in outcomes.values() if outcome.counts}
-    verdict: Verdict = next((verdict for verdict in _WORST_FIRST if verdict in counted), "pass")
+    verdict = worst({outcome.verdict for outcome in outcomes.values() if outcome.counts})
     asked = gating and any(question.role is Role.REQUIRED for question in outcomes)
     return Decision(verdict if asked or verdict in ("block", "invalid") else None, outcomes)
+
+
+def worst(verdicts: Collection[Verdict | None]) -> Verdict:
+    return next((verdict for verdict in WORST_FIRST if verdict in verdicts), "pass")
 
 
 @cache

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
 
 from jurat.labels.results import Corrected, JudgeStatus
-from jurat.records import Estimate, Kind, Scope, Signature, Verdict
+from jurat.records import EarlierVerdict, Estimate, Kind, Scope, Signature, Verdict
 
 Basis: TypeAlias = Literal["checks", "scores", "judge", "human_labels", "model_labels"]
 """What a verdict rests on: deterministic checks, a table's scores, a judge alone, or a corrected judge."""
@@ -91,6 +91,10 @@ class Usage:
     latency_median_ms: float | None = None
     latency_p95_ms: float | None = None
     model_versions: tuple[str, ...] = ()
+    reused: int = 0
+    """How many of the calls this run did not make: they came from the cache or from a file."""
+    spent: float | None = None
+    """US dollars for the others, or `None` when any price is unknown."""
 
 
 @dataclass(frozen=True)
@@ -261,6 +265,18 @@ class Evaluation:
     settling: Settling | None = None
     strict: bool = False
     """`gate.strict` is set, so an inconclusive verdict fails the build."""
+    anchor: Evaluation | None = None
+    """The comparison with `gate.anchor`. This `verdict` is the worse of the two."""
+    retired_cases: tuple[str, ...] = ()
+    """Of such a comparison, the anchor's cases that an accepted change has removed or edited since."""
+    earlier: tuple[EarlierVerdict, ...] = ()
+    """The verdicts of earlier runs of the same systems and code on the same cases, oldest first."""
+    pinned: str | None = None
+    """The committed run file whose replies were taken, so that its labels apply."""
+    _anchor_decides: bool = False
+    """The comparison with the anchor is the worse one."""
+    _absent_baseline: bool = False
+    """The gate's baseline file does not exist, and `jurat accept` would write it."""
     _can_settle: bool = False
     """The verdict is inconclusive, and `--settle` might decide it."""
 

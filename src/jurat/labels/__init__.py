@@ -2,9 +2,12 @@
 
 Read it in the order in which a label is made and used:
 
-1. `sampling` draws a stratified random sample, and `draws` makes one for a run and keeps it in the store.
+1. `sampling` draws a stratified random sample, and `draws` makes one for a run and keeps it.
 2. `batch` turns a draw into items for a rater, who sees only what `blind` allows, on the `page` or a `sheet`.
 3. `samples` reads a draw's labels back into a score table. `known` finds every other label on the same
    outputs, and `earlier` warns of those that no longer fit.
 4. `correction` corrects the judge's figures for the gate, and `calibration` says if it can be trusted.
+
+All of them read and write through the `book`, which joins the store with the committed labels `file`.
+`sharing` says what only this machine knows.
 """

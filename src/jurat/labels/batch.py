@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from jurat.errors import InputError
+from jurat.labels.book import LabelBook
 from jurat.labels.sampling import ABSENT, is_identical
 from jurat.records import Case, MetricInfo, Reply, Signature, digest
 from jurat.store import labels
-from jurat.store.database import Store
 from jurat.store.labels import ContentKey, Draw, Label, LabelRole, Ratings
 from jurat.store.rows import RunRecord
 
@@ -34,11 +34,11 @@ class Rater:
             # A container's user often has no name.
             return cls("rater")
 
-    def check(self, store: Store) -> None:
+    def check(self, book: LabelBook) -> None:
         """Refuse a name that changes from person to model or back: their labels must not be confused."""
         if not self.name.strip():
             raise InputError("A rater needs a name. Give one with --rater, or with --model for a model.")
-        if labels.read_raters(store.db).get(self.name, self.by_model) != self.by_model:
+        if book.raters().get(self.name, self.by_model) != self.by_model:
             was, flag = ("a person", "--rater") if self.by_model else ("a model", "--model")
             raise InputError(f"{self.name!r} has labelled as {was}. Use {flag}, or another name.")
 
@@ -82,7 +82,7 @@ class LabelProgress:
 class Batch:
     """One draw, for one metric of a run that holds its texts."""
 
-    store: Store
+    book: LabelBook
     run: RunRecord
     info: MetricInfo
     draw: Draw
@@ -104,22 +104,25 @@ class Batch:
     @cached_property
     def cases(self) -> dict[str, Case]:
         drawn = set(self.items.values())
-        return {case.id: case for case in self.store.cases(self.run) if case.id in drawn}
+        return {case.id: case for case in self.book.store.cases(self.run) if case.id in drawn}
 
     def replies(self, key: ContentKey) -> list[Reply]:
-        found = self.store.replies_to(self.run, self.items[key])
+        found = self.book.store.replies_to(self.run, self.items[key])
         return [found[output] for output in key[1:] if output]
 
     def ratings(self) -> dict[ContentKey, Ratings]:
         """The labels on each item, as they are stored at this moment. An item may have none."""
-        found = labels.read_ratings(self.store.db, self.info)
+        found = self.book.ratings(self.info)
         return {key: found.get(key) or Ratings(self.info) for key in self.items}
 
     def save(
-        self, key: ContentKey, rater: Rater, value: float | None, note: str = "", role: LabelRole = "label"
+        self, rater: Rater, answers: Mapping[ContentKey, tuple[float | None, str]], role: LabelRole = "label"
     ) -> None:
-        label = Label(rater.name, value, rater.by_model, note)
-        labels.save_label(self.store.db, self.info, key, label, role)
+        """Save each item's value and note. Call it inside the book's `writing`."""
+        if answers:
+            self.book.save_draw(self.draw, self.run)
+            given = {key: Label(rater.name, v, rater.by_model, note) for key, (v, note) in answers.items()}
+            self.book.save_labels(self.info, given, role)
 
     def progress(self) -> LabelProgress:
         ratings = list(self.ratings().values())

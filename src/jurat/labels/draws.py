@@ -9,11 +9,11 @@ from dataclasses import replace
 from jurat.errors import InputError, unknown
 from jurat.labels import sampling
 from jurat.labels.batch import Batch
+from jurat.labels.book import LabelBook
 from jurat.labels.samples import Population
 from jurat.records import MetricInfo, digest
 from jurat.scores import Stratum
-from jurat.store.database import Store
-from jurat.store.labels import Draw, SamplingUnit, bound_to, read_draws, read_ratings, save_draw
+from jurat.store.labels import Draw, SamplingUnit, bound_to
 from jurat.store.rows import RunRecord
 
 DEFAULT_COUNT = 100
@@ -30,7 +30,7 @@ def _judged_metrics(run: RunRecord, metric: str | None) -> list[MetricInfo]:
 
 
 def draw_batch(
-    store: Store,
+    book: LabelBook,
     run: RunRecord,
     *,
     metric: str | None = None,
@@ -44,25 +44,26 @@ def draw_batch(
     `more` is added only to a draw that is fully labelled, so that the same command can resume.
     """
     info = _one_metric(run, metric)
-    population = Population(store, run, store.table(run), *_systems(run, info, system))
+    population = Population(book, run, book.store.table(run), *_systems(run, info, system))
     if info.kind == "pairwise":
         identical = 0
-    with store.transaction():
-        if (draw := population.draw(info)) is None:
+    with book.writing():
+        ratings = book.ratings(info)
+        if (draw := population.draw(info, ratings)) is None:
             count = count or more or DEFAULT_COUNT
             identical = min(sampling.RATE_LABELS, count // 2) if identical is None else identical
             draw = _first_draw(population, info, count, identical)
         else:
-            finished = len(draw.reached(info.kind, read_ratings(store.db, info))) == len(draw.drawn())
-            draw = _top_up(store, draw, count or 0, identical or 0, more if finished else 0)
-    return Batch(store, run, info, draw)
+            finished = len(draw.reached(info.kind, ratings)) == len(draw.drawn())
+            draw = _top_up(draw, count or 0, identical or 0, more if finished else 0)
+        return Batch(book, run, info, book.save_draw(draw, run))
 
 
 def split_batch(
-    store: Store, run: RunRecord, *, metric: str | None = None, system: str | None = None
+    book: LabelBook, run: RunRecord, *, metric: str | None = None, system: str | None = None
 ) -> Batch:
     """The outputs that split a panel. They are hand-picked, so they tune a judge and correct nothing."""
-    info = _one_metric(run, metric)
+    store, info = book.store, _one_metric(run, metric)
     if system is not None and system not in run.systems:
         raise InputError(unknown("system", system, run.systems))
     cases = {case.id: case for case in store.cases(run)}
@@ -77,27 +78,30 @@ def split_batch(
     if not units:
         raise InputError(f'No output split the judges of "{info.name}" in run {run.number}.')
     population = digest("split", sorted((u.case_id, *u.keys(info.kind)) for u in units))
-    with store.transaction():
-        if (draw := next(read_draws(store.db, info, population), None)) is None:
+    with book.writing():
+        if (draw := next(iter(book.draws(info, population)), None)) is None:
             seed = digest(run.seed, population)
             random.Random(seed).shuffle(units)
             units = [replace(unit, position=i, round=0) for i, unit in enumerate(units)]
-            picked = Draw(bound_to(info), population, run.number, seed, units, hand_picked=True)
-            draw = save_draw(store.db, picked)
-    return Batch(store, run, info, draw)
+            draw = Draw(bound_to(info), population, run.number, seed, units, hand_picked=True)
+        return Batch(book, run, info, book.save_draw(draw, run))
 
 
-def earlier_batches(store: Store, run: RunRecord, metric: str | None) -> list[Batch]:
-    """Every draw for this run's judges, newest first: with this run where the outputs are the same."""
+def earlier_batches(book: LabelBook, run: RunRecord, metric: str | None) -> list[Batch]:
+    """Every draw for this run's judges whose outputs the store has, newest first.
+
+    Where the outputs are the same, it comes with this run.
+    """
     batches = []
     systems = run.baseline, run.candidate or next(iter(run.systems))
-    population = Population(store, run, store.table(run), *systems)
+    population = Population(book, run, book.store.table(run), *systems)
     for info in _judged_metrics(run, metric):
         current = population.digests(info.name)
-        for draw in read_draws(store.db, info):
-            source = run if draw.population in current else store.run(draw.run)
-            batches.append(Batch(store, source, info, draw))
-    return sorted(batches, key=lambda batch: -batch.draw.id)
+        for draw in book.draws(info):
+            if draw.population in current or draw.run:
+                source = run if draw.population in current else book.store.run(draw.run)
+                batches.append(Batch(book, source, info, draw))
+    return sorted(batches, key=lambda batch: batch.draw.created, reverse=True)
 
 
 def _one_metric(run: RunRecord, metric: str | None) -> MetricInfo:
@@ -124,7 +128,7 @@ def _systems(run: RunRecord, info: MetricInfo, system: str | None) -> tuple[str 
 
 
 def _first_draw(population: Population, info: MetricInfo, count: int, identical: int) -> Draw:
-    store, run, table = population.store, population.run, population.table
+    run, table = population.run, population.table
     baseline, candidate, outputs = population.baseline, population.candidate, population.outputs
     content = population.digests(info.name)[0]
     # Outputs that were mended after an earlier draw must not be the ones that are drawn again.
@@ -152,10 +156,10 @@ def _first_draw(population: Population, info: MetricInfo, count: int, identical:
             f'There is nothing to label for "{info.name}" in run {run.number}: '
             "its outputs are missing, or the same from both systems."
         )
-    return save_draw(store.db, Draw(bound_to(info), content, run.number, seed, units))
+    return Draw(bound_to(info), content, run.number, seed, units)
 
 
-def _top_up(store: Store, draw: Draw, count: int, identical: int, more: int) -> Draw:
+def _top_up(draw: Draw, count: int, identical: int, more: int) -> Draw:
     drawn = draw.drawn()
     same = sum(sampling.is_identical(unit.stratum) for unit in drawn)
     stage = 1 + (drawn[-1].round or 0)
@@ -168,7 +172,7 @@ def _top_up(store: Store, draw: Draw, count: int, identical: int, more: int) -> 
     )
     if len(sample.drawn) == len(drawn):
         return draw
-    return save_draw(store.db, replace(draw, units=_placed(draw.units, sample, stage)))
+    return replace(draw, units=_placed(draw.units, sample, stage))
 
 
 def _placed(

@@ -8,11 +8,13 @@ from collections.abc import Collection, Iterable, Iterator
 from jurat.labels.known import KnownLabel, KnownLabels
 from jurat.records import MetricInfo
 from jurat.store.database import Store
-from jurat.store.labels import Draw, Subject, bound_to, read_draws, read_outputs, read_ratings
+from jurat.store.label_rows import read_outputs
+from jurat.store.labels import Draw, Subject, bound_to
 from jurat.store.rows import RunRecord
-from jurat.store.runs import undrawn
-from jurat.text import count
+from jurat.store.runs import digests_of, finished_run
+from jurat.text import count, moment
 
+_RUNS_LOOKED_BACK = 20
 _RULED_OUT = 5
 """When this many labelled outputs of one system and run were looked for, and none is a changed output of the
 candidate, those labels are taken to be about another change."""
@@ -36,13 +38,13 @@ def labels_wait_for_more(store: Store, run: RunRecord) -> bool:
         changed |= {(case, output) for output in _changed(known, case_id)}
     baseline = _baseline_outputs(known)
     for info in labelled:
-        unseen_failures, missed = set(), Counter[tuple[int, str]]()
+        unseen_failures, missed = set(), Counter[tuple[str, str]]()
         for (case, output, _), label in known.matched(info).items():
             if (case, output) in changed:
                 return True
             if label.system == run.baseline or (label.case.id, output) in baseline:
                 continue
-            source, fails = (label.run, label.system), _fails(run, info, label)
+            source, fails = (label.drawn, label.system), _fails(run, info, label)
             if case not in seen and fails:
                 unseen_failures.add(source)
             elif case in seen and (fails or output not in seen[case]):
@@ -57,8 +59,9 @@ def unused_labels(known: KnownLabels, corrected: Collection[str]) -> Iterator[st
     uncorrected = [info for info in known.judged if info.name not in corrected]
     for info in filter(known.given, uncorrected):
         if draw := _outdated_draw(known, info):
+            source = f"run {draw.run}" if draw.run else moment(draw.created)
             yield (
-                f'The labels for "{info.name}" from run {draw.run} do not correct this run, because their '
+                f'The labels for "{info.name}" from {source} do not correct this run, because their '
                 "draw is no random sample of its outputs. `jurat label` draws afresh, and asks only about "
                 "outputs that have no label."
             )
@@ -72,7 +75,7 @@ def unused_labels(known: KnownLabels, corrected: Collection[str]) -> Iterator[st
 
 def _outdated_draw(known: KnownLabels, info: MetricInfo) -> Draw | None:
     """The latest labelled draw that shares a changed output with this run, and once corrected one like it."""
-    run, ratings = known.run, read_ratings(known.store.db, info)
+    run, ratings = known.run, known.book.ratings(info)
     if not (run.candidate or len(run.systems) == 1):
         return None
     changed = {
@@ -81,7 +84,7 @@ def _outdated_draw(known: KnownLabels, info: MetricInfo) -> Draw | None:
         for output in _changed(known, case.id)
         for name in (case.id, case.digest)
     }
-    for draw in read_draws(known.store.db, info):
+    for draw in known.book.draws(info):
         if draw.hand_picked or bool(draw.units[0].opponent) != bool(run.baseline):
             continue
         keys = (key for unit in draw.reached(info.kind, ratings) for key in unit.keys(info.kind))
@@ -118,8 +121,9 @@ def _lost_cases(known: KnownLabels, info: MetricInfo, draw: Draw | None) -> Iter
             "count: the outputs are the same, but the cases were edited. Undo the edit, or label them again "
             "with `jurat label`."
         )
-    runs = {label.run for _, label in rows} | ({draw.run} if draw else set())
-    gone = {label.case.id for label in lost if label.run in runs} - undrawn(known.store, known.run).keys()
+    draws = {label.drawn for _, label in rows} | ({draw.created} if draw else set())
+    undrawn = digests_of(known.store, known.run, "undrawn")
+    gone = {label.case.id for label in lost if label.drawn in draws} - undrawn.keys()
     if ids := sorted(gone - edited):
         yield (
             f'The labels for "{info.name}" on {count(len(ids), "case")}, such as {ids[0]!r}, no longer '
@@ -167,7 +171,7 @@ def _on_changed_outputs(known: KnownLabels, info: MetricInfo) -> list[tuple[str,
 
 
 def _baseline_outputs(known: KnownLabels) -> set[tuple[str, str]]:
-    """The baseline's outputs by case id: those of this run, and those of the last whole run that had it."""
+    """The baseline's outputs by case id: those of this run, and those of a recent whole run that had it."""
     run, outputs = known.run, [known.outputs.get(known.run.baseline or "", {})]
 
     def is_baseline(other: RunRecord, system: str) -> bool:
@@ -175,7 +179,10 @@ def _baseline_outputs(known: KnownLabels) -> set[tuple[str, str]]:
             return stored in (other.signature.get("file"), f"{system}@{other.number}")
         return other.systems[system] == run.systems.get(run.baseline or "")
 
-    whole = (other for other in reversed(known.store.runs()) if not other.stop and other.number != run.number)
+    recent = known.store.runs(_RUNS_LOOKED_BACK)[::-1]
+    if stored := run.signature.get("stored_baseline"):
+        recent += filter(None, [finished_run(known.store, stored)])
+    whole = (other for other in recent if not other.stop and other.number != run.number)
     if found := next(((o, system) for o in whole for system in o.systems if is_baseline(o, system)), None):
         outputs.append(read_outputs(known.store.db, found[0].number).get(found[1], {}))
     return {(case_id, o) for each in outputs for case_id, repeats in each.items() for o in repeats.values()}

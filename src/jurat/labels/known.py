@@ -1,4 +1,4 @@
-"""Every label that is about an output of a run, found by content in the store and the frozen calibration.
+"""Every label that is about an output of a run, found by its content.
 
 A label that cannot correct the judge still says what happened to its own output. So it is found whatever
 draw it came from, and after the systems, the metric or the case have been renamed.
@@ -14,21 +14,17 @@ from functools import cached_property
 
 import numpy as np
 
+from jurat.labels.book import LabelBook
+from jurat.labels.calibration.collect import drawn_outputs
 from jurat.labels.calibration.labelled import LabelledOutput
-from jurat.labels.calibration.saved import frozen_calibrations, frozen_outputs
+from jurat.labels.calibration.saved import frozen_calibrations
 from jurat.records import Case, MetricInfo, Score
 from jurat.scores import Labels, SamplingDesign, ScoreColumn, ScoreTable
 from jurat.store.database import Store
-from jurat.store.labels import (
-    ContentKey,
-    Subject,
-    bound_to,
-    read_inclusions,
-    read_outputs,
-    read_ratings,
-    read_subjects,
-)
+from jurat.store.label_rows import read_outputs
+from jurat.store.labels import ContentKey, Subject, bound_to
 from jurat.store.rows import RunRecord
+from jurat.store.runs import past_metrics
 
 
 @dataclass(frozen=True)
@@ -42,8 +38,8 @@ class KnownLabel:
     """The digests of the output and, for a pairwise metric, of the other one."""
     system: str
     """What the output's system was called then."""
-    run: int
-    """The run that it was drawn from. 0 for a label of the frozen file."""
+    drawn: str
+    """When its draw was made, which tells draws apart. Empty for a label of the frozen file."""
     property: str
     value: float | None
     """`None` while the raters are evenly split."""
@@ -52,22 +48,27 @@ class KnownLabel:
     """Its sampling weight. `None` if the raters skipped ahead to it, or it was picked by hand."""
     hand_picked: bool
 
+    @classmethod
+    def of(cls, kept: LabelledOutput, drawn: str, hand_picked: bool) -> KnownLabel:
+        about = (kept.case, *kept.key[1:], kept.system, drawn, kept.property)
+        return cls(*about, kept.label, kept.by_model, kept.weight, hand_picked)
+
 
 class KnownLabels:
     """Finds the labels of one run, which need not have finished."""
 
     def __init__(self, store: Store, run: RunRecord, cases: Sequence[Case] | None = None) -> None:
-        self.store, self.run = store, run
+        self.store, self.run, self.book = store, run, LabelBook.of(store, run)
         self.judged = [info for info in run.metrics if info.judged]
-        self._case_sets = {run.case_set: {case.id: case for case in cases}} if cases else {}
+        self._cases = cases
         self._became: dict[str, Case | None] = {}
         self._given: dict[str, list[KnownLabel]] = {}
         self._matched: dict[str, dict[ContentKey, KnownLabel]] = {}
 
-    @property
+    @cached_property
     def cases(self) -> dict[str, Case]:
         """All that the run planned, by id."""
-        return self._cases_of(self.run)
+        return {case.id: case for case in self._cases or self.store.cases(self.run, planned=True)}
 
     @cached_property
     def outputs(self) -> dict[str, dict[str, dict[int, str]]]:
@@ -106,12 +107,12 @@ class KnownLabels:
         """The settled labels on this run's cases, whatever their outputs, by each case's present digest.
 
         Of several on one output, a person's outranks a model's. Then the one counts that was given for this
-        very property and case, and then the later one, so the store's outranks its frozen copy.
+        very property and case, and then the later one, so a label outranks its frozen copy.
         """
 
-        def rank(label: KnownLabel) -> tuple[bool, bool, bool, int]:
+        def rank(label: KnownLabel) -> tuple[bool, bool, bool, str]:
             unchanged = label.case.digest in self._by_digest
-            return not label.by_model, label.property == bound_to(info), unchanged, label.run
+            return not label.by_model, label.property == bound_to(info), unchanged, label.drawn
 
         if info.name not in self._matched:
             found: dict[ContentKey, KnownLabel] = {}
@@ -136,19 +137,25 @@ class KnownLabels:
 
     def read(self, info: MetricInfo) -> Iterator[KnownLabel]:
         """The labels that are bound to this very property and scale. A pair comes from both of its sides."""
-        for label, opponent in (*self._from_file(info), *self._from_store(info)):
+        frozen = (kept for kept in self.book.frozen if (kept.property, kept.scale) == Subject.of(info))
+        every = [(kept, "", not kept.weight) for kept in frozen]
+        every += [
+            (kept, draw.created, unit.hand_picked) for kept, (draw, unit, _) in drawn_outputs(self.book, info)
+        ]
+        for kept, drawn, hand_picked in every:
+            label = KnownLabel.of(kept, drawn, hand_picked)
+            label = replace(label, case=self._by_digest.get(kept.case.digest, kept.case)) if drawn else label
             yield label
             if label.opponent:
                 value = label.value and -label.value
                 yield replace(
-                    label, output=label.opponent, opponent=label.output, system=opponent, value=value
+                    label, output=label.opponent, opponent=label.output, system=kept.opponent, value=value
                 )
 
     @cached_property
     def unclaimed(self) -> list[Subject]:
         """The properties, with their scales, that have labels and that no metric of the run is bound to."""
-        labelled = {*read_subjects(self.store.db), *(Subject(o.property, o.scale) for o in self._frozen)}
-        return sorted(labelled - {Subject.of(info) for info in self.judged})
+        return sorted(self.book.subjects() - {Subject.of(info) for info in self.judged})
 
     def same_case(self, old: Case) -> Case | None:
         """The case of this run that a labelled case has become. `None` if it was edited or removed."""
@@ -189,44 +196,18 @@ class KnownLabels:
             found[case.input, case.context].append(case)
         return found
 
-    @cached_property
-    def _frozen(self) -> list[LabelledOutput]:
-        return frozen_outputs(self.store.root / self.run.calibration.file)
-
-    def _from_file(self, info: MetricInfo) -> Iterator[tuple[KnownLabel, str]]:
-        """Each label with the name of its opponent's system."""
-        for kept in self._frozen:
-            if (kept.property, kept.scale) == Subject.of(info):
-                other = kept.opponent_output.digest if kept.opponent_output else ""
-                about = (kept.case, kept.output.digest, other, kept.system, 0, kept.property)
-                label = KnownLabel(*about, kept.label, kept.by_model, kept.weight, not kept.weight)
-                yield label, kept.opponent
-
-    def _from_store(self, info: MetricInfo) -> Iterator[tuple[KnownLabel, str]]:
-        ratings = read_ratings(self.store.db, info)
-        inclusions = read_inclusions(self.store.db, info, ratings)
-        runs = {number: self.store.run(number) for number in {found.run for found in inclusions.values()}}
-        for key, (number, unit, weight) in inclusions.items():
-            case = self._by_digest.get(key.case_digest) or self._cases_of(runs[number])[unit.case_id]
-            system, rated = unit.keys(info.kind)[key], ratings[key]
-            about = (case, key.output_digest, key.opponent_digest, system, number, bound_to(info))
-            yield KnownLabel(*about, rated.value(), rated.by_model(), weight, unit.hand_picked), unit.opponent
-
-    def _cases_of(self, run: RunRecord) -> dict[str, Case]:
-        if run.case_set not in self._case_sets:
-            self._case_sets[run.case_set] = {case.id: case for case in self.store.cases(run, planned=True)}
-        return self._case_sets[run.case_set]
-
     def _former_properties(self, info: MetricInfo) -> list[str]:
         """The unclaimed properties that had this metric's judge or criterion, as before a rename."""
         names = [subject.property for subject in self.unclaimed if subject.scale == info.scale]
         if not names:
             return []
         marks: dict[str, set[str]] = defaultdict(set)
-        for metric in [info, *(metric for run in self.store.runs() for metric in run.metrics)]:
+        for metric in [info, *past_metrics(self.store)]:
             if metric.judged and metric.scale == info.scale:
                 marks[bound_to(metric)] |= {metric.signature, metric.criterion} - {""}
-        for calibration in frozen_calibrations(self.store.root / self.run.calibration.file):
+        for draw in self.book.filed().draws.values():
+            marks[draw.property].update(draw.judge)
+        for calibration in frozen_calibrations(self.book.frozen_file):
             marks[calibration.property].add(calibration.judge_signature)
         return [name for name in names if marks[name] & marks[bound_to(info)]]
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
+from jurat.labels.book import LabelBook
 from jurat.records import Case, MetricInfo, Score, digest
 from jurat.scores import Labels, SamplingDesign, ScoreColumn, ScoreTable
-from jurat.store.database import Store
-from jurat.store.labels import ContentKey, Draw, Ratings, read_draws, read_outputs, read_ratings
+from jurat.store.label_rows import read_outputs
+from jurat.store.labels import ContentKey, Draw, Ratings
 from jurat.store.rows import RunRecord
 
 
@@ -18,7 +18,7 @@ from jurat.store.rows import RunRecord
 class Population:
     """The outputs that a draw is made from: a run's first repeat, for one system or a compared pair."""
 
-    store: Store
+    book: LabelBook
     run: RunRecord
     table: ScoreTable
     baseline: str | None
@@ -26,12 +26,12 @@ class Population:
 
     @cached_property
     def cases(self) -> dict[str, Case]:
-        return {case.id: case for case in self.store.cases(self.run)}
+        return {case.id: case for case in self.book.store.cases(self.run)}
 
     @cached_property
     def outputs(self) -> dict[str, dict[str, str]]:
         """Digests by system and case id."""
-        saved = read_outputs(self.store.db, self.run.number)
+        saved = read_outputs(self.book.store.db, self.run.number)
         return {
             system: {case_id: found[0] for case_id, found in saved.get(system, {}).items() if 0 in found}
             for system in filter(None, (self.baseline, self.candidate))
@@ -57,10 +57,13 @@ class Population:
         paired = [i for i in positions if self.table.case_ids[i] not in self.unpaired]
         return [self._digest(paired), self._digest(positions)]
 
-    def draw(self, info: MetricInfo) -> Draw | None:
-        """The random draw that was made from these very outputs."""
-        found = (read_draws(self.store.db, info, population) for population in self.digests(info.name))
-        return next(chain.from_iterable(found), None)
+    def draw(self, info: MetricInfo, ratings: Mapping[ContentKey, Ratings]) -> Draw | None:
+        """The random draw that was made from these very outputs.
+
+        Two branches can each have made one. It is then the one that the raters got further in.
+        """
+        found = (draw for content in self.digests(info.name) for draw in self.book.draws(info, content))
+        return max(found, key=lambda draw: len(draw.reached(info.kind, ratings)), default=None)
 
     def sample(self, info: MetricInfo, draw: Draw, ratings: Mapping[ContentKey, Ratings]) -> Labels | None:
         """The draw's labels, as far as the raters have got. `None` before the first."""
@@ -101,15 +104,16 @@ class Population:
 
 
 def label_samples(
-    store: Store, run: RunRecord, table: ScoreTable, baseline: str | None, candidate: str | None
+    book: LabelBook, run: RunRecord, table: ScoreTable, baseline: str | None, candidate: str | None
 ) -> dict[str, Labels]:
     """By metric, the labels drawn at random from these very outputs: none that is stale or hand-picked."""
     if candidate is None and len(run.systems) != 1:
         return {}
-    population = Population(store, run, table, baseline, candidate or next(iter(run.systems)))
+    population = Population(book, run, table, baseline, candidate or next(iter(run.systems)))
     samples = {}
     for info in run.metrics:
-        ratings = read_ratings(store.db, info) if info.judged else {}
-        if ratings and (draw := population.draw(info)) and (sample := population.sample(info, draw, ratings)):
+        ratings = book.ratings(info) if info.judged else {}
+        draw = population.draw(info, ratings) if ratings else None
+        if draw and (sample := population.sample(info, draw, ratings)):
             samples[info.name] = sample
     return samples

@@ -12,9 +12,9 @@ from jurat.formats.rows import Row, fold
 from jurat.formats.tables import read_rows, write_rows
 from jurat.labels import blind
 from jurat.labels.batch import Batch, Rater
+from jurat.labels.book import LabelBook
 from jurat.labels.draws import earlier_batches
 from jurat.records import MetricInfo, digest
-from jurat.store.database import Store
 from jurat.store.labels import ContentKey
 from jurat.store.rows import RunRecord
 
@@ -48,7 +48,7 @@ def write_sheet(batch: Batch, path: Path, *, rater: str | None = None, columns: 
 
 
 def read_sheet(
-    store: Store,
+    book: LabelBook,
     run: RunRecord,
     path: Path,
     rater: Rater,
@@ -57,8 +57,8 @@ def read_sheet(
     encoding: str = "utf-8",
 ) -> tuple[Batch, list[str]]:
     """Save all of a sheet's labels or none. Returns the draw that it was made from, and warnings."""
-    rater.check(store)
-    draws = [(batch, _by_code(batch)) for batch in earlier_batches(store, run, metric)]
+    rater.check(book)
+    draws = [(batch, _by_code(batch)) for batch in earlier_batches(book, run, metric)]
     newest = {code: batch for batch, keys in draws[::-1] for code in keys}
     answers: dict[str, _SheetLabel] = {}
     for row in read_rows(
@@ -70,7 +70,8 @@ def read_sheet(
         if code not in newest:
             raise row.error(
                 f"the item {row.text('item')[:40]!r} is in no draw of this project. Keep the item column as "
-                "`jurat label --sheet` wrote it, and read the sheet where it was written."
+                "`jurat label --sheet` wrote it, and read the sheet where it was written, or after "
+                "a run with the same outputs."
             )
         answer = _answer(row, newest[code].info)
         first = answers.setdefault(code, answer)
@@ -83,7 +84,7 @@ def read_sheet(
         raise InputError(f"{path}: the label column is empty. Fill it in and save the file.")
 
     batch, keys = max(draws, key=lambda found: (len(found[1].keys() & answers), -len(found[1])))
-    with store.transaction():
+    with book.writing():
         for source, own in draws:
             filled = {c: a for c, a in answers.items() if a.given and newest[c] is source}
             _save(source, own, filled, rater)
@@ -151,10 +152,12 @@ def _save(
 ) -> None:
     """Save the labels that are new, so that reading the same sheet twice adds nothing."""
     ratings = batch.ratings() if answers else {}
+    new = {}
     for code, (row, value, _) in answers.items():
         earlier, note = ratings[keys[code]].labels.get(rater.name), row.text("note").strip()
         if not earlier or (earlier.value, earlier.note) != (value, note):
-            batch.save(keys[code], rater, value, note)
+            new[keys[code]] = value, note
+    batch.save(rater, new)
 
 
 def _skip_gaps(
@@ -164,8 +167,7 @@ def _skip_gaps(
     ratings, codes = batch.ratings(), [code for code in keys if code in answers]
     last = max((i for i, code in enumerate(codes) if answers[code].given), default=0)
     gaps = [code for code in codes[:last] if not ratings[keys[code]].labels]
-    for code in gaps:
-        batch.save(keys[code], rater, None, answers[code].row.text("note").strip())
+    batch.save(rater, {keys[code]: (None, answers[code].row.text("note").strip()) for code in gaps})
     return [answers[code].row for code in gaps]
 
 

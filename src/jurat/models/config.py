@@ -211,6 +211,11 @@ class ModelConfig(Settings):
         return self.model is not None or self.version is not None
 
     @property
+    def is_own_code(self) -> bool:
+        """Whether its replies come from the user's code, which can change while its settings do not."""
+        return self.model is None
+
+    @property
     def is_deterministic(self) -> bool:
         if self.deterministic is not None:
             return self.deterministic

@@ -24,7 +24,7 @@ from jurat.project.file import Project, Standards, load_project, named_standards
 from jurat.records import ANSWERED, MetricInfo
 from jurat.scores import ScoreColumn, ScoreTable, with_dimensions
 from jurat.settings.gate import GateConfig
-from jurat.store.database import Store
+from jurat.store.database import WITH_VERDICT, Store
 from jurat.store.rows import RunRecord
 from jurat.text import first_few
 
@@ -209,7 +209,7 @@ def _scores_due(project: Project, infos: Sequence[MetricInfo]) -> ScoreTable:
 def _pilot_run(store: Store, number: int | None) -> RunRecord | None:
     if number is not None:
         return store.run(number)
-    return next((run for run in store.runs(limit=20)[::-1] if run.origin != "file"), None)
+    return next(iter(store.runs(1, origins=WITH_VERDICT)), None)
 
 
 def _pilots(
@@ -226,7 +226,7 @@ def _pilots(
         if then and (then.kind, then.scale) == (info.kind, info.scale):
             pass_mark = project.config.calibration.pass_mark(info)
             found[name] = pilot_of_scores(table, name, f"run {run.number}", pass_mark, gated, critical)
-        elif info.kind == "pairwise" and (rankings := store.results("ranking", name)):
+        elif info.kind == "pairwise" and (rankings := store.results("ranking", name, last=1)):
             found[name] = pilot_of_ranking(rankings[-1].document)
     return found, MeasuredRepeats.of(
         whole, None if baseline in made.deterministic else made.limits.get(baseline)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from jurat.errors import InputError
 from jurat.formats.cases import CasesConfig
@@ -32,7 +32,18 @@ def _metric_name(name: str) -> str:
     return name
 
 
+def _labels_file(name: object) -> str:
+    path = Path(str(name))
+    if path.suffix.lower() != ".jsonl":
+        raise ValueError(
+            "Jurat writes this file as JSON Lines, so give it a name such as labels.jsonl. "
+            "`jurat label --from` reads a filled sheet"
+        )
+    return path.as_posix()
+
+
 Name = Annotated[str, Field(min_length=1)]
+LabelsFile = Annotated[str, BeforeValidator(_labels_file)]
 
 
 class ProjectConfig(Settings):
@@ -48,6 +59,8 @@ class ProjectConfig(Settings):
     """What a release is held to. Without it, a run only reports."""
     calibration: CalibrationConfig = CalibrationConfig()
     """What a judge is held to."""
+    labels: LabelsFile | None = None
+    """A file to commit, such as `labels.jsonl`, that keeps the labels and their samples for every clone."""
     concurrency: Annotated[int, Field(ge=1, le=10_000)] = 64
     """Calls in flight, per endpoint and model."""
     repeats: Annotated[int, Field(ge=1, le=1_000)] = 1
@@ -65,6 +78,7 @@ class Standards(Settings):
 
     gate: GateConfig | None = None
     calibration: CalibrationConfig = CalibrationConfig()
+    labels: LabelsFile | None = None
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,8 @@ def _tests(evaluation: Evaluation, strict: bool, config: Path | None) -> Iterato
     for rule in evaluation.rules:
         name = f"{rule.rule}: {metric_heading(rule.metric, rule.slice)}"
         yield _TestCase("rules", name, rule.verdict, rule.message)
+    if anchor := evaluation.anchor:
+        yield _TestCase("gate", "anchor", anchor.verdict, sentences.headline(anchor))
     alone = uncompared(evaluation)
     for metric, system, summary in all_summaries(evaluation):
         if system in alone:

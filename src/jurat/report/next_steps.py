@@ -23,7 +23,11 @@ def next_steps(
     """`in_report` leaves out the steps that lead to the HTML report."""
     if evaluation.run is None:
         return [] if in_report else list(_table_steps(evaluation))
-    steps = list(_project_steps(evaluation))
+    steps = list(
+        _project_steps(evaluation.anchor if evaluation.anchor and evaluation._anchor_decides else evaluation)
+    )
+    if evaluation._absent_baseline:
+        steps.insert(0, ("Make this run the baseline", ["accept"]))
     if not in_report:
         steps.append(("Write the full report", ["report", "--run", evaluation.run, "--html", "report.html"]))
     found = [NextStep(purpose, command(*words, *project_flags(config))) for purpose, words in steps]

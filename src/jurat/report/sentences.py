@@ -161,6 +161,8 @@ def footnotes(evaluation: Evaluation) -> dict[str, list[str]]:
         **repeated_cases(evaluation),
         "Rules": _rules(evaluation),
         **accounts(evaluation),
+        "Anchor": anchor(evaluation),
+        **history(evaluation),
         "Missing": _missing(evaluation),
         **details(evaluation),
         "Basis": basis(evaluation),
@@ -350,18 +352,59 @@ def _costs(evaluation: Evaluation) -> dict[str, list[str]]:
         own, judging = _spent(system.usage), _spent(system.judge_usage)
         latency = system.usage.latency_median_ms if system.usage else None
         speed = f"median {duration(latency)}" if latency and latency >= 1 else ""
-        parts = [", ".join(filter(None, [own, speed])), judging and f"judging took {judging}"]
+        parts = [", ".join(filter(None, [own, speed])), judging and f"judging: {judging}"]
         if any(parts):
             lines.append(f"{name}: {'; '.join(filter(None, parts))}.")
         if own or judging:
             label = "Cost"
-    return {label: lines}
+    return {label: [*lines, *_anchor_costs(evaluation)]}
 
 
 def _spent(usage: Usage | None) -> str:
+    """`20 calls, $1.00, and 80 calls reused ($4.00 saved)`"""
     if not usage or not usage.calls:
         return ""
-    if usage.cost is not None:
-        return f"{count(usage.calls, 'call')}, {dollars(usage.cost)}"
+    made = count(usage.calls - usage.reused, "call")
     of_a_model = usage.input_tokens or usage.output_tokens or usage.model_versions
-    return f"{count(usage.calls, 'call')}, price unknown" if of_a_model else ""
+    if usage.spent is not None:
+        made += f", {dollars(usage.spent)}"
+    elif of_a_model:
+        made += ", price unknown"
+    if not usage.reused:
+        return made if usage.spent is not None or of_a_model else ""
+    saved = f" ({dollars(usage.cost - (usage.spent or 0))} saved)" if usage.cost else ""
+    now = f"{made}, and" if usage.reused < usage.calls else "nothing spent,"
+    return f"{now} {count(usage.reused, 'call')} reused{saved}"
+
+
+def _anchor_costs(evaluation: Evaluation) -> list[str]:
+    """What the comparison with the anchor added, if anything."""
+    own = [usage for _, usage in usages(evaluation.anchor)] if evaluation.anchor else []
+    paid = [usage.spent for usage in own if usage.reused < usage.calls and usage.spent]
+    made = sum(usage.calls - usage.reused for usage in own)
+    return [f"The anchor took {count(made, 'more call')}, {dollars(sum(paid))}."] if paid else []
+
+
+def history(evaluation: Evaluation) -> dict[str, list[str]]:
+    """By label, what this run took over from earlier ones, and how those ended."""
+    found = {}
+    if evaluation.earlier:
+        verdicts = [f"{earlier.verdict} in run {earlier.run}" for earlier in reversed(evaluation.earlier)]
+        found["Earlier"] = [f"This same change ended in {listing(verdicts)}."]
+    if evaluation.pinned:
+        found["Pinned"] = [f"Replies were taken from the labelled run {evaluation.pinned}."]
+    return found
+
+
+def anchor(evaluation: Evaluation) -> list[str]:
+    """What the anchor's table leaves unsaid."""
+    if not (own := evaluation.anchor):
+        return []
+    compared = f"{own.baseline}, compared in run {own.run}." if own.run else f"{own.baseline}."
+    lines = [compared, *(line for lines in accounts(own).values() for line in lines)]
+    if retired := own.retired_cases:
+        lines.append(
+            f"{count(len(retired), 'case')} of the anchor went with accepted changes, and no longer "
+            f"{'counts' if len(retired) == 1 else 'count'}: {listing(retired, _LISTED_IDS)}."
+        )
+    return lines

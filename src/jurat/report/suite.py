@@ -14,6 +14,10 @@ def scope(evaluation: Evaluation) -> list[str]:
     """One sentence, or none where there is no verdict."""
     if evaluation.verdict in (None, "invalid"):
         return []
+    if (anchor := evaluation.anchor) and anchor.verdict == evaluation.verdict:
+        own = {found.scope for found in evaluation.metrics.values() if found.gated}
+        if evaluation._anchor_decides or (anchor.scope == evaluation.scope and evaluation.scope not in own):
+            return scope(anchor)
     gated = {name: found for name, found in evaluation.metrics.items() if found.gated}
     if not gated:
         return ["The hard rules were checked on these cases, which is no test of other traffic."]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from jurat.gate.results import Comparison, Evaluation, Rule, Summary
@@ -265,9 +265,13 @@ class TextTable:
 
 
 def tables(evaluation: Evaluation, max_slices: int, *, narrow: bool = False) -> list[TextTable]:
-    """The comparison, and then each system that is not in it. `narrow` tables fit in 80 columns."""
+    """The comparisons, and then each system that is in none. `narrow` tables fit in 80 columns."""
     found = [_comparison_table(evaluation, max_slices, narrow)]
     found += [_summary_table(evaluation, system, max_slices, narrow) for system in uncompared(evaluation)]
+    if evaluation.anchor:
+        older = _comparison_table(evaluation.anchor, max_slices, narrow)
+        older = replace(older, columns=["against the anchor", *older.columns[1:]])
+        found.insert(0 if evaluation._anchor_decides else 1, older)
     return [table.without_blank_columns() for table in found if table.rows]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -23,10 +23,12 @@ class Caller:
     """Answers from the store where it can, and lets equal requests that are in flight share one call.
 
     Failures are never cached. Replies from the user's code outlive the run only under a `version`. With
-    `fresh`, no reply of an earlier run is used.
+    `fresh`, no reply of an earlier run is used. The `pinned` replies, by `request_key`, come before all.
     """
 
-    def __init__(self, model: Model, journal: Journal, *, fresh: bool = False) -> None:
+    def __init__(
+        self, model: Model, journal: Journal, *, fresh: bool = False, pinned: Mapping[str, Reply] = {}
+    ) -> None:
         self.journal = journal
         self.started = 0
         """How many calls were sent."""
@@ -34,6 +36,8 @@ class Caller:
         """Of the calls sent. `None` once a model's price is unknown."""
         self._model = model
         self._fresh = fresh
+        self._pinned = pinned
+        self._copies: dict[str, StoredReply] = {}
         self._in_flight: dict[str, list[asyncio.Future[StoredReply]]] = {}
         self._flush_due = False
         self._write_error: Exception | None = None
@@ -47,6 +51,9 @@ class Caller:
             waiting: asyncio.Future[StoredReply] = asyncio.get_running_loop().create_future()
             self._in_flight[key].append(waiting)
             return await waiting
+        found = self._pinned_reply(key) if self._pinned else None
+        if found and (not judging or self._still_served(request, found[1])):
+            return found
         found = self.journal.find_call(key, any_run=not self._fresh)
         if found and (not judging or self._still_served(request, found[1])):
             return found
@@ -108,6 +115,12 @@ class Caller:
         if config.python and config.python.path is None:
             key += f" {config.python.source_digest if config.cacheable else id(config.python)}"
         return key if config.cacheable else f"{key} {self.journal.run}"
+
+    def _pinned_reply(self, key: str) -> StoredReply | None:
+        if key not in self._copies:
+            for asked in filter(self._pinned.__contains__, {key, key.removesuffix(f" {self.journal.run}")}):
+                self._copies[key] = self.journal.add_copy(asked, self._pinned[asked]), self._pinned[asked]
+        return self._copies.get(key)
 
     def _still_served(self, request: Request, cached: Reply) -> bool:
         """A provider can point a name at a new model version, whose verdicts must not mix with the old."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from jurat.errors import CallFailed, UserCodeFailed
 from jurat.metrics.base import Metric, Subject
 from jurat.models.systems.config import SystemConfig
-from jurat.records import Case, MetricInfo, MissingCause, Output, Reply, Score
+from jurat.records import ANSWERED, Case, MetricInfo, MissingCause, Output, Reply, Score
 from jurat.running.answers import with_answered
 from jurat.running.caller import Caller, MetricCaller
 from jurat.running.tasks import gather_or_cancel
@@ -30,6 +30,9 @@ class GeneratedOutput(NamedTuple):
     skips: Collection[str] = ()
     """The metrics that are not to score it."""
 
+
+FailedCall = tuple[str, str, int]
+"""The system, the case's id and the repeat."""
 
 RecordedSystem = Callable[[Case], Sequence[GeneratedOutput]]
 """A system whose outputs exist already, in an earlier run or an exported baseline."""
@@ -50,6 +53,8 @@ class CaseRunner:
     """Whether the run ends in a verdict, in which a reply with no answer must earn nothing."""
     judges_each_repeat: bool = False
     """Whether a repeat that gives an earlier one's output is judged afresh, as settling needs."""
+    failed: Mapping[FailedCall, GeneratedOutput] = field(default_factory=dict)
+    """Calls that failed in the run whose replies this one takes. Trying them again would hide that."""
 
     def at_hand(self, case: Case) -> list[GeneratedOutput]:
         """The case's outputs that exist already."""
@@ -60,6 +65,8 @@ class CaseRunner:
         return self._every_repeat
 
     async def generate(self, caller: Caller, case: Case, system: str, repeat: int) -> GeneratedOutput:
+        if self.failed and (failure := self.failed.get((system, case.id, repeat))):
+            return failure
         try:
             call, reply = await caller.ask(self.systems[system].request(case, repeat), system)
         except CallFailed as error:
@@ -128,6 +135,13 @@ class CaseRunner:
                 old = olds[i % len(olds)]
                 subject = Subject(case, new.reply or _NO_REPLY, new.system, new.repeat, old.system, old.reply)
                 yield subject, next((o for o in (new, old) if not o.reply), None)
+
+
+def failed_calls(outputs: Iterable[Output], scores: Iterable[Score]) -> dict[FailedCall, GeneratedOutput]:
+    """The outputs that have no reply. Those that failed `answered` are crashes of the user's own code."""
+    crashed = {(s.system, s.case_id, s.repeat) for s in scores if s.metric == ANSWERED and s.value == 0}
+    failed = {(o.system, o.case_id, o.repeat): o for o in outputs if not o.reply}
+    return {call: GeneratedOutput(output, call in crashed) for call, output in failed.items()}
 
 
 def _times_seen(seen: Counter[object] | None, subject: Subject) -> int:

@@ -19,7 +19,9 @@ class GateConfig(Settings):
     """The `gate` section. Margins and `max_drop` are fractions of each metric's scale."""
 
     baseline: str | None = None
-    """A system, a run or an exported file. Without one, only the hard rules apply."""
+    """A system, a run, or the file that `jurat accept` writes. Without one, only the hard rules apply."""
+    anchor: str | None = None
+    """A second, older baseline that must hold too, so that many small drops cannot add up."""
     candidate: str | None = None
     """The system that would ship."""
     margin: Margin = 0.05
@@ -64,6 +66,11 @@ class GateConfig(Settings):
             for name, info in metrics.items()
             if name == ANSWERED or (info.parent is None if self.metrics is None else name in self.metrics)
         ]
+
+    @property
+    def comparisons(self) -> int:
+        """How many comparisons share the chance of a false block."""
+        return 2 if self.anchor and self.baseline else 1
 
     def too_missing(self, share: float) -> bool:
         return share > self.max_missing + 1e-12

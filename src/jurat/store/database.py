@@ -8,16 +8,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from jurat.documents import case_from, metric_from
+from jurat.documents import case_from
 from jurat.errors import InputError
-from jurat.records import Case, EarlyStop, Output, Repetition, Reply, Score
+from jurat.records import Case, Output, Reply, Score
 from jurat.scores import ScoreTable
-from jurat.settings.calibration import CalibrationConfig
-from jurat.settings.gate import GateConfig
 from jurat.store import connection, rows
-from jurat.store.rows import CaseEdits, RunRecord, now
+from jurat.store.rows import Origin, RunRecord, now
+
+WITH_VERDICT: Sequence[Origin] = ("run", "compare")
+"""The runs that a command can mean by "the latest"."""
 
 
 def store_beside(config: Path) -> Path:
@@ -61,16 +62,36 @@ class Store:
     def transaction(self) -> AbstractContextManager[None]:
         return connection.transaction(self.db)
 
-    def runs(self, *, unfinished: bool = False, limit: int = -1, until: int | None = None) -> list[RunRecord]:
-        """The last `limit` finished runs up to number `until`, in the order in which they finished."""
-        where = "(? OR finished IS NOT NULL) AND number <= coalesce(?, number)"
-        order = "ORDER BY coalesce(finished, created) DESC, number DESC LIMIT ?"
-        return self._runs(f"{where} {order}", unfinished, until, limit)[::-1]
+    def runs(
+        self,
+        limit: int,
+        *,
+        unfinished: bool = False,
+        until: int | None = None,
+        origins: Sequence[Origin] = get_args(Origin),
+        system: str | None = None,
+    ) -> list[RunRecord]:
+        """The last `limit` finished runs up to number `until`, in the order in which they finished.
+
+        With a `system`, they are those that called it, and did not take it from a stored baseline.
+        """
+        where = (
+            "(:unfinished OR finished IS NOT NULL) AND +number <= coalesce(:until, number) "
+            "AND instr(:origins, json_extract(setup, '$.origin')) "
+            "AND (:system IS NULL OR (:system IN (SELECT key FROM json_each(setup, '$.systems')) AND NOT ("
+            "  json_extract(setup, '$.signature.stored_baseline') IS NOT NULL"
+            "  AND json_extract(setup, '$.gate.baseline') IS :system))) "
+            "ORDER BY coalesce(finished, created) DESC, number DESC LIMIT :limit"
+        )
+        values = {"unfinished": unfinished, "until": until, "origins": " ".join(origins), "system": system}
+        return self.runs_where(where, values | {"limit": limit})[::-1]
 
     def run(self, number: int | None = None, *, unfinished: bool = False) -> RunRecord:
         """A finished run, by default the one that finished last, which a resumed run may be."""
-        latest = "finished AND json_extract(setup, '$.origin') != 'file' ORDER BY finished DESC LIMIT 1"
-        found = self._runs(latest) if number is None else self._runs("number = ?", min(number, 2**62))
+        if number is None:
+            found = self.runs(1, origins=WITH_VERDICT)
+        else:
+            found = self.runs_where("number = ?", [min(number, 2**62)])
         if not found:
             what = "no finished run yet. Start one with `jurat run`" if number is None else f"no run {number}"
             raise InputError(f"There is {what}. `jurat runs` lists the runs.")
@@ -78,25 +99,20 @@ class Store:
             raise InputError(f"Run {number} has not finished. `jurat run` resumes it.")
         return found[0]
 
-    def _runs(self, where: str, *values: Any) -> list[RunRecord]:
-        query = f"SELECT number, case_set, created, finished, setup, document FROM runs WHERE {where}"
-        found = []
-        for number, case_set, created, finished, setup, document in self.db.execute(query, values):
-            fields = json.loads(setup)
-            fields["metrics"] = [metric_from(metric) for metric in fields["metrics"]]
-            fields["gate"] = GateConfig.model_validate(fields["gate"]) if fields["gate"] else None
-            # Every setting is stored, and the default file must not pass for one that the user named.
-            if fields["calibration"].get("file") == str(CalibrationConfig().file):
-                del fields["calibration"]["file"]
-            fields["calibration"] = CalibrationConfig.model_validate(fields["calibration"])
-            fields["stop"] = fields["stop"] and EarlyStop(**fields["stop"])
-            fields["repetition"] = Repetition(**fields.get("repetition", {}))
-            fields["edits"] = CaseEdits(**fields["edits"]) if fields.get("edits") else None
-            fields["document"] = document and json.loads(document)
-            found.append(
-                RunRecord(number=number, case_set=case_set, created=created, finished=finished, **fields)
+    def runs_where(self, where: str, values: Sequence[Any] | Mapping[str, Any]) -> list[RunRecord]:
+        """For the store's other modules, which write the SQL."""
+        query = f"SELECT setup, number, case_set, created, finished, document FROM runs WHERE {where}"
+        return [
+            rows.run_from(
+                json.loads(setup),
+                number=number,
+                case_set=case_set,
+                created=created,
+                finished=finished,
+                document=document and json.loads(document),
             )
-        return found
+            for setup, number, case_set, created, finished, document in self.db.execute(query, values)
+        ]
 
     def cases(self, run: RunRecord, *, planned: bool = False) -> list[Case]:
         """In the order of the run. After an early stop, those taken, or all that were `planned`."""
@@ -167,12 +183,12 @@ class Store:
         query = "INSERT INTO results (kind, key, created, document) VALUES (?, ?, ?, ?)"
         self.db.execute(query, (kind, key, now(), json.dumps(document)))
 
-    def results(self, kind: str, key: str | None = None) -> list[StoredResult]:
-        """Oldest first."""
-        query = (
-            "SELECT key, created, document FROM results WHERE kind = ? AND key = coalesce(?, key) ORDER BY id"
-        )
-        found = self.db.execute(query, (kind, key))
+    def results(self, kind: str, key: str | None = None, *, last: int = -1) -> list[StoredResult]:
+        """Oldest first: all, or the `last` so many."""
+        where = "kind = :kind" if key is None else "kind = :kind AND key = :key"
+        ids = f"SELECT id FROM results WHERE {where} ORDER BY id DESC LIMIT :last"
+        query = f"SELECT key, created, document FROM results WHERE id IN ({ids}) ORDER BY id"
+        found = self.db.execute(query, {"kind": kind, "key": key, "last": last})
         return [StoredResult(key, created, json.loads(document)) for key, created, document in found]
 
     def _taken(self, run: RunRecord, planned: bool = False) -> tuple[str, list[int]]:

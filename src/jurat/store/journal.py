@@ -9,6 +9,8 @@ from jurat.records import Output, Reply, Score
 from jurat.store import rows
 from jurat.store.database import Store
 
+COPIED = 0
+"""The run of a call that was made on another machine."""
 _ID_BLOCK = 10_000
 _FIND = f"SELECT id, {rows.REPLY} FROM calls WHERE key = ? AND (run = ? OR (shared AND ?)) ORDER BY id DESC"
 _INSERTS = {
@@ -25,13 +27,15 @@ class Journal:
     call has its id before it is written, from a block of ids set aside for this process.
     """
 
-    def __init__(self, store: Store, run: int | None = None) -> None:
+    def __init__(self, store: Store, run: int | None = None, *, calls_of: int = 0) -> None:
+        """With `calls_of`, the calls are filed under that run, and so shared with it."""
         self._store = store
         self._rows: dict[str, list[rows.SqlRow]] = {table: [] for table in _INSERTS}
         self._unwritten: dict[str, tuple[int, Reply]] = {}
         self._ids: Iterator[int] = iter(())
-        self.run = run or -self._next_id()
-        """Work outside a run, such as an audit, gets a negative number of its own."""
+        self._scored = run
+        self.run = calls_of or run or -self._next_id()
+        """The run that its calls belong to. Work outside a run, such as an audit, gets a negative number."""
 
     def find_call(self, key: str, *, any_run: bool = True) -> tuple[int, Reply] | None:
         """The latest reply under this key: from this run or, if allowed, one that another run shared."""
@@ -49,13 +53,19 @@ class Journal:
         self._unwritten[key] = (call, reply)
         return call
 
+    def add_copy(self, key: str, reply: Reply) -> int:
+        """A reply from another machine's run. No run here paid for it, and the cache does not offer it."""
+        call = self._next_id()
+        self._rows["calls"].append((call, key, COPIED, False, *rows.reply_row(reply), None))
+        return call
+
     def add_case(self, position: int, outputs: Iterable[Output], scores: Iterable[Score]) -> None:
         for o in outputs:
             seen = (o.reply.digest, len(o.reply.text)) if o.reply else (None, None)
             self._rows["outputs"].append(
-                (self.run, position, o.case_id, o.system, o.repeat, o.call, *seen, o.error)
+                (self._scored, position, o.case_id, o.system, o.repeat, o.call, *seen, o.error)
             )
-        self._rows["scores"] += [(self.run, position, *rows.score_row(score)) for score in scores]
+        self._rows["scores"] += [(self._scored, position, *rows.score_row(score)) for score in scores]
 
     def flush(self) -> None:
         if not any(self._rows.values()):
@@ -96,3 +106,9 @@ def shared_key(store: Store, call: int) -> str | None:
         "SELECT iif(shared, key, NULL) FROM calls WHERE id = ?", (call,)
     ).fetchone()[0]
     return key
+
+
+def request_key(store: Store, call: int) -> str:
+    """What the call asked, without the run to which a reply from unversioned code is confined."""
+    key, run = store.db.execute("SELECT key, run FROM calls WHERE id = ?", (call,)).fetchone()
+    return str(key) if run == COPIED else str(key).removesuffix(f" {run}")

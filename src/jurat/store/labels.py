@@ -1,21 +1,20 @@
-"""Labels, and the draws that asked for them. Callers hold the transaction.
+"""Labels, and the draws that asked for them.
 
-A label is bound to the content of a case and an output, not to a run. Its row is never deleted: a later
-label outranks it, and an undo only marks it.
+A label is bound to the content of a case and an output, not to a run. It is never deleted: a later label
+outranks it, and an undo only marks it.
 """
 
 from __future__ import annotations
 
-import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from statistics import fmean
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from jurat.records import Kind, MetricInfo
+from jurat.records import Kind, MetricInfo, digest
 from jurat.scores import Stratum
-from jurat.store.rows import now
 
 LabelRole: TypeAlias = Literal["label", "recheck", "settled"]
 """A rater's own label, their second look at it (which only measures drift), or the last word on a dispute."""
@@ -53,6 +52,23 @@ class Label:
     """`None` is a skip. For a pair: 1 when the output beats the opponent, 0 for a tie, -1 for a loss."""
     by_model: bool = False
     note: str = ""
+
+
+@dataclass(frozen=True)
+class GivenLabel:
+    """A label as it is kept: what it is about, and when it was given."""
+
+    subject: Subject
+    key: ContentKey
+    label: Label
+    role: LabelRole
+    created: str
+    """To the microsecond, in UTC. Of a rater's labels on one output, the latest is in force."""
+
+    @cached_property
+    def id(self) -> str:
+        """The same in every store and file."""
+        return digest(self.subject.property, self.key, self.label.rater, self.created)[:16]
 
 
 @dataclass
@@ -109,6 +125,19 @@ class SamplingUnit:
     def hand_picked(self) -> bool:
         return self.stratum.pairing == "split"
 
+    def row(self) -> list[Any]:
+        """Its fields in their order, as they are kept."""
+        return [
+            self.stratum.name if name == "stratum" else getattr(self, name)
+            for name in self.__dataclass_fields__
+        ]
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> SamplingUnit:
+        fields = dict(zip(cls.__dataclass_fields__, row, strict=True))
+        fields["stratum"] = Stratum.named(fields["stratum"])
+        return cls(**fields)
+
     def keys(self, kind: Kind) -> dict[ContentKey, str]:
         """The labels that it needs, each with its system. Identical outputs need one; as a pair, none."""
         if kind == "pairwise":
@@ -116,6 +145,11 @@ class SamplingUnit:
             return {pair: self.system} if self.output_digest != self.opponent_digest else {}
         sides = ((self.opponent_digest, self.opponent), (self.output_digest, self.system))
         return {ContentKey(self.case_digest, output): system for output, system in sides if output}
+
+    def any_keys(self) -> list[ContentKey]:
+        """All that a label on it can be about, for any kind of metric and from either side of a pair."""
+        pairs = self.keys("pairwise")
+        return [*self.keys("pass_fail"), *pairs, *(pair.mirrored() for pair in pairs)]
 
 
 @dataclass(frozen=True)
@@ -126,11 +160,27 @@ class Draw:
     population: str
     """A digest of all the outputs that it was drawn from."""
     run: int
+    """The run in this store that has those outputs. 0 for a draw that only the labels file has."""
     seed: str
     units: Sequence[SamplingUnit]
     hand_picked: bool = False
-    id: int = 0
-    """0 until it is stored."""
+    created: str = ""
+    """When it was first drawn. A top-up keeps that time."""
+    judge: Sequence[str] = ()
+    """The judge's signature and criterion then, by which its labels are found after a rename."""
+    models: Mapping[str, str] = field(default_factory=dict)
+    """By system, its model, where that is known."""
+
+    @cached_property
+    def id(self) -> str:
+        """The same in every store and file. A top-up has another."""
+        units = sorted((unit.row() for unit in self.units), key=lambda row: row[:3])
+        return digest(self.property, self.population, self.seed, self.hand_picked, self.created, units)[:16]
+
+    @cached_property
+    def order(self) -> list[tuple[str, str, Stratum]]:
+        """What was drawn, in a form in which a top-up begins with the draw that it extends."""
+        return [(unit.case_id, unit.output_digest, unit.stratum) for unit in self.drawn()]
 
     def drawn(self) -> list[SamplingUnit]:
         """The units that were drawn, in the order of labelling."""
@@ -149,14 +199,10 @@ class Draw:
 class Inclusion(NamedTuple):
     """How an output came to be labelled."""
 
-    run: int
+    draw: Draw
     unit: SamplingUnit
     weight: float | None
     """Its sampling weight: how many outputs of its stratum it stands for. `None` if it was hand-picked."""
-
-
-_UNIT_COLUMNS = [column.name for column in fields(SamplingUnit)]
-_IN_FORCE = "property = ? AND low = ? AND high = ? AND undone IS NULL"
 
 
 def bound_to(info: MetricInfo) -> str:
@@ -171,111 +217,31 @@ def agree(info: MetricInfo, values: Iterable[float | None]) -> bool:
     return not given or max(given) - min(given) <= allowed
 
 
-def save_label(
-    db: sqlite3.Connection, info: MetricInfo, key: ContentKey, label: Label, role: LabelRole
-) -> None:
-    row = (bound_to(info), *info.scale, *key, label.rater, label.by_model, role, label.value, label.note)
-    db.execute("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", (*row, now()))
-
-
-def undo_label(db: sqlite3.Connection, number: int) -> None:
-    db.execute("UPDATE labels SET undone = ? WHERE id = ?", (now(), number))
-
-
-def label_history(db: sqlite3.Connection, info: MetricInfo, rater: str) -> list[tuple[int, ContentKey, str]]:
-    """The number, subject and note of each label that a rater could undo, oldest first."""
-    rows = db.execute(
-        "SELECT id, note, case_digest, output_digest, opponent_digest FROM labels"
-        f" WHERE {_IN_FORCE} AND rater = ? ORDER BY id",
-        (bound_to(info), *info.scale, rater),
-    )
-    return [(number, ContentKey(*key), note) for number, note, *key in rows]
-
-
-def read_ratings(db: sqlite3.Connection, info: MetricInfo) -> dict[ContentKey, Ratings]:
-    """Every label in force that was given on this metric's scale. A pair is found from either side."""
+def ratings_of(info: MetricInfo, labels: Iterable[GivenLabel]) -> dict[ContentKey, Ratings]:
+    """What these labels, oldest first, come to. A pair is found from either side."""
     found: dict[ContentKey, Ratings] = {}
-    for *digests, rater, by_model, role, value, note in db.execute(
-        "SELECT case_digest, output_digest, opponent_digest, rater, by_model, role, value, note"
-        f" FROM labels WHERE {_IN_FORCE} ORDER BY id",
-        (bound_to(info), *info.scale),
-    ):
-        key, given = ContentKey(*digests), Label(rater, value, bool(by_model), note)
-        sides = {key: given}
-        if key.opponent_digest:
-            sides[key.mirrored()] = replace(given, value=value and -value)
+    for given in labels:
+        sides = {given.key: given.label}
+        if given.key.opponent_digest:
+            value = given.label.value
+            sides[given.key.mirrored()] = replace(given.label, value=value and -value)
         for side, label in sides.items():
             ratings = found.setdefault(side, Ratings(info))
-            if role == "settled":
+            if given.role == "settled":
                 ratings.settled = label
             else:
-                (ratings.rechecks if role == "recheck" else ratings.labels)[rater] = label
+                (ratings.rechecks if given.role == "recheck" else ratings.labels)[label.rater] = label
     return found
 
 
-def read_raters(db: sqlite3.Connection) -> dict[str, bool]:
-    """Everyone who has given a label, and whether they are a model."""
-    rows = db.execute("SELECT rater, max(by_model) FROM labels WHERE undone IS NULL GROUP BY rater")
-    return {rater: bool(by_model) for rater, by_model in rows}
-
-
-def read_subjects(db: sqlite3.Connection) -> list[Subject]:
-    """Everything that has a label in force."""
-    rows = db.execute("SELECT DISTINCT property, low, high FROM labels WHERE undone IS NULL")
-    return [Subject(name, (low, high)) for name, low, high in rows]
-
-
-def read_outputs(db: sqlite3.Connection, run: int) -> dict[str, dict[str, dict[int, str]]]:
-    """What a run's labels could be bound to: its outputs' digests by system, case id and repeat."""
-    found: dict[str, dict[str, dict[int, str]]] = {}
-    query = "SELECT system, case_id, repeat, digest FROM outputs WHERE run = ? AND call ORDER BY position"
-    for system, case_id, repeat, output in db.execute(query, (run,)):
-        found.setdefault(system, {}).setdefault(case_id, {})[repeat] = output
-    return found
-
-
-def save_draw(db: sqlite3.Connection, draw: Draw) -> Draw:
-    """Record a new draw, or the top-up of a stored one. Returns it as it is stored."""
-    number = draw.id
-    if not number:
-        row = (draw.property, draw.population, draw.hand_picked, draw.run, draw.seed, now())
-        number = db.execute("INSERT INTO draws VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
-    rows = (
-        [number, *(unit.stratum.name if name == "stratum" else getattr(unit, name) for name in _UNIT_COLUMNS)]
-        for unit in draw.units
-    )
-    db.executemany(f"INSERT OR REPLACE INTO draw_units VALUES (?{', ?' * len(_UNIT_COLUMNS)})", rows)
-    return replace(draw, id=number, units=_read_units(db, number))
-
-
-def read_draws(db: sqlite3.Connection, info: MetricInfo, population: str | None = None) -> Iterator[Draw]:
-    """The draws for a metric's property, newest first: all, or those from one population."""
-    rows = db.execute(
-        "SELECT id, property, population, hand_picked, run, seed FROM draws"
-        " WHERE property = ? AND population = coalesce(?, population) ORDER BY id DESC",
-        (bound_to(info), population),
-    )
-    for number, name, source, hand_picked, run, seed in rows.fetchall():
-        yield Draw(name, source, run, seed, _read_units(db, number), bool(hand_picked), number)
-
-
-def _read_units(db: sqlite3.Connection, draw: int) -> list[SamplingUnit]:
-    query = f"SELECT {', '.join(_UNIT_COLUMNS)} FROM draw_units WHERE draw = ? ORDER BY case_id, system"
-    rows = [dict(zip(_UNIT_COLUMNS, row, strict=True)) for row in db.execute(query, (draw,))]
-    for row in rows:
-        row["stratum"] = Stratum.named(row["stratum"])
-    return [SamplingUnit(**row) for row in rows]
-
-
-def read_inclusions(
-    db: sqlite3.Connection, info: MetricInfo, ratings: Mapping[ContentKey, Ratings]
+def inclusions_of(
+    info: MetricInfo, draws: Sequence[Draw], ratings: Mapping[ContentKey, Ratings]
 ) -> dict[ContentKey, Inclusion]:
-    """Each labelled output or pair once: under the newest random draw that reached it, or hand-picked."""
+    """Each labelled output or pair once: under the first random draw that reached it, or hand-picked."""
     given = {key for key, rated in ratings.items() if rated.votes()}
-    draws = list(read_draws(db, info)) if given else []
     samples = [(draw, draw.reached(info.kind, ratings), False) for draw in draws if not draw.hand_picked]
     # An output that the raters did not reach in a random draw may owe its label to a hand-picked one.
-    draws.sort(key=lambda draw: not draw.hand_picked)
+    draws = sorted(draws, key=lambda draw: not draw.hand_picked)
     found: dict[ContentKey, Inclusion] = {}
     for draw, units, hand_picked in [*samples, *((draw, draw.drawn(), True) for draw in draws)]:
         sizes = Counter(unit.stratum for unit in draw.units)
@@ -284,5 +250,5 @@ def read_inclusions(
             for key in unit.keys(info.kind):
                 if key in given and key not in found and key.mirrored() not in found:
                     weight = None if hand_picked else sizes[unit.stratum] / labelled[unit.stratum]
-                    found[key] = Inclusion(draw.run, unit, weight)
+                    found[key] = Inclusion(draw, unit, weight)
     return found

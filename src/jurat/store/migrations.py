@@ -156,4 +156,27 @@ def _second(db: sqlite3.Connection) -> None:
     """
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_first, _second]
+# A query uses an index on an expression only if it spells the expression in the same way.
+_THIRD = """
+CREATE INDEX runs_by_time ON runs (coalesce(finished, created), number);
+CREATE INDEX runs_by_resume_key ON runs (resume_key);
+CREATE INDEX runs_by_change ON runs (json_extract(setup, '$.change'));
+CREATE INDEX results_by_kind ON results (kind, key);
+
+ALTER TABLE labels ADD COLUMN filed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE draws ADD COLUMN filed INTEGER NOT NULL DEFAULT 0;
+UPDATE labels SET created = substr(created, 1, 19) || printf('.%06d+00:00', id % 1000000);
+UPDATE draws SET created = substr(created, 1, 19) || printf('.%06d+00:00', id % 1000000);
+"""
+
+
+def _third(db: sqlite3.Connection) -> None:
+    """Indexes keep commands from reading the whole history, and `filed` marks what a labels file has.
+
+    That file orders labels by time, so those of one second get microseconds that keep their order. A run's
+    `setup` gains its labels file, its anchor, its code, and the earlier verdicts on its change.
+    """
+    _execute_all(db, _THIRD)
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_first, _second, _third]

@@ -6,13 +6,26 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
-from jurat.records import EarlyStop, MetricInfo, MissingCause, Repetition, Reply, Score, ToolCall, digest
+from jurat.documents import metric_from, plain
+from jurat.records import (
+    EarlierVerdict,
+    EarlyStop,
+    MetricInfo,
+    MissingCause,
+    Repetition,
+    Reply,
+    Score,
+    ToolCall,
+    digest,
+)
 from jurat.settings.calibration import CalibrationConfig
 from jurat.settings.gate import GateConfig
 
 SqlRow = Sequence[Any]
+Origin: TypeAlias = Literal["run", "file", "compare", "anchor"]
+"""An exported baseline that was read, a comparison across runs and one with an anchor are runs too."""
 
 REPLY = "finish_reason, input_tokens, output_tokens, latency_ms, cost, model_version, details, text"
 SCORE = (
@@ -38,10 +51,12 @@ class CaseEdits:
     removed: Sequence[str]
     slices: Mapping[str, Sequence[str]]
     """By slice, the cases that have left it since the baseline. They still count in it."""
+    retired: Sequence[str] = ()
+    """Of an anchor, the cases that the gate's baseline lacks too. They were accepted, and do not count."""
 
     @property
     def digest(self) -> str:
-        return digest(self.new, self.removed, self.slices)
+        return digest(self.new, self.removed, self.slices, *self.retired)
 
 
 @dataclass(frozen=True)
@@ -64,12 +79,29 @@ class RunRecord:
     """By metric, why its two sides cannot be compared."""
     fresh: bool = False
     """It reads no reply that another run cached."""
-    origin: Literal["run", "file", "compare"] = "run"
-    """An exported baseline that was read, and a comparison across runs, are kept as runs too."""
+    origin: Origin = "run"
     edits: CaseEdits | None = None
     undrawn: str = ""
     """Where a `sample` left cases out, the key under which the store lists them."""
     repetition: Repetition = field(default_factory=Repetition)
+    labels: str = ""
+    """The project's labels file, if it has one."""
+    anchor_run: int = 0
+    """The run that compares its candidate with the gate's anchor."""
+    main_run: int = 0
+    """Of such a run, the one that it belongs to."""
+    absent_baseline: str = ""
+    """The file that the gate names as its baseline, where that did not exist."""
+    code: str = ""
+    """The key under which the store lists the digests of the project's source files."""
+    change: str = ""
+    """Equal for runs of the same systems and code on the same cases."""
+    earlier: Sequence[EarlierVerdict] = ()
+    """The verdicts of such runs before it."""
+    handed_over: bool = False
+    """It was made on another machine, and read from a run file."""
+    pinned: str = ""
+    """The committed run file whose replies it took."""
     number: int = 0
     case_set: int = 0
     created: str = ""
@@ -84,6 +116,29 @@ class RunRecord:
     @property
     def candidate(self) -> str | None:
         return self.gate.candidate if self.gate else None
+
+
+def setup_of(run: RunRecord) -> dict[str, Any]:
+    """As JSON, the fields of a run that have no column of their own."""
+    names = run.__dataclass_fields__.keys() - {"number", "case_set", "created", "finished", "document"}
+    return {name: plain(getattr(run, name)) for name in sorted(names)}
+
+
+def run_from(setup: Mapping[str, Any], **columns: Any) -> RunRecord:
+    # Every setting is stored, and the default file must not pass for one that the user named.
+    calibration = dict(setup["calibration"])
+    if calibration.get("file") == str(CalibrationConfig().file):
+        del calibration["file"]
+    typed = {
+        "metrics": [metric_from(metric) for metric in setup["metrics"]],
+        "gate": GateConfig.model_validate(setup["gate"]) if setup["gate"] else None,
+        "calibration": CalibrationConfig.model_validate(calibration),
+        "stop": setup["stop"] and EarlyStop(**setup["stop"]),
+        "repetition": Repetition(**setup.get("repetition", {})),
+        "edits": CaseEdits(**setup["edits"]) if setup.get("edits") else None,
+        "earlier": [EarlierVerdict(**earlier) for earlier in setup.get("earlier", ())],
+    }
+    return RunRecord(**{**setup, **typed, **columns})
 
 
 def reply_row(reply: Reply) -> SqlRow:

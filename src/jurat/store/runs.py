@@ -7,13 +7,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
-from jurat.documents import plain, sparse
-from jurat.records import Case, MissingCause, digest
+from jurat.documents import metric_from, sparse
+from jurat.records import Case, MetricInfo, MissingCause, digest
 from jurat.store import connection, rows
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord, now
+
+DigestsKind: TypeAlias = Literal["undrawn", "code"]
+"""The digests of the cases that a `sample` left out, by id, or of the project's source files, by path."""
 
 
 def cases_digest(cases: Sequence[Case]) -> str:
@@ -37,7 +40,7 @@ def start_run(
                 "(? AND json_extract(setup, '$.repetition.budget_spent'))) ORDER BY number DESC"
             )
             for (number,) in store.db.execute(query, (None if run.fresh else resume_key, settles)).fetchall():
-                if held.enter_context(connection.lock(_lock_file(store, number))):
+                if held.enter_context(connection.lock(lock_file(store, number))):
                     store.db.execute(
                         "UPDATE runs SET finished = NULL, document = NULL WHERE number = ?", (number,)
                     )
@@ -49,13 +52,13 @@ def start_run(
                 )
                 values = (resume_key, _save_cases(store, cases), now(), _setup(run))
                 ((number,),) = store.db.execute(query, values)
-                held.enter_context(connection.lock(_lock_file(store, number)))
+                held.enter_context(connection.lock(lock_file(store, number)))
         found = store.run(number, unfinished=True)
         yield replace(
             run, number=found.number, case_set=found.case_set, created=found.created, fresh=found.fresh
         )
     if store.run(number, unfinished=True).finished:
-        _lock_file(store, number).unlink(missing_ok=True)
+        lock_file(store, number).unlink(missing_ok=True)
 
 
 def finished_run(store: Store, resume_key: str) -> RunRecord | None:
@@ -69,14 +72,12 @@ def unfinished_since(store: Store, run: RunRecord, system: str | None = None) ->
 
     It is for a command that took `run` by default. With a `system`, only the runs that have it count.
     """
-    made = [each for each in store.runs(unfinished=True) if each.origin == "run"]
     # A comparison has a new number, and outputs that are older.
-    since = max((each.number for each in made if each.finished and each.number <= run.number), default=0)
-    later = [
-        each.number
-        for each in made
-        if each.number > since and not each.finished and (system is None or system in each.systems)
-    ]
+    made = "json_extract(setup, '$.origin') = 'run'"
+    finished = f"{made} AND finished IS NOT NULL AND number <= ? ORDER BY number DESC LIMIT 1"
+    since = max((each.number for each in store.runs_where(finished, [run.number])), default=0)
+    unfinished = store.runs_where(f"{made} AND finished IS NULL AND number > ?", [since])
+    later = [each.number for each in unfinished if system is None or system in each.systems]
     if not later:
         return []
     used = f"{system} is that of" if system else "this is from"
@@ -121,25 +122,47 @@ def forget_cases(store: Store, run: RunRecord, positions: Collection[int]) -> No
             store.db.executemany(query, [(run.number, position) for position in positions])
 
 
-def save_undrawn(store: Store, digests: Mapping[str, str]) -> str:
-    """Keep the digests, by id, of the cases that a sample left out. Returns the key for the run's record."""
+def runs_of_change(store: Store, change: str, limit: int) -> list[RunRecord]:
+    """The last finished runs with this `change`, oldest first."""
+    where = "json_extract(setup, '$.change') = ? AND finished IS NOT NULL ORDER BY number DESC LIMIT ?"
+    return store.runs_where(where, [change, limit])[::-1]
+
+
+def past_systems(store: Store) -> list[str]:
+    """The name of every system that was ever run, the latest first."""
+    query = (
+        "SELECT key FROM runs, json_each(setup, '$.systems') WHERE json_extract(setup, '$.origin') = 'run' "
+        "AND finished IS NOT NULL GROUP BY key ORDER BY max(number) DESC, min(id)"
+    )
+    return [name for (name,) in store.db.execute(query)]
+
+
+def past_metrics(store: Store) -> list[MetricInfo]:
+    """Every version of every metric that a run had."""
+    query = "SELECT DISTINCT value FROM runs, json_each(setup, '$.metrics')"
+    return [metric_from(json.loads(metric)) for (metric,) in store.db.execute(query)]
+
+
+def save_digests(store: Store, kind: DigestsKind, digests: Mapping[str, str]) -> str:
+    """Keep a list that many runs share. Returns the key for the field of that name in a run's record."""
     key = digest(digests) if digests else ""
-    if key and not store.results("undrawn", key):
-        store.save_result("undrawn", key, digests)
+    if key and not store.results(kind, key):
+        store.save_result(kind, key, digests)
     return key
 
 
-def undrawn(store: Store, run: RunRecord) -> Mapping[str, str]:
-    return store.results("undrawn", run.undrawn)[0].document if run.undrawn else {}
+def digests_of(store: Store, run: RunRecord, kind: DigestsKind) -> Mapping[str, str]:
+    key = getattr(run, kind)
+    return store.results(kind, key)[0].document if key else {}
 
 
-def _lock_file(store: Store, number: int) -> Path:
+def lock_file(store: Store, number: int) -> Path:
+    """The process that is working on a run holds this."""
     return store.path.with_name(f"{store.path.stem}-run-{number}.lock")
 
 
 def _setup(run: RunRecord) -> str:
-    names = run.__dataclass_fields__.keys() - {"number", "case_set", "created", "finished", "document"}
-    return json.dumps({name: plain(getattr(run, name)) for name in sorted(names)}, default=str)
+    return json.dumps(rows.setup_of(run), default=str)
 
 
 def _save_cases(store: Store, cases: Sequence[Case]) -> int:

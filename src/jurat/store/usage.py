@@ -5,7 +5,7 @@ from __future__ import annotations
 from jurat.records import CallFigures
 from jurat.store.database import Store
 
-_FIGURES = "calls.id, input_tokens, output_tokens, latency_ms, cost, model_version"
+_FIGURES = "calls.id, calls.run, input_tokens, output_tokens, latency_ms, cost, model_version"
 
 
 def system_calls(store: Store, run: int, system: str) -> list[CallFigures]:

@@ -1,8 +1,7 @@
-"""`jurat export`: a baseline for a clean machine, or a run's scores as a table."""
+"""`jurat export`: a run's scores as a table, or the whole run for another machine."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,61 +10,27 @@ from typing import Any
 
 from jurat.errors import InputError
 from jurat.evaluation.removed import removed_records, with_former_slices
-from jurat.evaluation.system_refs import SystemRef
-from jurat.formats.baseline import BaselineCase, BaselineHeader, read_header, write_baseline
+from jurat.evaluation.reuse.run_file import read_run_file, write_run_file
 from jurat.formats.cells import NOT_APPLICABLE
 from jurat.formats.tables import read_rows, write_rows
-from jurat.records import ANSWERED, Case, CaseRecords, MetricInfo
+from jurat.records import ANSWERED, CaseRecords, MetricInfo
 from jurat.scores import with_dimensions
 from jurat.store.database import Store
-from jurat.store.journal import shared_key
 from jurat.store.rows import RunRecord
-from jurat.store.runs import most_repeats
-from jurat.text import count
 
 _KEY_COLUMNS = ("id", "system", "slice", "group", "repeat")
 _TEXT_COLUMNS = ("input", "output", "error")
 
 
-def export_baseline(ref: SystemRef, path: Path) -> int:
-    """Write one system's outputs and scores, and say how many cases that is."""
-    store, run = ref.store, ref.run
-    if run.stop:
-        raise InputError(
-            f"Run {run.number} stopped early, so it lacks cases that a baseline needs. "
-            "Run it again without --stop-early: the replies so far are cached."
-        )
-    _overwrite_only(path, "baseline", lambda: read_header(path))
-    metrics = {info.name: info for info in run.metrics if info.kind != "pairwise"}
-    # Recorded outputs give the same text for each repeat, which a later run must not take for fresh tries.
-    fresh = math.inf if ref.deterministic else ref.limit or math.inf
-
-    def entry(case: Case) -> BaselineCase:
-        scores = [score for score in ref.scores(case) if score.metric in metrics and score.repeat < fresh]
-        calls = list(dict.fromkeys(call for score in scores for call in score.calls))
-        return BaselineCase(
-            case,
-            [output for output in ref.outputs(case) if output.repeat < fresh],
-            [replace(score, calls=tuple(map(calls.index, score.calls))) for score in scores],
-            [(shared_key(store, call), reply) for call, reply in store.replies(calls).items()],
-        )
-
-    header = BaselineHeader(
-        ref.system, run.systems[ref.system], list(metrics.values()), len(ref.cases), ref.deterministic
-    )
-    write_baseline(path, header, (entry(ref.cases[case_id]) for case_id in sorted(ref.cases)))
-    return header.cases
-
-
-def too_few_repeats(ref: SystemRef) -> list[str]:
-    """A warning where the gate settles, since a later run cannot add to a baseline's repeats."""
-    gate, repeats = ref.run.gate, most_repeats(ref.store, ref.run, ref.system)
-    if not (gate and gate.settle) or ref.deterministic or ref.limit or 2 * repeats > gate.max_repeats:
-        return []
-    return [
-        f"This baseline has up to {count(repeats, 'repeat')} of a case, which may be too few to settle the "
-        f"next change. For more, run `jurat run --repeats {gate.max_repeats}` and export again."
-    ]
+def export_run(store: Store, run: RunRecord, path: Path) -> int:
+    """Write a run file that `jurat import` reads on another machine, and say how many cases that is."""
+    if run.origin == "file":
+        raise InputError(f"Run {run.number} is a copy of a baseline. Name a run with a verdict.")
+    if path.suffix.lower() != ".jsonl":
+        raise InputError(f"{path}: a whole run is written as JSON Lines. Give it a name such as run.jsonl.")
+    overwrite_only(path, "run", lambda: read_run_file(path))
+    write_run_file(store, store.run(run.main_run) if run.main_run else run, path)
+    return store.case_count(run)
 
 
 def export_scores(store: Store, run: RunRecord, path: Path) -> int:
@@ -73,7 +38,7 @@ def export_scores(store: Store, run: RunRecord, path: Path) -> int:
 
     A removed case has rows for the baseline alone, so that the table cannot pass where the run did not.
     """
-    _overwrite_only(
+    overwrite_only(
         path, "score table", lambda: next(read_rows(path, required=("id", "system", "repeat")), None)
     )
     cases = sorted(with_former_slices(run, store.cases(run)), key=lambda case: case.id)
@@ -117,6 +82,20 @@ def export_scores(store: Store, run: RunRecord, path: Path) -> int:
     return len(cases) + (len(run.edits.removed) if run.edits else 0)
 
 
+def table_cautions(run: RunRecord) -> Iterator[str]:
+    """Warnings about what a score table of this run cannot say."""
+    if run.stop:
+        yield (
+            f"Run {run.number} stopped early, so the table has only the cases that it took. "
+            "`jurat compare --from` does not allow for that: export a full run to compare."
+        )
+    if (run.document or {}).get("settling"):
+        yield (
+            f"Run {run.number} was settled, so its cases have different numbers of repeats. "
+            "`jurat compare --from` can take the absent ones for missing scores."
+        )
+
+
 def _column(info: MetricInfo) -> str:
     """A metric's column. Its name carries the direction, as a table has no other place for it."""
     if info.lower_is_better:
@@ -124,7 +103,7 @@ def _column(info: MetricInfo) -> str:
     return f"{info.name}_score" if info.name in (*_KEY_COLUMNS, *_TEXT_COLUMNS) else info.name
 
 
-def _overwrite_only(path: Path, what: str, read: Callable[[], object]) -> None:
+def overwrite_only(path: Path, what: str, read: Callable[[], object]) -> None:
     """Refuse to replace a file that `read` rejects, so that a mistyped name cannot destroy the cases."""
     try:
         if path.exists() and path.stat().st_size:

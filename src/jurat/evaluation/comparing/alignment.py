@@ -10,16 +10,24 @@ from jurat.errors import InputError
 from jurat.evaluation.matching import MatchedBaseline
 from jurat.evaluation.system_refs import SystemRef
 from jurat.records import ANSWERED, Case, MetricInfo, MissingCause, Score
-from jurat.store.runs import undrawn
+from jurat.store.runs import digests_of
 
 
 class AlignedSystems:
     """The cases and metrics of the candidate's run, and which of the baseline's scores match them."""
 
-    def __init__(self, old: SystemRef, new: SystemRef) -> None:
-        self._old, self._new = old, new
+    def __init__(self, old: SystemRef, new: SystemRef, accepted: SystemRef | None = None) -> None:
+        """`accepted` is the gate's baseline, where `old` is its anchor."""
+        for ref in (old, new):
+            if ref.run.stop:
+                raise InputError(
+                    f"Run {ref.run.number} stopped early for its own gate, so its cases are no fair sample "
+                    "for another comparison. Run it again without --stop-early: the replies so far are "
+                    "cached."
+                )
+        self.old, self.new = old, new
         self.cases = list(new.cases.values())
-        self.baseline = MatchedBaseline(old, self.cases, undrawn(new.store, new.run))
+        self.baseline = MatchedBaseline(old, self.cases, digests_of(new.store, new.run, "undrawn"), accepted)
         self.edits = self.baseline.edits()
         if not self.baseline.matches:
             raise InputError(f"{old.name} and {new.name} share no case: every case is new or edited.")
@@ -40,7 +48,7 @@ class AlignedSystems:
 
     def scores(self, case: Case) -> list[Score]:
         """Both systems' scores, with a missing one in the place of each that must not be compared."""
-        old, new = self._old, self._new
+        old, new = self.old, self.new
         missing = partial(Score, case.id, value=None, missing=MissingCause.NOT_COMPARABLE)
         olds, news = self.baseline.scores(case), new.scores(case)
         own = [score for score in news if not score.opponent]
@@ -64,11 +72,11 @@ class AlignedSystems:
         yield from self.baseline.warnings(self.edits)
         for name in self._old_metrics:
             if name not in self.metrics:
-                yield f'{self._new.name} was not scored on "{name}". It is left out.'
+                yield f'{self.new.name} was not scored on "{name}". It is left out.'
 
     def _holder(self, info: MetricInfo) -> SystemRef | None:
         """The system whose run had this judge compare it with outputs identical to the other system's."""
-        for ref, other in ((self._new, self._old), (self._old, self._new)):
+        for ref, other in ((self.new, self.old), (self.old, self.new)):
             first = next(ref.store.scores(ref.run, system=ref.system, metric=info.name), None)
             if first and info in ref.run.metrics:
                 opponent = replace(ref, system=first.opponent)
@@ -78,12 +86,12 @@ class AlignedSystems:
 
     def _shared_outputs(self, ref: SystemRef) -> list[list[str]]:
         """The digests of a system's outputs on the cases that both runs have. It may be of either run."""
-        found, is_old = ref.output_digests(), ref.run.number == self._old.run.number
+        found, is_old = ref.output_digests(), ref.run.number == self.old.run.number
         matches = self.baseline.matches.items()
         return [sorted(found.get(then.id if is_old else case_id, ())) for case_id, then in matches]
 
     def _why_unlike(self, info: MetricInfo) -> str | None:
-        old, new, name = self._old.name, self._new.name, info.name
+        old, new, name = self.old.name, self.new.name, info.name
         if name == ANSWERED or self._holders.get(name):
             return None
         if name in self._holders:

@@ -10,20 +10,20 @@ from typing import Any
 from jurat.documents import document, plain
 from jurat.errors import InputError
 from jurat.evaluation.comparing.alignment import AlignedSystems
-from jurat.evaluation.stored import evaluate_run, with_answered_metric
+from jurat.evaluation.stored import evaluate_run, with_answered_metric, with_standards
 from jurat.evaluation.system_refs import SystemRef, find_system
+from jurat.gate.anchor import against_anchor
 from jurat.gate.check import check_gate
 from jurat.gate.results import Evaluation
 from jurat.project.file import Standards, gate_with, read_standards
 from jurat.records import Repetition, Score, digest
 from jurat.running.answers import answered_afresh
 from jurat.scores import with_dimensions
-from jurat.settings.calibration import CalibrationConfig
 from jurat.settings.gate import GateConfig
 from jurat.store import runs
 from jurat.store.database import Store
 from jurat.store.journal import Journal
-from jurat.store.rows import RunRecord
+from jurat.store.rows import Origin, RunRecord
 
 _CASES_PER_COMMIT = 500
 
@@ -35,12 +35,40 @@ def compare_stored(
     old, new = _named(find_system(store, baseline), find_system(store, candidate))
     standards = read_standards(config) or Standards(gate=new.run.gate, calibration=new.run.calibration)
     gate = gate_with(standards.gate, {**settings, "baseline": old.name, "candidate": new.name})
-    if old.run.number == new.run.number and new.run.gate == gate:
-        evaluation = evaluate_run(store, replace(new.run, calibration=standards.calibration))
+    anchor = _anchor(store, gate, old, new, config.parent)
+    gate = gate.model_copy(update={"anchor": anchor and gate.anchor})
+    # A run holds the comparison with its anchor only for as long as that is unchanged.
+    same_anchor = (
+        not anchor
+        or anchor.run.number == new.run.number
+        or anchor.source == new.run.signature.get("stored_anchor")
+    )
+    if old.run.number == new.run.number and new.run.gate == gate and same_anchor:
+        evaluation = evaluate_run(store, with_standards(new.run, standards))
     else:
-        evaluation = _as_a_run(store, old, new, gate, standards.calibration)
+        second = 0
+        if anchor:
+            older, newer = _named(anchor, new)
+            names = {"anchor": older.name, "candidate": newer.name}
+            accepted = old if old.run.origin == "file" else None
+            both = AlignedSystems(older, newer, accepted)
+            second = (
+                _as_a_run(store, both, against_anchor(gate.model_copy(update=names)), standards, "anchor").run
+                or 0
+            )
+        evaluation = _as_a_run(store, AlignedSystems(old, new), gate, standards, "compare", second)
     unfinished = [*old.outdated(baseline), *new.outdated(candidate)]
     return replace(evaluation, warnings=(*unfinished, *evaluation.warnings))
+
+
+def _anchor(store: Store, gate: GateConfig, old: SystemRef, new: SystemRef, folder: Path) -> SystemRef | None:
+    """The gate's anchor, unless it is one of the two systems."""
+    if not gate.anchor:
+        return None
+    anchor = find_system(store, gate.anchor, folder)
+    taken = [(ref.run.number, ref.system) for ref in (old, new)]
+    as_baseline = old.system == old.run.baseline and anchor.source == old.run.signature.get("stored_baseline")
+    return None if as_baseline or (anchor.run.number, anchor.system) in taken else anchor
 
 
 def _named(old: SystemRef, new: SystemRef) -> tuple[SystemRef, SystemRef]:
@@ -57,20 +85,20 @@ def _named(old: SystemRef, new: SystemRef) -> tuple[SystemRef, SystemRef]:
 
 
 def _as_a_run(
-    store: Store, old: SystemRef, new: SystemRef, gate: GateConfig, calibration: CalibrationConfig
+    store: Store,
+    both: AlignedSystems,
+    gate: GateConfig,
+    standards: Standards,
+    origin: Origin,
+    anchor_run: int = 0,
 ) -> Evaluation:
     """Copy both systems into a new run, so that `show`, `label` and `report` see this comparison."""
-    for ref in (old, new):
-        if ref.run.stop:
-            raise InputError(
-                f"Run {ref.run.number} stopped early for its own gate, so its cases are no fair sample for "
-                "another comparison. Run it again without --stop-early: the replies so far are cached."
-            )
-    key = digest("comparison", [(s.run.number, s.system, s.name) for s in (old, new)], plain(gate))
+    old, new = both.old, both.new
+    compared = [(ref.run.number, ref.system, ref.name) for ref in (old, new)]
+    key = digest("comparison", compared, plain(gate), origin, anchor_run, both.edits and both.edits.digest)
     done = runs.finished_run(store, key)
-    if done and done.number == store.run().number:
-        return evaluate_run(store, replace(done, calibration=calibration))
-    both = AlignedSystems(old, new)
+    if done and (origin == "anchor" or done.number == store.run().number):
+        return evaluate_run(store, with_standards(done, standards))
     systems = {ref.name: ref.run.systems[ref.system] for ref in (old, new)}
     metrics = list(both.metrics.values())
     warnings = [*both.warnings(), *check_gate(gate, metrics, both.cases)]
@@ -89,14 +117,16 @@ def _as_a_run(
         systems,
         metrics,
         gate,
-        calibration,
+        standards.calibration,
         new.run.seed,
         signature,
         warnings,
         unlike=both.unlike,
-        origin="compare",
+        origin=origin,
+        anchor_run=anchor_run,
         edits=both.edits,
         undrawn=new.run.undrawn,
+        labels=standards.labels or new.run.labels,
     )
     with runs.start_run(store, record, both.cases, key) as run:
         runs.forget_cases(store, run, runs.saved_positions(store, run))

@@ -14,6 +14,7 @@ from jurat.formats.scores.battles import battles_between, is_battle_table, read_
 from jurat.formats.scores.reading import read_table
 from jurat.formats.source import Source
 from jurat.formats.table_options import TableOptions
+from jurat.gate.anchor import against_anchor, with_anchor
 from jurat.gate.case_changes import case_changes
 from jurat.gate.evaluate import evaluate
 from jurat.gate.pairing import case_scores
@@ -24,8 +25,13 @@ from jurat.settings.gate import GateConfig
 _CASES_PER_READ = 20_000
 
 
-def compare_table(options: TableOptions, baseline: str, candidate: str, gate: GateConfig) -> FullResult:
-    """Nothing is stored. The cases' texts are read from the table again only if a report asks for them."""
+def compare_table(
+    options: TableOptions, baseline: str, candidate: str, gate: GateConfig, *, second: bool = False
+) -> FullResult:
+    """Nothing is stored. The cases' texts are read from the table again only if a report asks for them.
+
+    `second` says that this is the comparison with the gate's anchor.
+    """
     source = Source(options)
     if not is_battle_table(source):
         file = read_table(source)
@@ -37,7 +43,11 @@ def compare_table(options: TableOptions, baseline: str, candidate: str, gate: Ga
         file = battles_between(read_battle_table(source, flips=True), baseline, candidate)
     systems = file.system(baseline), file.system(candidate)
     file = with_lost_rows(file, *systems)
-    gate = gate.model_copy(update={"baseline": systems[0], "candidate": systems[1]})
+    unchecked = []
+    if gate.anchor and gate.anchor not in file.table.systems:
+        unchecked = [f"The gate's anchor {gate.anchor} is no system of this table, so it is not checked."]
+    anchor = None if unchecked or (gate.anchor in systems and not second) else gate.anchor
+    gate = gate.model_copy(update={"baseline": systems[0], "candidate": systems[1], "anchor": anchor})
     table = replace(file.table, systems=list(dict.fromkeys(systems)))
     signature = Signature.of(
         scores=file.digest,
@@ -56,7 +66,10 @@ def compare_table(options: TableOptions, baseline: str, candidate: str, gate: Ga
                 # A case that only other systems have is skipped, and has no records.
                 yield detail_of(changed, records.get(changed.id) or CaseRecords(Case(changed.id, "")))
 
-    warned = replace(evaluation, warnings=(*file.warnings, *evaluation.warnings))
+    warned = replace(evaluation, warnings=(*file.warnings, *unchecked, *evaluation.warnings))
+    if anchor and not second:
+        older = compare_table(options, anchor, candidate, against_anchor(gate), second=True)
+        warned = with_anchor(warned, older.evaluation)
     return FullResult(warned, len(table.case_ids), details)
 
 

@@ -28,8 +28,11 @@ metrics:
   #   model: anthropic/claude-opus-4-6
   #   criterion: Every claim is supported by the context.
 
+labels: labels.jsonl                # `jurat label` keeps labels here. Commit it, and every clone has them.
+
 gate:
-  baseline: old                     # a system, a run's number, or a file from `jurat export --baseline`
+  baseline: old                     # a system; or baseline.jsonl, which `jurat accept` writes for you to commit
+  # anchor: release-1.jsonl         # an older baseline that must hold too, so that small drops cannot add up
   candidate: new
   margin: 0.05                      # the drop that you can live with: 5 points
   settle: true                      # if inconclusive, repeat the cases until it is settled for them

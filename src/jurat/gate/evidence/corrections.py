@@ -54,7 +54,7 @@ def corrected_contrasts(
         p_values = [found[contrast].correction.figures.p_value for contrast in family]
         for contrast, p in zip(family, holm([1.0 if p is None else p for p in p_values]), strict=True):
             correction = found[contrast].correction
-            finding = _finding(correction, gate, dropped=p <= BLOCK_LEVEL)
+            finding = _finding(correction, gate, dropped=p <= BLOCK_LEVEL / gate.comparisons)
             if finding is Finding.LABELS_PASS and drop_beyond_the_draw(contrast, correctors[contrast.metric]):
                 del found[contrast]
             # The corrected interval does not allow for an early stop, so there it grants no pass.

@@ -81,7 +81,7 @@ def gather(
     standing = {name: _standing(compared, info, gate, judges, gating) for name, info in table.metrics.items()}
     if tested is None:
         tested = contrasts(compared, gate) if compared.baseline else []
-    dropped = dropped_contrasts(tested, level)
+    dropped = dropped_contrasts(tested, level, gate.comparisons)
     own = {metric: found for (system, metric), found in correctors.items() if system == compared.candidate}
     corrected = corrected_contrasts(tested, own, gate)
     # Where labels correct a judge, they speak in its place.
@@ -125,7 +125,7 @@ def _margin_questions(
 ) -> Iterator[MarginQuestion]:
     guards = [contrast for contrast in tested if contrast.role is Role.GUARD]
     labelled = {each.contrast: each for each in labelled_contrasts(compared, tested)}
-    weak = dict(weak_label_findings(list(labelled.values()), corrected))
+    weak = dict(weak_label_findings(list(labelled.values()), corrected, gate))
     for contrast in tested:
         correction = corrected.get(contrast)
         findings = [

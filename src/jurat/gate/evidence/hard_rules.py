@@ -282,7 +282,7 @@ class SystemRules:
             finding, what = Finding.UNMEASURED, f'has no score for "{metric}" on {self._listed(unscored)}'
         elif removed.size:
             what = f'was not tried on {count(removed.size, "removed or edited case")} of "{metric}"'
-            remedy = " If that change is meant, export a new baseline."
+            remedy = " If that change is meant, accept a new baseline."
         elif np.setdiff1d(chosen(~ran, cases), table.removed).size:
             what = f'has not failed "{metric}" so far, with cases still to run'
         elif (judge := self._doubted_judge(metric)) and chosen(due & np.isnan(labels), cases).size:

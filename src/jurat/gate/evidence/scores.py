@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from jurat.gate.evidence.contrast import Contrast, grouped
 from jurat.gate.findings import Finding, Role
-from jurat.gate.non_inferiority import LEVEL, NonInferiorityTest, can_be_significant, significant_drops
+from jurat.gate.non_inferiority import NonInferiorityTest, can_be_significant, significant_drops
 from jurat.gate.pairing import chosen
 from jurat.records import ANSWERED
 from jurat.settings.gate import DEFAULT_MAX_DROP, GateConfig
@@ -15,16 +15,20 @@ _FEWEST_TO_BLOCK = 6
 """A slice with fewer cases can never show a significant drop."""
 
 
-def dropped_contrasts(contrasts: Sequence[Contrast], level: float = LEVEL) -> set[Contrast]:
-    """The contrasts with a significant drop. The metrics are one family of tests, and the slices another."""
+def dropped_contrasts(contrasts: Sequence[Contrast], level: float, comparisons: int) -> set[Contrast]:
+    """The contrasts with a significant drop. The metrics are one family of tests, and the slices another.
+
+    Bonferroni's correction splits each level among the gate's `comparisons`.
+    """
     blocking_families = max(len({contrast.slice is None for contrast in contrasts if contrast.can_block}), 1)
     dropped = set()
     for family in grouped(contrasts, lambda contrast: (contrast.can_block, contrast.slice is None)):
         tests = [contrast.scored for contrast in family]
         # Where no drop could block, the work of testing for one is saved.
         if not all(test.non_inferior and test.mean >= -DEFAULT_MAX_DROP for test in tests):
-            found = significant_drops(tests, level)
-            found |= {t for t in tests if t.anytime and t.drops_early(blocking_families * len(family))}
+            found = significant_drops(tests, level / comparisons)
+            among = comparisons * blocking_families * len(family)
+            found |= {test for test in tests if test.anytime and test.drops_early(among)}
             dropped |= {contrast for contrast in family if contrast.scored in found}
     return dropped
 

@@ -21,6 +21,7 @@ from jurat.gate.pairing import DIGITS, NormalisedScale, chosen, tally
 from jurat.gate.results import LabelledPairs
 from jurat.labels.correction import BLOCK_LEVEL
 from jurat.scores import Flags, Floats, Ints, Labels, ScoreTable
+from jurat.settings.gate import GateConfig
 
 
 def known_labels(table: ScoreTable, metric: str) -> Labels | None:
@@ -137,7 +138,7 @@ def labelled_contrasts(compared: Compared, contrasts: Sequence[Contrast]) -> lis
 
 
 def weak_label_findings(
-    labelled: Sequence[LabelledContrast], corrected: Mapping[Contrast, CorrectedContrast]
+    labelled: Sequence[LabelledContrast], corrected: Mapping[Contrast, CorrectedContrast], gate: GateConfig
 ) -> Iterator[tuple[Contrast, Finding]]:
     """A corrected pass stands, unless the pairs that are known to be broken are already past the margin."""
     undecided = []
@@ -148,7 +149,7 @@ def weak_label_findings(
         elif each.past_margin(each.pairs):
             yield each.contrast, Finding.WEAK_LABELS_DOUBT
     blocking = [each for each in undecided if each.contrast.can_block]
-    sure = significant_drops([each.drawn_alone for each in blocking], BLOCK_LEVEL)
+    sure = significant_drops([each.drawn_alone for each in blocking], BLOCK_LEVEL / gate.comparisons)
     by_case = {
         LabelledContrast(view, each.cases): each for each in blocking if (view := each.contrast.by_case)
     }

@@ -253,7 +253,7 @@ def _hidden_by_losses(contrast: Contrast) -> str:
         return (
             f"The baseline has {count(contrast.removed.size, 'case')} since removed or edited, which {hide} "
             f"on {contrast.name}, and {_margin(contrast)}. Put the cases back or, if the change is meant, "
-            "export a new baseline on today's cases."
+            "accept a new baseline on today's cases."
         )
     lead = "is within the margin" if contrast.scored.non_inferior else "does not block"
     return (
@@ -267,7 +267,7 @@ def _too_few_cases(answer: Answer) -> str:
     if change is None and contrast.pending:
         return f"No case has been run for {contrast.name}."
     if change is None:
-        return f"Every case of {contrast.name} is new, so there is nothing to compare. Export a new baseline."
+        return f"Every case of {contrast.name} is new, so there is nothing to compare. Accept a new baseline."
     unsure = f"{_not_excluded(contrast, change)} {_more_cases(answer)}"
     if change.estimate < -contrast.margin:
         return f"On {contrast.name}, {broke(contrast)}. That could be chance, but {unsure}"

@@ -27,6 +27,8 @@ _SLICE_HARD_FAIL_RATE = 0.10
 _UNREADABLE_RATE = 0.02
 _REASKED_RATE = 0.10
 
+NO_VERDICT = "The gate has no baseline and no hard rule, so there is no verdict."
+
 
 def warnings(evidence: Evidence, decision: Decision, gating: bool) -> tuple[str, ...]:
     compared = evidence.compared
@@ -48,7 +50,7 @@ def warnings(evidence: Evidence, decision: Decision, gating: bool) -> tuple[str,
         found += [corrector.declined] if corrector.declined else corrector.warnings
     found += idle_settings(evidence.gate, compared.table.metrics)
     if gating and decision.verdict is None:
-        found.append("The gate has no baseline and no hard rule, so there is no verdict.")
+        found.append(NO_VERDICT)
     return tuple(dict.fromkeys(found))
 
 

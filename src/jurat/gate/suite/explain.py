@@ -43,7 +43,7 @@ def why_unsettled(contrast: Contrast, suite: Suite, max_repeats: int) -> str:
     if fixed:
         return (
             f"Too few repeats in the baseline are the limit: {baseline} has up to {repeats(baseline)} of a "
-            f"case. Run that version with `jurat run --repeats {max_repeats}`, and export it again."
+            f"case. Run that version with `jurat run --repeats {max_repeats}`, and accept it again."
         )
     return (
         f"It is still unsettled at max_repeats, after {repeats(candidate)}. Raise that, add cases, or choose "

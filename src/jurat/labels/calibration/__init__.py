@@ -1,7 +1,7 @@
 """Calibration: how well a judge agrees with the labels, and whether it can be trusted.
 
 1. `load` is the way in. It has a score table made from a user's file (`table`) or a `project`, whose
-   `labelled` outputs are scored again by the judge as it is at present (`judging`).
+   `labelled` outputs (`collect`) are scored again by the judge as it is at present (`judging`).
 2. `analysis.calibrate` is a pure function of that table. It sets scores beside labels (`aligned`), measures
    their agreement, decides on `trust`, and lists the disagreements for `tuning` the judge.
 3. `results` holds what it returns, with sentences from `advice`. `explain` prints it.

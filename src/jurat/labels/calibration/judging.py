@@ -10,10 +10,12 @@ from datetime import UTC, datetime
 import numpy as np
 
 from jurat.errors import JuratError
+from jurat.labels.book import LabelBook
 from jurat.labels.calibration.advice import judging_cautions
 from jurat.labels.calibration.aligned import AlignedScores
 from jurat.labels.calibration.analysis import calibrate
-from jurat.labels.calibration.labelled import LabelledOutput, score_table, scores_when_drawn
+from jurat.labels.calibration.collect import scores_when_drawn
+from jurat.labels.calibration.labelled import LabelledOutput, score_table
 from jurat.labels.calibration.results import Calibration, Disagreement, LabelUse
 from jurat.labels.calibration.saved import TRUST_RULE, SavedCalibration
 from jurat.labels.calibration.status import (
@@ -32,7 +34,7 @@ from jurat.project.file import Project
 from jurat.records import Score
 from jurat.running.rescore import Progress, score_subjects
 from jurat.scores import Floats
-from jurat.store.database import Store
+from jurat.store.database import WITH_VERDICT, Store
 from jurat.store.labels import bound_to
 
 _LABELS_PER_MODEL = 10
@@ -136,7 +138,7 @@ class JudgeCalibrator:
     def _later_versions(self) -> set[str]:
         """The model versions that answered in the latest run, if that is newer than the last calibration."""
         last = self._last
-        for run in self._store.runs(limit=1):
+        for run in self._store.runs(1, origins=WITH_VERDICT):
             newer = not last or datetime.fromisoformat(run.created) >= last.created.replace(microsecond=0)
             if newer and any(info.signature == self._info.signature for info in run.metrics):
                 return judge_versions(self._store, run, self._info)
@@ -185,7 +187,8 @@ class JudgeCalibrator:
     def _previous_version(self) -> tuple[str | None, Mapping[str, float]]:
         """The judge's signature and scores before its last edit: as calibrated, or else as in a run."""
         calibrated = [(c.judge_signature, c.scores) for c in self._history if c.metric == self._info.name]
-        for signature, scores in [*calibrated, *scores_when_drawn(self._store, self._info).items()]:
+        drawn = scores_when_drawn(LabelBook.of(self._store, self._project), self._info)
+        for signature, scores in [*calibrated, *drawn.items()]:
             if signature != self._info.signature and any(output.id in scores for output in self._outputs):
                 return signature, scores
         return None, {}

@@ -9,9 +9,10 @@ from dataclasses import replace
 from jurat import __version__
 from jurat.documents import document
 from jurat.errors import InputError, unknown
+from jurat.labels.book import LabelBook
 from jurat.labels.calibration import saved
+from jurat.labels.calibration.collect import labelled_outputs, save_marks
 from jurat.labels.calibration.judging import JudgeCalibrator
-from jurat.labels.calibration.labelled import LabelledOutput, labelled_outputs, save_marks
 from jurat.labels.calibration.results import Calibration, CalibrationReport
 from jurat.labels.calibration.status import calibration_of
 from jurat.labels.draws import earlier_batches
@@ -19,8 +20,9 @@ from jurat.metrics.base import Metric
 from jurat.project.file import Project
 from jurat.records import Signature, digest
 from jurat.running.rescore import Progress
-from jurat.store.database import Store
+from jurat.store.database import WITH_VERDICT, Store
 from jurat.store.labels import bound_to
+from jurat.store.runs import past_metrics
 from jurat.text import count
 
 
@@ -35,28 +37,30 @@ def calibrate_project(
 ) -> CalibrationReport:
     """Calibrate the judges with these `names`, or all. `run_calibration` explains the other arguments.
 
-    Labels come from the store and from the frozen file, so a clean checkout can do this too.
+    Labels come from the store, the labels file and the frozen file, so a clean checkout can do this too.
     """
     config = project.config.calibration
     judges = _judges(project, names)
     named = project.root / config.file if freeze else config.frozen_file(project.root)
     in_file, frozen = saved.frozen_calibrations(named), saved.frozen_outputs(named)
     file = named.absolute()  # The user's judge may change the working directory.
-    if not (frozen or project.store_path.exists()):
+    filed = project.config.labels and (project.root / project.config.labels).exists()
+    if not (frozen or filed or project.store_path.exists()):
         raise InputError("There are no labels yet. Start with `jurat run`, then `jurat label`.")
     with Store.open(project.store_path) as store:
+        book = LabelBook.of(store, project)
         if marks:
-            every = [o for metric in judges.values() for o in labelled_outputs(store, metric.info, frozen)]
+            every = [o for metric in judges.values() for o in labelled_outputs(book, metric.info)]
             save_marks(store, marks, every)
-        outputs = {name: labelled_outputs(store, metric.info, frozen) for name, metric in judges.items()}
+        outputs = {name: labelled_outputs(book, metric.info) for name, metric in judges.items()}
         if not any(outputs.values()):
-            raise InputError(_no_labels(store, judges, frozen))
+            raise InputError(_no_labels(book, judges))
         history = saved.saved_calibrations(store, file)
         metrics, kept = {}, {}
         for name, metric in judges.items():
             calibrator = JudgeCalibrator(project, store, metric, outputs[name], history, progress)
             found, to_keep = calibrator.calibrate(no_cache)
-            metrics[name] = _within_reach(store, name, found)
+            metrics[name] = _within_reach(book, name, found)
             if outputs[name]:
                 kept[name] = to_keep
         labelled = {output.id: output for each in outputs.values() for output in each}
@@ -95,14 +99,14 @@ def calibrate_project(
     return replace(report, warnings=(*report.warnings, *outdated))
 
 
-def _within_reach(store: Store, name: str, found: Calibration) -> Calibration:
+def _within_reach(book: LabelBook, name: str, found: Calibration) -> Calibration:
     """Ask for no more labels than the latest run has outputs for, and say where the rest must come from."""
     use = found.labels
-    if not (use and found.labels_needed and any(run.origin != "file" for run in store.runs())):
+    if not (use and found.labels_needed and book.store.runs(1, origins=WITH_VERDICT)):
         return found
-    run = store.run()
+    run = book.store.run()
     judged = any(info.name == name and info.judged for info in run.metrics)
-    batches = earlier_batches(store, run, name) if judged else []
+    batches = earlier_batches(book, run, name) if judged else []
     batch = next((b for b in batches if b.run.number == run.number and not b.draw.hand_picked), None)
     if batch is None:
         return found
@@ -129,10 +133,10 @@ def _judges(project: Project, names: Sequence[str] | None) -> dict[str, Metric]:
     return {name: judges[name] for name in names or judges}
 
 
-def _no_labels(store: Store, judges: Mapping[str, Metric], frozen: Sequence[LabelledOutput]) -> str:
+def _no_labels(book: LabelBook, judges: Mapping[str, Metric]) -> str:
     name, metric = next(iter(judges.items()))
-    known = {bound_to(info) for run in store.runs() for info in run.metrics if info.judged}
-    known |= {output.property for output in frozen}
+    known = {bound_to(info) for info in past_metrics(book.store) if info.judged}
+    known |= {subject.property for subject in book.subjects()}
     message = f"There are no labels for {name!r} yet. `jurat label` draws outputs to label."
     if renamed := sorted(known - {bound_to(metric.info)}):
         message += (

@@ -126,7 +126,7 @@ def freeze(path: Path, calibrations: Sequence[SavedCalibration], outputs: Iterab
             {"record": "scores", "metric": c.metric, "scores": dict(sorted(c.scores.items()))}
             for c in calibrations
         ),
-        *map(_label_record, _in_order(outputs)),
+        *map(label_record, _in_order(outputs)),
     ]
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records)
@@ -137,7 +137,7 @@ def _calibration_record(calibration: SavedCalibration) -> dict[str, Any]:
     return {name: value for name, value in (plain(calibration) | times).items() if value != {}}
 
 
-def _label_record(labelled: LabelledOutput) -> dict[str, Any]:
+def label_record(labelled: LabelledOutput) -> dict[str, Any]:
     """The fields in their order, less the optional ones that are empty."""
     record = plain(labelled) | {"case": {"id": "", "input": "", **sparse(labelled.case)}}
     for name, reply in (("output", labelled.output), ("opponent_output", labelled.opponent_output)):

@@ -74,7 +74,7 @@ def _application(session: LabellingSession, token: str, finished: asyncio.Event)
         try:
             response = await handler(request)
         except sqlite3.Error as error:
-            cause = explain(error, session.batch.store.path) or error
+            cause = explain(error, session.batch.book.store.path) or error
             raise web.HTTPServiceUnavailable(text=str(cause)) from error
         response.headers.update(_HEADERS)
         return response

@@ -13,7 +13,7 @@ from jurat.labels import blind
 from jurat.labels.batch import Batch, Rater
 from jurat.records import digest
 from jurat.store import labels
-from jurat.store.labels import ContentKey, LabelRole, Ratings
+from jurat.store.labels import ContentKey, GivenLabel, LabelRole, Ratings, Subject
 
 SHARED_ROUND = 10
 """Raters compare their labels after this many, before a difference of view spreads through the rest."""
@@ -37,9 +37,17 @@ class LabellingSession:
     """Hands out one step at a time, as the JSON that the page draws."""
 
     def __init__(
-        self, batch: Batch, rater: Rater, *, settle: bool = False, columns: Sequence[str] = ()
+        self,
+        batch: Batch,
+        rater: Rater,
+        *,
+        settle: bool = False,
+        columns: Sequence[str] = (),
+        second_opinion: bool = True,
     ) -> None:
+        """Without `second_opinion`, the rater is not shown what others have labelled."""
         self.batch, self._rater, self._columns = batch, rater, columns
+        self._second_opinion = second_opinion
         disputes = (SessionStep(key, "settled") for key in batch.items)
         self._steps = list(disputes if settle else _plan(batch, rater))
         self._secret = secrets.token_hex()
@@ -69,7 +77,7 @@ class LabellingSession:
 
     def answer(self, handle: str, value: float | None, note: str) -> bool:
         """Save a label, or a skip for `None`. False when another tab has answered this step already."""
-        with self.batch.store.transaction():
+        with self.batch.book.writing():
             waiting = self._waiting(self.batch.ratings())
             step = next((step for step in waiting if self._handle(step) == handle), None)
             if step is None:
@@ -78,7 +86,7 @@ class LabellingSession:
                 self._put_off.append(step.key)
                 self._just_put_off += 1
             else:
-                self.batch.save(step.key, self._rater, value, note, step.role)
+                self.batch.save(self._rater, {step.key: (value, note)}, step.role)
                 self._again.discard(step.key)
                 self._just_put_off = 0
         return True
@@ -91,12 +99,12 @@ class LabellingSession:
             return ""
         if not (history := self._history()):
             return ""
-        number, key, note = history[-1]
-        labels.undo_label(self.batch.store.db, number)
+        last = history[-1]
+        self.batch.book.undo(last)
         # A label that replaced a skip leaves the skip in force, which would hide the output.
-        if key in self._skipped():
-            self._again.add(key)
-        return note
+        if last.key in self._skipped():
+            self._again.add(last.key)
+        return last.label.note
 
     def revisit(self) -> None:
         """Show the skipped outputs again."""
@@ -106,15 +114,19 @@ class LabellingSession:
         own = {key: rated.labels.get(self._rater.name) for key, rated in self.batch.ratings().items()}
         return {key for key, label in own.items() if label and label.value is None}
 
-    def _history(self) -> list[tuple[int, ContentKey, str]]:
-        given = labels.label_history(self.batch.store.db, self.batch.info, self._rater.name)
-        return [entry for entry in given if entry[1] in self.batch.items]
+    def _history(self) -> list[GivenLabel]:
+        """The labels that this rater could undo, oldest first."""
+        own = Subject.of(self.batch.info), self._rater.name
+        every = self.batch.book.labels()
+        return [g for g in every if (g.subject, g.label.rater) == own and g.key in self.batch.items]
 
     def _waiting(self, ratings: Mapping[ContentKey, Ratings]) -> list[SessionStep]:
         def due(step: SessionStep, rated: Ratings) -> bool:
             if step.role == "settled":
                 return rated.disputed() and step.key not in self._put_off
             own = rated.labels.get(self._rater.name)
+            if own is None and rated.votes() and not self._second_opinion:
+                return False
             if step.role == "recheck":
                 return self._rater.name not in rated.rechecks and not (own and own.value is None)
             return own is None or step.key in self._again

@@ -101,6 +101,10 @@ class SystemConfig(ModelConfig):
             return Path(self.command[0]).name
         return self.outputs.file.name if self.outputs else super().name
 
+    @property
+    def is_own_code(self) -> bool:
+        return super().is_own_code and self.outputs is None
+
     @cached_property
     def code_digest(self) -> str | None:
         """As for any model; for a command, a hash of the project's files that it names."""

@@ -25,6 +25,7 @@ from jurat.report.next_steps import next_steps
 
 SECTIONS = {
     "evidence": ("Changes", "What changed"),
+    "anchor": ("Anchor", "What changed since the anchor"),
     "scores": ("Scores", "Each system's scores"),
     "rules": ("Rules", "Hard rules and missing scores"),
     "cost": ("Cost", "Cost and latency"),
@@ -63,6 +64,7 @@ def write_report(path: Path, full: FullResult, *, config: Path | None = None) ->
     summaries = list(all_summaries(evaluation))
     present = {
         "evidence": evaluation.metrics,
+        "anchor": evaluation.anchor,
         "scores": summaries,
         "rules": True,
         "cost": any(sentences.usages(evaluation)),
@@ -77,6 +79,7 @@ def write_report(path: Path, full: FullResult, *, config: Path | None = None) ->
         case_count=full.case_count,
         steps=next_steps(evaluation, config, in_report=True),
         groups=tables.comparison_rows(evaluation, OPEN_SLICES),
+        anchor_groups=evaluation.anchor and tables.comparison_rows(evaluation.anchor, OPEN_SLICES),
         max_slices=MAX_SLICES,
         summaries=summaries,
         hard_fails=[found for found in summaries if found[0].endswith(f".{HARD_FAIL}")],

@@ -11,6 +11,7 @@ from jurat.gate.results import Evaluation
 from jurat.records import Reply
 from jurat.report import sentences
 from jurat.report.cases import CaseText, ScoreText, notable_metrics
+from jurat.store.pruning import Pruned
 from jurat.text import command, count, excerpt, moment
 
 EXCERPT = 200
@@ -31,6 +32,23 @@ def print_runs(runs: Sequence[PastRun]) -> None:
         reason = excerpt(next(iter(found.get("reasons", ())), ""), room)
         rows.append([str(past.run), moment(past.created), styled(verdict), systems, reason])
     out.table(["run", "started (UTC)", "verdict", "systems", "reason"], rows, "rllww")
+
+
+def print_pruned(result: Pruned) -> None:
+    what = f"{count(len(result.runs), 'run')} and {count(result.replies, 'reply', 'replies')}"
+    before, after = (f"{size / 1e6:,.1f} MB" for size in (result.bytes_before, result.bytes_after))
+    if result.dry_run:
+        out.line(f"This would drop {what}, and take the store from {before} to about {after}.", indent=0)
+    else:
+        out.line(f"Dropped {what}. The store went from {before} to {after}.", indent=0)
+    reasons = {
+        "recent": "from the end of the history",
+        "labelled": "with labels",
+        "named": "named by the gate",
+        "needed": "with the baselines and anchors of the others",
+    }
+    kept = (f"{count(len(runs), 'run')} {reasons[why]}" for why, runs in result.kept.items() if runs)
+    out.field("Kept", *kept)
 
 
 def print_case(detail: CaseDetail, evaluation: Evaluation, calls: Mapping[int, Reply] | None = None) -> None:

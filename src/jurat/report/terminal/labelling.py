@@ -9,7 +9,7 @@ from jurat.console.printing import Screen, err, out
 from jurat.gate.results import Evaluation
 from jurat.labels.batch import LabelProgress, RaterProgress
 from jurat.report.terminal.verdict import print_evaluation
-from jurat.text import command, count
+from jurat.text import command, count, listing
 
 
 def print_page(progress: LabelProgress, address: str) -> None:
@@ -27,6 +27,27 @@ def print_sheet(
     _print_draw(out, progress)
     out.line(f"Wrote {count(rows, 'row')} to {path}. Fill in the label column from the top down.")
     out.next_steps(command("label", "--from", path, *flags, *_project(config)))
+
+
+def print_kept(labels_file: str, run_file: str = "", unpinned: Sequence[str] = ()) -> None:
+    """Which files to commit, and which texts they hold. On standard error, like `print_page`."""
+    if not labels_file:
+        remedy = "For CI and other clones, add `labels: labels.jsonl` to the project."
+        err.field("Note", f"Labels are kept only in this machine's store. {remedy}", width=9)
+        return
+    lines = [
+        f"{labels_file}, with .gitattributes: labels, names and notes, and each labelled case and output."
+    ]
+    if run_file:
+        lines.append(f"{run_file}: all the run's cases, outputs and judge's replies, for CI to decide on.")
+    err.field("Commit", *lines, width=9)
+    if unpinned:
+        err.field(
+            "Note",
+            f"If {listing(unpinned)} gives other outputs each time, no later run will have the labelled "
+            "ones. Add --pin to commit them.",
+            width=9,
+        )
 
 
 def print_progress(

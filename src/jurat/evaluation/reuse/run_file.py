@@ -1,0 +1,174 @@
+"""A whole run as one file of JSON Lines, which another machine reads into its store.
+
+After the header, each run has a `run` line and then a line for each case, with its outputs, its scores and
+the replies behind them. The run itself is the last. Before it come the stored baselines that hold its removed
+cases, and its comparison with an anchor. The last line has a digest of all the others.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import TypeAdapter
+
+from jurat.documents import case_from, document, plain, reply_from, sparse
+from jurat.errors import InputError
+from jurat.evaluation.stored import evaluate_run, with_standards
+from jurat.formats.files.json_file import parse_json
+from jurat.formats.files.text_files import replacing, text_lines
+from jurat.project.file import Standards
+from jurat.records import Case, CaseRecords, Output, Reply, Score, digest
+from jurat.store import rows, runs
+from jurat.store.database import Store
+from jurat.store.journal import Journal, request_key
+from jurat.store.rows import RunRecord
+
+FORMAT = 1
+_MARK = "jurat_run"
+_HEADER_BYTES = 100
+_score_from = TypeAdapter(Score).validate_python
+
+
+@dataclass(frozen=True)
+class FiledCase(CaseRecords):
+    """An output's `call`, and a score's `calls`, are positions in `calls`."""
+
+    calls: list[tuple[str, Reply]] = field(default_factory=list)
+    """Each reply after the key of its request."""
+
+
+@dataclass(frozen=True)
+class FiledRun:
+    record: RunRecord
+    """With the numbers that runs had in the store that it came from."""
+    digests: Mapping[runs.DigestsKind, Mapping[str, str]]
+    cases: list[FiledCase] = field(default_factory=list)
+
+
+def write_run_file(store: Store, run: RunRecord, path: Path) -> None:
+    checksum = ""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+        lines = (line for each in _with_parts(store, run) for line in _lines(store, each))
+        for text in map(rows.encode, chain([{_MARK: FORMAT}], lines)):
+            checksum = digest(checksum, parse_json(text, path))
+            print(text, file=file)
+        print(json.dumps({"checksum": checksum}), file=file)
+
+
+def _with_parts(store: Store, run: RunRecord) -> list[RunRecord]:
+    compared = [store.run(run.anchor_run), run] if run.anchor_run else [run]
+    baselines = [store.run(number) for number in {each.edits.run for each in compared if each.edits}]
+    alone: dict[str, Any] = {"origin": "file", "edits": None, "anchor_run": 0, "main_run": 0, "change": ""}
+    return [*(replace(baseline, **alone) for baseline in baselines), *compared]
+
+
+def _lines(store: Store, run: RunRecord) -> Iterator[dict[str, Any]]:
+    digests = {kind: runs.digests_of(store, run, kind) for kind in get_args(runs.DigestsKind)}
+    yield {"run": run.number, "created": run.created, "setup": rows.setup_of(run), "digests": digests}
+    for case in store.cases(run, planned=True):
+        outputs, scores = list(store.outputs(run, case_id=case.id)), list(store.scores(run, case_id=case.id))
+        calls = [*(o.call for o in outputs if o.call), *(call for score in scores for call in score.calls)]
+        place = {call: i for i, call in enumerate(dict.fromkeys(calls))}
+        yield {
+            "case": sparse(case),
+            "outputs": [[o.system, o.repeat, o.call and place[o.call], o.error] for o in outputs],
+            "scores": [_score_fields(score, place) for score in scores],
+            "calls": [[request_key(store, c), sparse(reply)] for c, reply in store.replies(place).items()],
+        }
+
+
+def _score_fields(score: Score, place: Mapping[int, int]) -> dict[str, Any]:
+    fields = plain(replace(score, case_id="", calls=tuple(place[call] for call in score.calls)))
+    return {name: value for name, value in fields.items() if value or name == "value"}
+
+
+def is_run_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return f'"{_MARK}"'.encode() in file.read(_HEADER_BYTES)
+
+
+def read_run_file(path: Path) -> list[FiledRun]:
+    """The run is the last. A file that was edited or cut short is refused."""
+    with text_lines(path) as lines:
+        records = [parse_json(line, path, n) for n, line in enumerate(lines, 1) if line.strip()]
+    damaged = InputError(
+        f"{path}: this run file was edited or cut short. Fetch it again, or export it again."
+    )
+    try:
+        if (version := records[0][_MARK]) > FORMAT:
+            raise InputError(
+                f"{path}: this run file has format {version}, from a newer Jurat. Upgrade Jurat."
+            )
+        checksum, found = "", list[FiledRun]()
+        for record in records[:-1]:
+            checksum = digest(checksum, record)
+        if records[-1] != {"checksum": checksum}:
+            raise damaged
+        for record in records[1:-1]:
+            if "run" in record:
+                run = rows.run_from(record["setup"], number=record["run"], created=record["created"])
+                found.append(FiledRun(run, record["digests"]))
+            else:
+                found[-1].cases.append(_case_from(record))
+        if not found:
+            raise damaged
+        return found
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise damaged from None
+
+
+def _case_from(record: Mapping[str, Any]) -> FiledCase:
+    case, calls = case_from(record["case"]), [(key, reply_from(reply)) for key, reply in record["calls"]]
+    outputs = [
+        Output(case.id, system, repeat, None if call is None else calls[call][1], error, call)
+        for system, repeat, call, error in record["outputs"]
+    ]
+    return FiledCase(case, outputs, [_score_from({**s, "case_id": case.id}) for s in record["scores"]], calls)
+
+
+def import_run(store: Store, path: Path, standards: Standards | None) -> RunRecord:
+    """Copy a run into the store, as its latest. Its replies do not join the cache."""
+    filed = read_run_file(path)
+    key = f"handed over {digest([(each.record.number, each.record.created, each.cases) for each in filed])}"
+    with store.transaction():
+        if (run := runs.finished_run(store, key)) is None:
+            run = _copy(store, filed, key, standards or Standards())
+        runs.finish_run(store, run, document(evaluate_run(store, with_standards(run, standards))))
+    return store.run(run.number)
+
+
+def _copy(store: Store, filed: Sequence[FiledRun], key: str, standards: Standards) -> RunRecord:
+    copies: dict[int, RunRecord] = {}
+    for each in filed:
+        old = each.record
+        # The file does not choose which of this machine's files are read.
+        record = replace(old, calibration=standards.calibration, labels=standards.labels or "", main_run=0)
+        record = replace(
+            record, handed_over=True, pinned="", anchor_run=old.anchor_run and copies[old.anchor_run].number
+        )
+        record = replace(record, edits=old.edits and replace(old.edits, run=copies[old.edits.run].number))
+        for kind, digests in each.digests.items():
+            runs.save_digests(store, kind, digests)
+        cases: list[Case] = [found.case for found in each.cases]
+        with runs.start_run(store, record, cases, key if each is filed[-1] else None) as run:
+            journal = Journal(store, run.number)
+            for position, found in enumerate(each.cases):
+                calls = [journal.add_copy(*call) for call in found.calls]
+                outputs = [replace(o, call=None if o.call is None else calls[o.call]) for o in found.outputs]
+                scores = [replace(s, calls=tuple(calls[i] for i in s.calls)) for s in found.scores]
+                journal.add_case(position, outputs, scores)
+            journal.flush()
+            listed = {"systems": {name: {"metrics": {}} for name in run.systems}, "reasons": ["Handed over."]}
+            runs.finish_run(store, run, listed)
+        copies[old.number] = run
+    if run.anchor_run:
+        anchor = replace(store.run(run.anchor_run), main_run=run.number)
+        runs.finish_run(store, anchor, document(evaluate_run(store, anchor)))
+    return run

@@ -1,0 +1,163 @@
+"""Writes a stored system as a baseline file whose diff against the last one shows only what changed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from jurat.documents import plain
+from jurat.errors import InputError
+from jurat.evaluation.system_refs import SystemRef
+from jurat.formats.baseline import BaselineCase, BaselineHeader, read_entries, read_header, write_baseline
+from jurat.records import ANSWERED, Case, MetricInfo, Output, Reply, Score
+from jurat.settings.gate import GateConfig
+from jurat.store import runs
+from jurat.store.journal import shared_key
+from jurat.text import count
+from jurat.transfer.export import overwrite_only
+
+_SAME_SPEED = 0.2
+_SAME_SPEED_MS = 5.0
+"""Median latencies within this share of each other, or this many milliseconds, differ by chance."""
+
+
+def export_baseline(ref: SystemRef, path: Path, gate: GateConfig | None) -> list[str]:
+    """Write one system's outputs and scores. Returns warnings for the `gate` that is to use them."""
+    run = ref.run
+    if run.stop:
+        raise InputError(
+            f"Run {run.number} stopped early, so it lacks cases that a baseline needs. "
+            "Run it again without --stop-early: the replies so far are cached."
+        )
+    overwrite_only(path, "baseline", lambda: read_header(path))
+    metrics = {info.name: info for info in run.metrics if info.kind != "pairwise"}
+    entries = [_entry(ref, ref.cases[name], metrics) for name in sorted(ref.cases)]
+    identity = run.systems[ref.system]
+    header = BaselineHeader(ref.system, identity, list(metrics.values()), len(entries), ref.deterministic)
+    if last := _last_baseline(ref, path):
+        entries = list(map(_Unchanged(header, entries, *last).kept_in, entries))
+    write_baseline(path, header, entries)
+    repeats = max(len(entry.outputs) for entry in entries)
+    if not (gate and gate.settle) or ref.deterministic or ref.limit or 2 * repeats > gate.max_repeats:
+        return []
+    # A later run cannot add to a baseline's repeats.
+    return [
+        f"This baseline has up to {count(repeats, 'repeat')} of a case, which may be too few to settle the "
+        f"next change. For more, run `jurat run --repeats {gate.max_repeats}` and write the baseline again. "
+        "If the system always gives the same output, set `deterministic: true` instead."
+    ]
+
+
+def _entry(ref: SystemRef, case: Case, metrics: Mapping[str, MetricInfo]) -> BaselineCase:
+    outputs, scores = ref.outputs(case), [score for score in ref.scores(case) if score.metric in metrics]
+    # Recorded outputs give the same text for each repeat, which a later run must not take for fresh tries.
+    fresh = math.inf if ref.deterministic else ref.limit or math.inf
+    if ref.deterministic and not ref.run.repetition.random_metrics and _all_alike(outputs):
+        # The repeat that checked the claim would come and go from one baseline to the next.
+        fresh = ref.run.repetition.first_look.get(ref.system, math.inf)
+    scores = [score for score in scores if score.repeat < fresh]
+    calls = list(dict.fromkeys(call for score in scores for call in score.calls))
+    return BaselineCase(
+        case,
+        sorted((output for output in outputs if output.repeat < fresh), key=lambda output: output.repeat),
+        [replace(score, calls=tuple(map(calls.index, score.calls))) for score in scores],
+        [(shared_key(ref.store, call), reply) for call, reply in ref.store.replies(calls).items()],
+    )
+
+
+def _all_alike(outputs: Sequence[Output]) -> bool:
+    return len({output.reply and output.reply.digest for output in outputs}) == 1
+
+
+def _last_baseline(ref: SystemRef, path: Path) -> tuple[BaselineHeader, list[BaselineCase]] | None:
+    """The file that is being replaced or, for a new one, the file that the run was compared with."""
+    # A baseline that is damaged, as after a merge, is mended by writing it again.
+    with suppress(InputError, FileNotFoundError):
+        header = read_header(path)
+        return header, list(read_entries(path, header))
+    if not (run := runs.finished_run(ref.store, ref.run.signature.get("stored_baseline", ""))):
+        return None
+    ((system, identity),) = run.systems.items()
+    last, metrics = SystemRef(ref.store, run, system, system), {info.name: info for info in run.metrics}
+    entries = [_entry(last, case, metrics) for case in last.cases.values()]
+    return BaselineHeader(system, identity, run.metrics, len(entries)), entries
+
+
+class _Unchanged:
+    """Takes from the last baseline what a new run changes by chance alone, or only leaves out."""
+
+    def __init__(
+        self,
+        header: BaselineHeader,
+        new: Sequence[BaselineCase],
+        last: BaselineHeader,
+        old: Sequence[BaselineCase],
+    ) -> None:
+        self._old, self._metrics = (
+            {entry.case.id: entry for entry in old},
+            {i.name: i for i in header.metrics},
+        )
+        before, now = _median_latency(old), _median_latency(new)
+        self._same_speed = abs(now - before) <= max(_SAME_SPEED * before, _SAME_SPEED_MS)
+        then = {info.name: info.signature for info in last.metrics}
+        self._same_metrics = {info.name for info in header.metrics if then.get(info.name) == info.signature}
+        cached = header.identity.get("model") or header.identity.get("version")
+        self._same_system = bool(cached) and plain(header.identity) == last.identity
+
+    def kept_in(self, new: BaselineCase) -> BaselineCase:
+        old = self._old.get(new.case.id)
+        if old is None or old.case.digest != new.case.digest:
+            return new
+        if self._has_more_repeats(old, new):
+            return replace(old, case=new.case)
+        was = {_which(score): score for score in old.scores if score.metric in self._same_metrics}
+        moved = {s.repeat for s in new.scores if _which(s) in was and was[_which(s)].value != s.value}
+        replies = {output.repeat: output.reply for output in old.outputs if output.repeat not in moved}
+        same = {o.repeat for o in new.outputs if self._same_speed and _alike(o.reply, replies.get(o.repeat))}
+
+        def judge_call(place: int, key: str | None, reply: Reply) -> tuple[str | None, Reply]:
+            before = [
+                *(call for call in old.judge_calls if key and call[0] == key),
+                *old.judge_calls[place:][:1],
+            ]
+            return key, next((earlier for _, earlier in before if _alike(earlier, reply)), reply)
+
+        def score(own: Score) -> Score:
+            """A check's reason may quote the latency."""
+            kept = own.repeat in same and _which(own) in was and not self._metrics[own.metric].judged
+            return replace(own, reason=was[_which(own)].reason) if kept else own
+
+        return BaselineCase(
+            new.case,
+            [replace(o, reply=replies[o.repeat]) if o.repeat in same else o for o in new.outputs],
+            list(map(score, new.scores)),
+            [judge_call(place, *call) for place, call in enumerate(new.judge_calls)],
+        )
+
+    def _has_more_repeats(self, old: BaselineCase, new: BaselineCase) -> bool:
+        """Whether the new outputs are just the first of the old ones, of the same system and metrics."""
+        pairs = zip(old.outputs, new.outputs, strict=False)
+        return (
+            self._same_system
+            and self._same_metrics - {ANSWERED} == self._metrics.keys() - {ANSWERED}
+            and all(score.metric in self._metrics for score in old.scores)
+            and len(old.outputs) > len(new.outputs)
+            and all(_alike(before.reply, now.reply) for before, now in pairs)
+        )
+
+
+def _which(score: Score) -> tuple[str, str, str, int, int]:
+    return score.metric, score.dimension, score.rater, score.repeat, score.judge_repeat
+
+
+def _alike(one: Reply | None, other: Reply | None) -> bool:
+    """The same but for their latency."""
+    return bool(one and other and replace(one, latency_ms=other.latency_ms) == other)
+
+
+def _median_latency(entries: Sequence[BaselineCase]) -> float:
+    return median([o.reply.latency_ms or 0 for entry in entries for o in entry.outputs if o.reply] or [0])
