@@ -107,6 +107,10 @@ def decay(n: int, gate: GateConfig, rng: np.random.Generator) -> float:
     return 100 * lost
 
 
+def heading(columns: str) -> None:
+    print(f"\n{columns}\n|{'---|' * (columns.count('|') - 1)}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help=f"one run in {QUICK_SHARE}, for CI")
@@ -121,9 +125,7 @@ def main() -> int:
             if wilson(counts[key], counts["runs"], z=SIMULATION_Z).low > limit:
                 missed.append(f"{name}: {key}")
 
-    print(
-        "| Cases, metrics, slices | Runs | False blocks | False passes | Blocks with two budgets |\n|---|---|---|---|---|"
-    )
+    heading("| Cases, metrics, slices | Runs | False blocks | False passes | Blocks with two budgets |")
     for n, metrics, slices, runs in (
         (100, 1, 0, 2000),
         (400, 1, 0, 2000),
@@ -136,14 +138,10 @@ def main() -> int:
             error_rates(n, metrics, slices, runs // share, rng),
             "block, unshared",
         )
-    print(
-        "\n| Settled cases | Runs | False blocks | False passes | Unchanged passes |\n|---|---|---|---|---|"
-    )
+    heading("| Settled cases | Runs | False blocks | False passes | Unchanged passes |")
     for n in (50, 100):
         row(str(n), settled_rates(n, 600 // share, rng), "unchanged passes")
-    print(
-        "\n| Cases | Points lost with no anchor | With one | Chains that lose more than the margin |\n|---|---|---|---|"
-    )
+    heading("| Cases | Points lost with no anchor | With one | Chains that lose more than the margin |")
     for n in (400, 2000):
         plain, anchored = ([decay(n, gate, rng) for _ in range(200 // share)] for gate in (PLAIN, ANCHORED))
         beyond = np.mean(np.array(anchored) > 100 * ANCHORED.margin)

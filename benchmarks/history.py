@@ -93,7 +93,8 @@ def main() -> None:
     parser.add_argument("--fill", type=int, nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.fill:
-        return fill(*options.fill)
+        fill(*options.fill)
+        return
     script = Path(__file__).resolve()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         Path("many").mkdir()
@@ -103,9 +104,7 @@ def main() -> None:
             subprocess.run([sys.executable, script, "--fill", "2", str(FEW)], check=True)
             shutil.copytree(".", "../few")
             subprocess.run([sys.executable, script, "--fill", str(FEW), str(options.runs)], check=True)
-        print(
-            f"| Command | {FEW} runs | {options.runs} runs | Ratio of CPU | Of memory |\n|---|---|---|---|---|"
-        )
+        print(f"| Command | {FEW} runs | {options.runs} runs | CPU ratio | Memory ratio |\n|{'---|' * 5}")
         for command in COMMANDS:
             found = []
             for folder in ("few", "many"):

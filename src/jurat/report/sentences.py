@@ -372,7 +372,7 @@ def _spent(usage: Usage | None) -> str:
         made += ", price unknown"
     if not usage.reused:
         return made if usage.spent is not None or of_a_model else ""
-    saved = f" ({dollars(usage.cost - (usage.spent or 0))} saved)" if usage.cost else ""
+    saved = f" ({dollars(round(usage.cost - (usage.spent or 0), 9))} saved)" if usage.cost else ""
     now = f"{made}, and" if usage.reused < usage.calls else "nothing spent,"
     return f"{now} {count(usage.reused, 'call')} reused{saved}"
 

@@ -6,13 +6,14 @@ counts, and the row is only a copy.
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import astuple
 
 from jurat.store.database import Store
 from jurat.store.labels import ContentKey, Draw, GivenLabel, Label, SamplingUnit, Subject, bound_to
-from jurat.store.rows import now
+from jurat.store.rows import RunRecord, now, run_from
 
 _UNIT_COLUMNS = list(SamplingUnit.__dataclass_fields__)
 
@@ -61,11 +62,18 @@ def read_draws(
     )
     query = f"SELECT {', '.join(_UNIT_COLUMNS)} FROM draw_units WHERE draw = ? ORDER BY case_id, system"
     for row, subject, source, number, seed, hand_picked, created, filed in rows.fetchall():
-        units, run = [*map(SamplingUnit.from_row, store.db.execute(query, (row,)))], store.run(number)
+        units, run = [*map(SamplingUnit.from_row, store.db.execute(query, (row,)))], _setup(store, number)
         judges = (info for info in run.metrics if info.judged and bound_to(info) == subject)
         judge = sorted({mark for info in judges for mark in (info.signature, info.criterion) if mark})
         models = {system: model for system, own in run.systems.items() if (model := own.get("model"))}
         yield Draw(subject, source, number, seed, units, bool(hand_picked), created, judge, models), filed
+
+
+def _setup(store: Store, number: int) -> RunRecord:
+    """A run without its document, which can be large."""
+    return run_from(
+        json.loads(store.db.execute("SELECT setup FROM runs WHERE number = ?", (number,)).fetchone()[0])
+    )
 
 
 def mark_filed(db: sqlite3.Connection) -> None:

@@ -84,7 +84,7 @@ def _last_baseline(ref: SystemRef, path: Path) -> tuple[BaselineHeader, list[Bas
     ((system, identity),) = run.systems.items()
     last, metrics = SystemRef(ref.store, run, system, system), {info.name: info for info in run.metrics}
     entries = [_entry(last, case, metrics) for case in last.cases.values()]
-    return BaselineHeader(system, identity, run.metrics, len(entries)), entries
+    return BaselineHeader(system, identity, run.metrics, len(entries), last.deterministic), entries
 
 
 class _Unchanged:
@@ -106,7 +106,9 @@ class _Unchanged:
         then = {info.name: info.signature for info in last.metrics}
         self._same_metrics = {info.name for info in header.metrics if then.get(info.name) == info.signature}
         cached = header.identity.get("model") or header.identity.get("version")
-        self._same_system = bool(cached) and plain(header.identity) == last.identity
+        self._same_system = (bool(cached) and plain(header.identity) == last.identity) or (
+            header.deterministic and last.deterministic
+        )
 
     def kept_in(self, new: BaselineCase) -> BaselineCase:
         old = self._old.get(new.case.id)
@@ -139,7 +141,7 @@ class _Unchanged:
         )
 
     def _has_more_repeats(self, old: BaselineCase, new: BaselineCase) -> bool:
-        """Whether the new outputs are just the first of the old ones, of the same system and metrics."""
+        """Whether the new outputs are just the first of the old ones, whose others still stand."""
         pairs = zip(old.outputs, new.outputs, strict=False)
         return (
             self._same_system
