@@ -84,7 +84,7 @@ def test_an_old_output_is_not_paired_with_a_changed_case(jurat, stand_in, export
         (lambda lines: lines[:-5], "should hold 80 cases"),
         (lambda lines: lines[:-4], "base.jsonl:397"),
         (lambda lines: [*lines[:3], "<<<<<<< HEAD\n", *lines[3:]], "base.jsonl:4"),
-        (lambda lines: [lines[0].replace('baseline": 2', 'baseline": 3'), *lines[1:]], "newer Jurat"),
+        (lambda lines: [lines[0].replace('baseline": 3', 'baseline": 4'), *lines[1:]], "newer Jurat"),
     ],
 )
 def test_a_damaged_file_is_refused(jurat, stand_in, exported, damage, message):

@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
+from support.labelling import JUDGES, PAIRWISE
 from support.projects import answers, judged_pair, numbered, write_project
 from support.shop import JUDGE, calls, configure, write_cases, write_prompt, write_shop
 
@@ -28,8 +29,14 @@ def test_the_first_run_scores_the_candidate_and_points_to_accept(jurat):
     assert "Next:  jurat accept" in first.out
     assert "<error" in Path("junit.xml").read_text()
     done = jurat("accept", "--json").json
-    assert (done["first"], done["cases"], done["files"], calls()) == (True, 20, ["baseline.jsonl"], 0)
+    assert (done["compared_with"], done["cases"], done["files"], calls()) == (None, 20, ["baseline.jsonl"], 0)
     assert "too few to settle" in done["warnings"][0]
+
+
+def test_a_project_with_only_a_pairwise_judge_gets_its_first_baseline(jurat):
+    Path("judges.py").write_text(JUDGES)
+    write_shop(metrics={"kinder": PAIRWISE})
+    assert [jurat(command).code for command in ("run", "accept", "run")] == [4, 0, 0]
 
 
 def test_a_first_run_that_breaks_a_hard_rule_is_refused(jurat):

@@ -1,9 +1,11 @@
+import json
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support.shop import calls, configure, label, write_cases, write_prompt
+from support.labelling import JUDGES, PAIRWISE, write_lines
+from support.shop import JUDGE, calls, configure, label, write_cases, write_prompt, write_shop
 
 import jurat as library
 
@@ -130,3 +132,68 @@ def test_a_live_system_or_a_run_can_be_the_anchor(jurat, shop):
         systems={"bot": {"python": "shop:answer"}, "v1": {"python": "old:answer"}}, gate={"anchor": "v1"}
     )
     assert jurat("run", "--stop-early").code == 1
+
+
+def test_deleting_the_baseline_is_no_way_round_the_anchor(jurat, decayed):
+    decayed(18, 2)
+    Path("baseline.jsonl").unlink()
+    assert (jurat("run").code, jurat("accept").code) == (1, 2)
+    write_cases(range(20, 200))
+    assert jurat("run").code == 4
+    assert len(jurat("accept", "--json").json["removed"]) == 20
+
+
+def test_a_case_counts_in_its_old_slice_until_the_move_is_accepted(jurat):
+    def write_slices(vip):
+        rows = [
+            {"id": f"q{i}", "input": f"order {i}", "slice": "vip" if i in vip else "rest"} for i in range(600)
+        ]
+        write_lines("cases.jsonl", rows)
+
+    write_shop(labels=None)
+    write_slices(range(100))
+    for wrong in (0, 12):
+        write_prompt(wrong=range(wrong))
+        jurat("run")
+        jurat("accept", "--force")
+        if not wrong:
+            shutil.copy("baseline.jsonl", "release.jsonl")
+    configure(gate=ANCHORED | {"critical_slices": ["vip"]}, labels=None)
+    write_slices(range(12, 100))
+    assert jurat("run").code == 1
+    jurat("accept", "--force")
+    assert jurat("run", "--json").json["verdict"] == "pass"
+
+
+def test_a_case_that_a_sample_left_out_is_not_taken_for_retired(jurat, shop):
+    shop(cases=400)
+    shutil.copy("baseline.jsonl", "release.jsonl")
+    configure(cases={"file": "cases.jsonl", "sample": 150})
+    jurat("run")
+    assert "goes from 400 cases to 150" in jurat("accept").err
+    drawn = {json.loads(line).get("id") for line in Path("baseline.jsonl").read_text().splitlines()}
+    write_cases(i for i in range(400) if f"q{i}" in drawn or i > 100)
+    configure(gate=ANCHORED)
+    found = jurat("run", "--json").json
+    assert (found["verdict"], found["anchor"]["retired_cases"]) == ("inconclusive", [])
+    assert "jurat accept --anchor" in found["reasons"][-1]
+
+
+def test_a_skip_that_was_accepted_no_longer_counts_against_the_anchor(jurat, shop):
+    Path("checks.py").write_text(
+        "def every(output): return True\n"
+        "def some(output, id): return None if len(id) == 2 or '9' in id else True\n"
+    )
+    shop(metrics={"fine": {"type": "python", "function": "checks:every"}})
+    shutil.copy("baseline.jsonl", "release.jsonl")
+    configure(metrics={"fine": {"type": "python", "function": "checks:some"}}, gate=ANCHORED)
+    assert jurat("run", "--json").json["verdict"] == "inconclusive"
+    jurat("accept")
+    assert jurat("run", "--json").json["verdict"] == "pass"
+
+
+def test_compare_finds_the_pairs_that_were_judged_against_the_anchor(jurat, decayed):
+    Path("judges.py").write_text(JUDGES)
+    decayed(1, 1, metrics={"good": JUDGE, "kinder": PAIRWISE})
+    assert (jurat("run").code, jurat("compare", "baseline.jsonl", "bot").code) == (0, 0)
+    assert "lacks the comparison with the anchor" in jurat("export", "scores.csv").err

@@ -4,8 +4,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.projects import judged_pair, numbered, start, write_project
-from support.shop import APP, JUDGE, calls, configure, decided, label, write_cases, write_prompt, write_shop
+from support.endpoint import error
+from support.projects import answers, judged_pair, numbered, write_project
+from support.shop import JUDGE, calls, configure, decided, label, write_cases, write_prompt
+
+from jurat.models.systems.config import SystemConfig
+from jurat.running.fingerprint import source_digests
 
 PROMISES = {"samples": True, "promises": range(40)}
 
@@ -69,10 +73,45 @@ def test_a_new_case_or_judge_does_not_lose_what_the_labels_found(jurat, pinned):
     assert (verdict(jurat)["verdict"], calls()) == ("block", 2)
 
 
+def test_housekeeping_does_not_lose_it_either(jurat, pinned):
+    pinned()
+    Path("test_shop.py").write_text("import shop")
+    Path("scratch.py").write_text("import shop")
+    cases = Path("cases.jsonl").read_text()
+    Path("cases.jsonl").write_text(cases.replace('"id": "q', '"slice": "orders", "id": "case '))
+    configure(systems={"assistant": {"python": "shop:answer"}})
+    assert (verdict(jurat)["verdict"], calls()) == ("block", 0)
+
+    Path("cases.jsonl").write_text(cases.replace('"id"', '"channel": "web", "id"'))
+    found = verdict(jurat)
+    assert (found["verdict"], found["pinned"], calls()) == ("inconclusive", None, 200)
+    assert 'cases broken on "good". This is the same system' in found["reasons"][0]
+    assert verdict(jurat, "--settle")["verdict"] == "inconclusive"
+
+
+def test_a_newer_baseline_does_not_lose_it(jurat, shop, clone):
+    shop(bot={"version": "1"})
+    with clone() as main:
+        write_cases(range(201))
+        jurat("run")
+        jurat("accept")
+    write_prompt(**PROMISES)
+    configure(bot={"version": "2"})
+    jurat("run")
+    label(jurat)
+    for name in ("cases.jsonl", "baseline.jsonl"):
+        shutil.copy(main / name, name)
+    write_prompt(**PROMISES, comment="The version vouches for it.")
+    with clone():
+        found = verdict(jurat)
+        assert (found["verdict"], calls()) == ("block", 1)
+        assert "from before prompt.txt changed" in found["warnings"][0]
+
+
 def test_a_change_to_the_code_or_the_system_starts_afresh(jurat, pinned):
     pinned()
-    assert "are not used" in verdict(jurat, "--no-cache")["warnings"][0]
-    assert calls() == 200
+    found = verdict(jurat, "--no-cache")
+    assert (found["verdict"], calls(), "are not used" in found["warnings"][0]) == ("inconclusive", 200, True)
     configure(bot={"params": {"temperature": 1}})
     assert (verdict(jurat)["pinned"], calls()) == (None, 200)
     configure()
@@ -82,26 +121,52 @@ def test_a_change_to_the_code_or_the_system_starts_afresh(jurat, pinned):
     assert "is not used, because prompt.txt changed" in found["warnings"][0]
 
 
-@pytest.mark.slow
-def test_code_beside_the_project_counts_too(jurat, tmp_path):
-    for name in (".git", "app", "evals"):
-        Path(name).mkdir()
-    write_shop(Path("evals"))
-    Path("app/assistant.py").write_text(APP)
-    write_prompt(Path("app"), samples=True)
-    Path("evals/shop.py").write_text(
-        f"import sys\nsys.path.append({str(tmp_path / 'app')!r})\nimport assistant\n"
-        "judge = assistant.judge\ndef answer(input): return assistant.answer(input)\n"
-    )
+@pytest.mark.parametrize("release", [["label", "--unpin"], ["accept", "--force"]])
+def test_a_pin_is_released_on_request_and_once_its_run_is_accepted(jurat, pinned, release):
+    pinned()
+    assert "can be deleted" in " ".join(jurat(*release).err.split())
+    shutil.rmtree("labels-runs")
+    assert (verdict(jurat)["pinned"], calls()) == (None, 200)
 
-    def command(*words):
-        return "".join(start(*words, cwd="evals").communicate())
 
-    for words in (["run"], ["accept"], ["run"], ["label", "--sheet", "s.csv", "--pin"]):
-        command(*words)
-    assert "Replies were taken from" in command("run")
-    write_prompt(Path("app"), greeting="Hi")
-    assert "because ../app/prompt.txt changed" in command("run")
+def test_a_run_with_no_label_is_not_replayed(jurat, shop):
+    shop()
+    write_prompt(samples=True)
+    jurat("run")
+    jurat("label", "--sheet", "s.csv", "--pin")
+    assert verdict(jurat)["pinned"] is None
+
+
+def test_an_emptied_labels_file_is_warned_of(jurat, pinned, clone):
+    pinned()
+    Path("labels.jsonl").write_text("")
+    with clone():
+        said = " ".join(verdict(jurat)["warnings"])
+    assert "is missing or empty" in said and "does not list labels-runs/" in said
+
+
+def test_the_code_that_counts_is_what_the_system_can_reach(tmp_path):
+    files = {
+        ".git/HEAD": "",
+        "evals/glue.py": "def answer(input):\n    from backend.assistant import reply",
+        "evals/scratch.py": "import glue",
+        "backend/assistant.py": "import helper\nTEXT = open('prompts/' + name)",
+        "backend/test_assistant.py": "import assistant",
+        "lib/helper.py": "",
+        "lib/unused.py": "",
+        "prompts/退款.txt": "See unused.py.",
+        "README.md": "",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    system = SystemConfig(command=["python3", "glue.py"])
+    assert list(source_digests(tmp_path / "evals", None, [system])) == [
+        "../backend/assistant.py",
+        "glue.py",
+        "../lib/helper.py",
+        "../prompts/退款.txt",
+    ]
 
 
 def test_a_run_file_that_was_not_committed_is_an_error(jurat, pinned):
@@ -129,6 +194,17 @@ def test_of_two_pinned_runs_the_worse_decides(jurat, shop, clone, harmful_first,
         shutil.copytree(folder / "labels-runs", "labels-runs", dirs_exist_ok=True)
     found = verdict(jurat)
     assert (found["verdict"], "Several runs of this change" in found["warnings"][0]) == ("block", True)
+
+
+def test_an_outage_is_replayed_with_a_way_out(jurat, stand_in):
+    write_project(numbered(30), **judged_pair(stand_in), labels="labels.jsonl")
+    stand_in.script = lambda call: (error(503) if call.prompt == "new: question 7" else answers())(call)
+    jurat("run")
+    label(jurat)
+    stand_in.script = answers()
+    assert "1 call failed in the labelled run" in " ".join(verdict(jurat)["warnings"])
+    jurat("label", "--unpin")
+    assert verdict(jurat)["metrics"]["good"]["missing"] == 0
 
 
 def test_a_model_is_pinned_without_being_asked_and_unversioned_code_is_not(jurat, stand_in, clone, shop):

@@ -107,6 +107,18 @@ def test_of_two_branches_draws_the_one_with_more_labels_corrects(jurat, promisin
         assert decided(verdict(jurat)) == decided(here)
 
 
+def test_two_people_under_one_name_do_not_overwrite_each_other(jurat, promising, clone):
+    promising()
+    label(jurat, "root")
+    with clone() as folder:
+        LABELS.unlink()
+        jurat("run")
+        label_by_sheet(jurat, rater=("--rater", "root"), label=lambda row: "pass")
+    LABELS.write_text(LABELS.read_text() + (folder / LABELS).read_text())
+    assert verdict(jurat)["verdict"] != "pass"
+    assert jurat("label", "--sheet", "s.csv", "--rater", "bo", "--json").json["disputed"] > 10
+
+
 def test_the_commit_decides_and_the_store_keeps_a_copy(jurat, promising):
     promising()
     label(jurat)
@@ -120,7 +132,7 @@ def test_the_commit_decides_and_the_store_keeps_a_copy(jurat, promising):
     configure(labels="lables.jsonl")
     found = verdict(jurat)
     assert found["verdict"] == "block"
-    assert "There is no file lables.jsonl" in found["warnings"][0]
+    assert "lables.jsonl, which the project names for its labels, is missing" in found["warnings"][0]
 
 
 def test_labels_in_a_store_count_and_can_be_moved(jurat, promising, clone):

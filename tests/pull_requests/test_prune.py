@@ -63,11 +63,16 @@ def test_replies_in_use_stay_cached_and_an_unfinished_run_resumes(jurat, stand_i
     write_project(numbered(10), **judged_pair(stand_in, new={"prompt": "third: {{ input }}"}))
     stand_in.script = lambda call: error(401) if call.model == "judge" else answers()(call)
     assert jurat("run").code == 4
-    paid = sum(call.prompt.startswith("third") for call in stand_in.calls)
+    with closing(sqlite3.connect(STORE)) as db:
+        saved, last = db.execute(
+            "SELECT count(*), max(id) FROM calls WHERE text LIKE 'third says%'"
+        ).fetchone()
     jurat("prune", "--keep", 1)
     stand_in.script = answers()
-    assert jurat("run").code == 0
-    assert sum(call.prompt.startswith("third") for call in stand_in.calls) == paid == 10
+    assert jurat("run", "--json").json["systems"]["new"]["usage"]["calls"] == 10
+    with closing(sqlite3.connect(STORE)) as db:
+        query = "SELECT count(*) FROM calls WHERE text LIKE 'third says%' AND id <= ?"
+        assert db.execute(query, (last,)).fetchone() == (saved,) != (0,)
 
 
 def test_runs_that_the_gate_names_and_the_anchors_run_stay(jurat, shop):

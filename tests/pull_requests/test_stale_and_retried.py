@@ -1,6 +1,8 @@
+import shutil
 from pathlib import Path
 
-from support.projects import judged_pair, numbered, write_project
+from support.endpoint import completion
+from support.projects import answers, judged_pair, numbered, write_project
 from support.shop import JUDGE, calls, configure, write_cases, write_prompt
 
 VERSIONED = {"version": "1"}
@@ -84,3 +86,39 @@ def test_settling_a_cached_run_is_no_second_try(jurat, shop):
         [],
     )
     assert calls() == 31
+
+
+def test_asking_some_cases_again_does_not_vouch_for_the_rest(jurat, shop):
+    shop(bot=VERSIONED, labels=None)
+    write_prompt(wrong=range(100))
+    write_cases(range(50))
+    assert not any("were reused" in warning for warning in warnings(jurat, "--no-cache"))
+    jurat("prune", "--keep", 2)
+    write_cases(range(200))
+    assert "before prompt.txt changed" in warnings(jurat)[0]
+    assert "before prompt.txt changed" in jurat("accept", "--force").err
+
+
+def test_a_clone_warns_of_a_stale_judge_whose_replies_are_in_the_baseline(jurat, shop, clone):
+    shop(metrics={"good": JUDGE | VERSIONED}, labels=None)
+    with clone():
+        assert warnings(jurat) == []
+        with Path("shop.py").open("a") as code:
+            code.write("# Stricter now.\n")
+        assert 'the judge of "good" were reused from before shop.py changed' in warnings(jurat)[0]
+
+
+def test_the_judges_replies_in_the_baseline_come_before_this_machines_own(jurat, stand_in, clone):
+    settings = judged_pair(stand_in, gate={"baseline": "baseline.jsonl"})
+    del settings["systems"]["old"]
+    write_project(numbered(100), **settings)
+    stand_in.script = lambda call: (
+        completion("FAIL", model="judge-1") if call.model == "judge" else answers()(call)
+    )
+    jurat("run")
+    stand_in.script = answers()
+    with clone() as colleague:
+        jurat("run")
+        jurat("accept")
+    shutil.copy(colleague / "baseline.jsonl", "baseline.jsonl")
+    assert jurat("run", "--json").json["metrics"]["good"]["baseline"]["estimate"] == 1

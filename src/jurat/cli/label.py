@@ -74,6 +74,12 @@ def command(
             show_default=False,
         ),
     ] = None,
+    unpin: Annotated[
+        bool,
+        Option(
+            "--unpin", help="Only release the pinned runs of this run's candidate, so that it answers afresh."
+        ),
+    ] = False,
     encoding: options.Encoding = "utf-8",
     port: Annotated[
         int, Option(min=0, max=65535, metavar="N", help="The page's port. Any free one by default.")
@@ -100,10 +106,13 @@ def command(
     from jurat.store.database import Store, store_beside
     from jurat.store.runs import unfinished_since
 
-    if move:
-        if sheet or from_ or settle or split or pin or more or count:
-            raise InputError("--move only moves labels, so give it alone.")
-        _move(config, json)
+    if move or unpin:
+        if sheet or from_ or settle or split or pin or more or count or (move and unpin):
+            raise InputError(f"{'--move' if move else '--unpin'} gives no labels, so give it alone.")
+        if move:
+            _move(config, json)
+        else:
+            _unpin(run, config)
         return
     sized = count is not None or identical is not None or more
     if rater is not None and model is not None:
@@ -182,6 +191,22 @@ def _move(config: Path, json: bool) -> None:
         print_json(moved)
     else:
         out.line(f"Added {count(moved.labels, 'label')} to {moved.file}.", indent=0)
+
+
+def _unpin(number: int | None, config: Path) -> None:
+    from jurat.console.printing import err
+    from jurat.errors import InputError
+    from jurat.evaluation.history import stored_run
+    from jurat.evaluation.reuse.pins import unpin
+    from jurat.labels.book import LabelBook
+    from jurat.store.database import Store, store_beside
+    from jurat.text import listing
+
+    with Store.open(store_beside(config), create=False) as store:
+        run = stored_run(store, number, config)
+        if not (files := unpin(LabelBook.of(store, run), run)):
+            raise InputError(f"No run is pinned for the candidate of run {run.number}.")
+    err.line(f"Released {listing(files)}, which can be deleted. Commit {run.labels}.", indent=0)
 
 
 def _serve(session: LabellingSession, port: int, browse: bool) -> bool:

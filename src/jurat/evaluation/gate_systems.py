@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jurat.errors import unknown
@@ -20,7 +20,7 @@ class GateSystems:
     anchor: SystemRef | None = None
     """Each where it comes from a run or a file."""
     absent_baseline: str = ""
-    """The baseline's file, if it does not exist. The gate then has no baseline."""
+    """The baseline's file, if it does not exist. The gate then has its anchor in that place, or none."""
 
     @property
     def pair(self) -> tuple[str, str] | None:
@@ -34,6 +34,11 @@ def gate_systems(project: Project, store: Store) -> GateSystems:
         return GateSystems(None)
     name = gate.baseline or ""
     if is_baseline_file(name) and name not in project.systems and not (project.root / name).exists():
+        if gate.anchor and (not is_baseline_file(gate.anchor) or (project.root / gate.anchor).exists()):
+            # The anchor still holds, so deleting the baseline is no way round it.
+            stand_in = {"baseline": gate.anchor, "anchor": None, "candidate": _candidate(project, gate)}
+            found = gate_systems(project.with_settings(gate=gate.model_copy(update=stand_in)), store)
+            return replace(found, absent_baseline=name)
         return GateSystems(_without_baseline(project, gate), absent_baseline=name)
     baseline, candidate = _stored(project, store, "baseline"), _candidate(project, gate)
     anchor = _stored(project, store, "anchor") if gate.baseline else None

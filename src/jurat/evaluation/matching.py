@@ -29,7 +29,8 @@ class MatchedBaseline:
         undrawn: Mapping[str, str],
         accepted: SystemRef | None = None,
     ) -> None:
-        self.ref, self._cases, self._is_anchor = ref, cases, accepted is not None
+        self.ref, self._cases = ref, cases
+        self._accepted = accepted and MatchedBaseline(accepted, cases, {})
         self._columns = {name for case in cases for name in case.columns}
         self.matches = {c.id: old for c in cases if (old := ref.cases.get(c.id)) and self._is_same(old, c)}
         """By the id of each case that the baseline has, that case as the baseline has it."""
@@ -38,7 +39,7 @@ class MatchedBaseline:
         renamed = {content for name, content in undrawn.items() if name not in ref.cases}
         self._undrawn = {name for name, old in left.items() if name in undrawn or old.digest in renamed}
         gone, self._retired = left.keys() - self._undrawn, list[str]()
-        if accepted:
+        if accepted and not accepted.sampled:
             kept = MatchedBaseline(ref, list(accepted.cases.values()), {}).matches.values()
             self._retired = sorted(gone - {old.id for old in kept})
         self._removed = sorted(gone.difference(self._retired))
@@ -51,9 +52,11 @@ class MatchedBaseline:
         new = sorted(case.id for case in self._cases if case.id not in self.matches or case.id in edited)
         removed = sorted([*self._removed, *(self.matches[case_id].id for case_id in edited)])
         moved: dict[str, list[str]] = defaultdict(list)
-        for case in () if self._is_anchor else self._cases:
-            for name in self.matches.get(case.id, case).slices:
-                if name not in case.slices:
+        for case in self._cases:
+            then = self.matches.get(case.id, case)
+            since = self._accepted.matches.get(case.id, then) if self._accepted else then
+            for name in then.slices:
+                if name not in case.slices and name in since.slices:
                     moved[name].append(case.id)
         if not (new or removed or moved or self._retired):
             return None
@@ -88,8 +91,17 @@ class MatchedBaseline:
                 then = ref.store.scores(ref.run, system=ref.system, metric=info.name, reasons=False)
                 worst = NormalisedScale.of(info).worst
                 passed = {s.case_id for s in then if not s.dimension and s.value not in (None, worst)}
-                found[info.name] = {case_id for case_id in skipped if self.matches[case_id].id in passed}
+                lost = {case_id for case_id in skipped if self.matches[case_id].id in passed}
+                found[info.name] = lost - self._accepted.unscored(info.name) if self._accepted else lost
         return {name: ids for name, ids in found.items() if ids}
+
+    def unscored(self, metric: str) -> set[str]:
+        """The cases that it has and that this metric skipped, if it was scored on the metric at all."""
+        ref = self.ref
+        scored = {
+            s.case_id for s in ref.store.scores(ref.run, system=ref.system, metric=metric, reasons=False)
+        }
+        return {case_id for case_id, then in self.matches.items() if scored and then.id not in scored}
 
     def outputs(self, case: Case) -> list[Output]:
         """There are none for a new case."""

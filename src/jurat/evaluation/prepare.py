@@ -88,9 +88,8 @@ def _prepared(
         "case_edits": edits and edits.digest,
     }
     models = [*project.systems.values(), *(model for metric in metrics for model in metric.models)]
-    files = (
-        source_digests(project.root, project.path) if not main and any(m.is_own_code for m in models) else {}
-    )
+    own_code = [model for model in models if model.is_own_code and not main]
+    files = source_digests(project.root, project.path, own_code) if own_code else {}
     record = RunRecord(
         absent_baseline=systems.absent_baseline,
         code=save_digests(store, "code", files),
@@ -130,10 +129,10 @@ def _change(
 ) -> str:
     """What is being decided. Another judge, margin, seed or number of repeats is a new try of the same."""
     compared = pair or signature["systems"]
-    unversioned = any(not system.cacheable for name, system in project.systems.items() if name in compared)
+    own_code = any(system.is_own_code for name, system in project.systems.items() if name in compared)
     systems = [signature["systems"][name] for name in compared]
     cases = sorted(case.digest for case in project.cases)
-    return digest(systems, signature["stored_baseline"], cases, files if unversioned else None)
+    return digest(systems, signature["stored_baseline"], cases, files if own_code else None)
 
 
 def _repetition(project: Project, metrics: Sequence[Metric], stored: SystemRef | None) -> Repetition:

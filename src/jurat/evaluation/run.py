@@ -11,7 +11,7 @@ from jurat.errors import InputError
 from jurat.evaluation.prepare import PreparedRun, prepare
 from jurat.evaluation.removed import table_before_scores
 from jurat.evaluation.reuse.earlier_verdicts import earlier_verdicts
-from jurat.evaluation.reuse.pins import pinned_replies
+from jurat.evaluation.reuse.replay import replay_for
 from jurat.evaluation.reuse.stale_code import CachedCode
 from jurat.evaluation.settle import Rounds
 from jurat.evaluation.stored import evaluate_run, judges_of, with_answered_metric
@@ -66,14 +66,20 @@ async def run_project(project: Project, options: RunOptions) -> Evaluation:
         raise InputError("The most that a run may cost must be above 0 dollars.")
     with Store.open(project.store_path) as store:
         prepared = prepare(project, store)
-        pinned = pinned_replies(project, store, prepared, ignore=options.no_cache)
+        pinned = replay_for(project, store, prepared, ignore=options.no_cache)
         warnings = [*prepared.record.warnings, *pinned.warnings]
-        record = replace(prepared.record, fresh=options.no_cache, pinned=pinned.name, warnings=warnings)
+        record = replace(
+            prepared.record,
+            fresh=options.no_cache,
+            pinned=pinned.name,
+            lost_labels=pinned.lost_labels,
+            warnings=warnings,
+        )
         key = prepared.resume_key and prepared.resume_key + pinned.name
         with runs.start_run(store, record, prepared.cases, key) as run:
             for warning in run.warnings:
                 options.warn(warning)
-            code, resumed = CachedCode(project, store, run), bool(runs.saved_positions(store, run))
+            code = CachedCode(project, store, run)
             async with _connected(project, prepared, options) as (runner, model):
                 work = _Work(store, model, pinned.replies, options, project.concurrency)
                 run = await work.complete(
@@ -82,8 +88,9 @@ async def run_project(project: Project, options: RunOptions) -> Evaluation:
                 if prepared.anchor:
                     second = replace(prepared.anchor.runner, metrics=runner.metrics)
                     run = await work.against_anchor(replace(prepared.anchor, runner=second), run)
-            warnings = [*run.warnings, *code.warnings(resumed)]
-            run = replace(run, warnings=warnings, earlier=earlier_verdicts(store, run))
+            run = replace(
+                run, stale=list(code.warnings()), earlier=earlier_verdicts(store, run, pinned.earlier)
+            )
             return work.finish(prepared, run)
 
 
@@ -141,7 +148,8 @@ class _Work:
             )
         # Settling starts again from the first look, and finds the replies of its rounds in the cache.
         runs.forget_cases(store, run, runs.positions_repeated(store, run) if saved else ())
-        journal = Journal(store, run.number, calls_of=run.main_run)
+        main = store.run(run.main_run, unfinished=True) if run.main_run else run
+        journal = Journal(store, run.number, calls_of=run.main_run, files=runs.baseline_files(store, main))
         caller = Caller(self.model, journal, fresh=run.fresh, pinned=self.pinned)
         # A stopper must see every case from the first. Those already done come from the cache.
         again = options.stop_early

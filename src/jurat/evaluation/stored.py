@@ -60,8 +60,10 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
         repetition=run.repetition,
     )
     warnings = [
+        *run.stale,
         *run.warnings,
-        *unused_labels(known, corrected=table.labels),
+        # The labels of the main comparison are never a sample of the anchor's, which is no news.
+        *(() if run.origin == "anchor" else unused_labels(known, corrected=table.labels)),
         *unshared(known),
         *found.warnings,
         *(status.warning for status in found.judges.values() if status.warning),
@@ -96,9 +98,10 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
 
 def _without_baseline(found: Evaluation, file: str) -> Evaluation:
     """The name may be misspelt, so this never passes."""
+    done = f"compared only with the anchor {found.baseline}" if found.baseline else "only scored"
     absent = (
-        f"The baseline {file} does not exist, so {found.candidate} was only scored. If this is the first "
-        "run, `jurat accept` makes it the baseline. Otherwise correct the gate's `baseline`."
+        f"The baseline {file} does not exist, so {found.candidate} was {done}. If this is the first run, "
+        "`jurat accept` makes it the baseline. Otherwise correct the gate's `baseline`."
     )
     own = found.reasons if found.verdict in ("block", "invalid") else ()
     return replace(
@@ -147,7 +150,12 @@ def judges_of(store: Store, run: RunRecord) -> dict[str, JudgeStatus]:
     for info in run.metrics:
         if info.judged:
             note, failed = audit_status(audits, info, run)
-            statuses[info.name] = replace(statuses[info.name], audit=note, failed_audit=failed)
+            statuses[info.name] = replace(
+                statuses[info.name],
+                audit=note,
+                failed_audit=failed,
+                lost_labels=run.lost_labels.get(info.name),
+            )
     return statuses
 
 

@@ -44,6 +44,11 @@ class SystemRef:
         return str(self.run.signature.get("file") or self.name)
 
     @property
+    def sampled(self) -> bool:
+        """Whether a `sample` left some of the project's cases out of it."""
+        return bool(self.run.undrawn or self.run.signature.get("sampled"))
+
+    @property
     def limit(self) -> int | None:
         """For recorded outputs, how many of its repeats are not just copies."""
         return self.run.repetition.limits.get(self.system)
@@ -125,12 +130,19 @@ def system_in_file(store: Store, path: Path) -> SystemRef:
         return SystemRef(store, run, header.system, path.name)
     cases = [entry.case for entry in read_entries(path, header)]
     systems = {header.system: header.identity}
-    signature = {"cases": runs.cases_digest(cases), "systems": systems, "file": key}
+    signature = {
+        "cases": runs.cases_digest(cases),
+        "systems": systems,
+        "file": key,
+        "sampled": header.sampled,
+    }
     repetition = Repetition(deterministic=[header.system] * header.deterministic)
     record = RunRecord(systems, header.metrics, signature=signature, origin="file", repetition=repetition)
     with runs.start_run(store, record, cases, key) as run:
         journal = Journal(store, run.number)
         saved = runs.saved_positions(store, run)
+        for judge, files in header.judge_code.items():
+            runs.save_code_of_calls(store, run.number, judge, files)
         for position, entry in enumerate(read_entries(path, header)):
             if position not in saved:
                 _save_entry(journal, position, entry)

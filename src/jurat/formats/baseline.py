@@ -24,12 +24,14 @@ from jurat.formats.files.text_files import replacing
 from jurat.formats.rows import Row
 from jurat.records import CaseRecords, MetricInfo, Output, Reply, Score
 
-FORMAT = 2
-"""Format 2 added the header's `deterministic`, a metric's `may_skip` and a case's `expects_blank`."""
+FORMAT = 3
+"""Format 2 added the header's `deterministic`, a metric's `may_skip` and a case's `expects_blank`. Format 3
+added the header's `sampled` and `judge_code`."""
 _HEADER_BYTES = 16_000_000
 _MARK = "jurat_baseline"
 _SCORE_FIELDS = ("missing", "reason", "repeat", "judge_repeat", "dimension", "rater", "details", "calls")
 _REMEDY = "Restore the file, or export the baseline again."
+_judge_code_from = TypeAdapter(dict[str, dict[str, str]]).validate_python
 _score_from = TypeAdapter(Score).validate_python
 
 
@@ -42,6 +44,10 @@ class BaselineHeader:
     metrics: Sequence[MetricInfo]
     cases: int
     deterministic: bool = False
+    sampled: bool = False
+    """A `sample` left cases out, so a case that it lacks need not have been removed."""
+    judge_code: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By the signature of each judge that is the user's own versioned code, the digests of its files."""
 
 
 @dataclass(frozen=True)
@@ -91,9 +97,9 @@ def read_header(path: Path) -> BaselineHeader:
         if not all(-math.inf < info.scale[0] < info.scale[1] < math.inf for info in metrics):
             raise ValueError("scale")
         system, identity = str(fields["system"]), dict(fields["identity"])
-        return BaselineHeader(
-            system, identity, metrics, int(fields["cases"]), fields.get("deterministic") is True
-        )
+        flags = fields.get("deterministic") is True, fields.get("sampled") is True
+        code = _judge_code_from(fields.get("judge_code", {}))
+        return BaselineHeader(system, identity, metrics, int(fields["cases"]), *flags, code)
     except (ValueError, LookupError, TypeError, RecursionError):
         raise InputError(
             f"{path}:1: this is not an exported baseline. `jurat export --baseline SYSTEM FILE` writes one. "

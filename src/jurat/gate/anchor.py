@@ -26,6 +26,8 @@ def with_anchor(main: Evaluation, anchor: Evaluation) -> Evaluation:
     if decides:
         alone = f"Against {main.baseline} alone, the verdict would be {main.verdict}."
         reasons = [*(f"{lead}: {reason}" for reason in anchor.reasons), alone]
+        if verdict == "inconclusive" and (anchor.new_cases or anchor.removed_cases):
+            reasons.append("To give the anchor today's cases, move it up with `jurat accept --anchor`.")
     else:
         also = " too" if anchor.verdict == verdict else ""
         reasons = [*main.reasons, f"{lead}, the verdict is {anchor.verdict}{also}."]

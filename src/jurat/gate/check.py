@@ -97,7 +97,8 @@ def check_scores(compared: Compared, gate: GateConfig) -> None:
     )
     # A function that skips every output has run, so it makes the run invalid and is not bad input.
     skipped = {name for name in own if table.metrics[name].may_skip}.difference(live)
-    if not live and (crashed or skipped):
+    # Only a first run, whose metrics all need a baseline, has none at all.
+    if not live and (crashed or skipped or not own):
         return
     if not live:
         raise InputError(

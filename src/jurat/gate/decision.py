@@ -64,6 +64,7 @@ TABLE = (
     Row(Finding.FLIPS, "inconclusive", bad_news=True, unless={Finding.LABELLED}),
     Row(Finding.FLIPS, "inconclusive"),
     Row(Finding.FAILED_AUDIT, "inconclusive"),
+    Row(Finding.LOST_LABELS, "inconclusive"),
     Row(Finding.LOSSES_COULD_FAIL, "inconclusive"),
     Row(Finding.UNSETTLED, "inconclusive"),
     Row(Finding.SCORES_PASS, "pass"),

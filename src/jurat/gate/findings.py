@@ -54,6 +54,8 @@ class Finding(Enum):
     FLIPS = auto()
     """A pairwise judge too often changes its choice with the order of the answers."""
     FAILED_AUDIT = auto()
+    LOST_LABELS = auto()
+    """Labels found harm in this very system, on outputs that it has not given again."""
 
 
 class Role(Enum):

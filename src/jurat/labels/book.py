@@ -2,7 +2,7 @@
 
 Everything is saved in the store first, and then added to the labels file if the project has one. From then on
 the file decides: a label that a commit lacks does not count at that commit, on the machine that gave it or on
-any other. Only where the file is missing altogether do the store's copies take its place.
+any other. Only where the file is missing or empty do the store's copies take its place.
 """
 
 from __future__ import annotations
@@ -67,7 +67,7 @@ class LabelBook:
 
     @property
     def has_file(self) -> bool:
-        return bool(self.name) and self.path.exists()
+        return bool(self.name) and self.path.exists() and self.path.stat().st_size > 0
 
     def filed(self) -> FiledLabels:
         return read_labels_file(self.path) if self.name else FiledLabels()
@@ -91,8 +91,10 @@ class LabelBook:
         subject = Subject.of(info)
         own = [given for given in self.labels() if given.subject == subject]
         frozen = (output for output in self.frozen if (output.property, output.scale) == subject)
-        relabelled = {side for given in own for side in (given.key, given.key.mirrored())}
-        return ratings_of(info, [*(v for output in frozen for v in _votes(info, output, relabelled)), *own])
+        live = ratings_of(info, own)
+        if not (votes := [vote for output in frozen for vote in _votes(info, output, live.get(output.key))]):
+            return live
+        return ratings_of(info, [*votes, *own])
 
     def raters(self) -> dict[str, bool]:
         """Everyone who has given a label, and whether they are a model."""
@@ -175,9 +177,12 @@ class LabelBook:
 
     def save_labels(self, info: MetricInfo, labels: Mapping[ContentKey, Label], role: LabelRole) -> None:
         latest = max((given.created for given in self.labels()), default="")
+        ratings = self.ratings(info)
         for key, label in labels.items():
-            latest = _time_after(latest)
-            label_rows.save_label(self.store.db, GivenLabel(Subject.of(info), key, label, role, latest))
+            latest, first = _time_after(latest), key not in ratings or label.rater not in ratings[key].labels
+            label_rows.save_label(
+                self.store.db, GivenLabel(Subject.of(info), key, label, role, latest, first)
+            )
 
     def undo(self, given: GivenLabel) -> None:
         with self.store.transaction():
@@ -231,15 +236,16 @@ def _where_drawn(draws: Sequence[Draw], labels: Sequence[GivenLabel]) -> dict[Gi
     return {given: asked[given.subject.property, given.key] for given in labels}
 
 
-def _votes(info: MetricInfo, output: LabelledOutput, relabelled: set[ContentKey]) -> list[GivenLabel]:
-    """A frozen label as its raters' votes, with the last word on a dispute unless it was labelled again."""
-    key = output.key
+def _votes(info: MetricInfo, output: LabelledOutput, live: Ratings | None) -> list[GivenLabel]:
+    """A frozen label as the votes that the `live` labels lack. With none of those, also its last word."""
 
     def given(rater: str, value: float | None, role: LabelRole) -> GivenLabel:
-        return GivenLabel(Subject.of(info), key, Label(rater, value, output.by_model), role, "")
+        return GivenLabel(Subject.of(info), output.key, Label(rater, value, output.by_model), role, "")
 
-    votes = [given(rater, value, "label") for rater, value in output.raters.items()]
-    settled = votes and key not in relabelled and ratings_of(info, votes)[key].value() != output.label
+    votes = [
+        given(name, v, "label") for name, v in output.raters.items() if not (live and name in live.labels)
+    ]
+    settled = votes and not live and ratings_of(info, votes)[output.key].value() != output.label
     return [*votes, given("", output.label, "settled")] if settled else votes
 
 

@@ -47,8 +47,7 @@ class Pin:
     """The run file's name, in the folder beside the labels file."""
     created: str
     candidate: str
-    baseline: str
-    """Digests of what the two systems were."""
+    """A digest of the candidate's settings."""
     code: Mapping[str, str]
     """The digests of the project's source files then, by path."""
 
@@ -66,6 +65,7 @@ class FiledLabels:
 
     labels: dict[str, GivenLabel] = field(default_factory=dict)
     undone: set[str] = field(default_factory=set)
+    """The ids of the labels that were taken back, and the files of the pins that were."""
     draws: dict[str, Draw] = field(default_factory=dict)
     cases: dict[str, Case] = field(default_factory=dict)
     outputs: dict[str, Reply] = field(default_factory=dict)
@@ -90,6 +90,7 @@ class _LabelLine:
     role: LabelRole = "label"
     by_model: bool = False
     note: str = ""
+    first: bool = False
 
 
 def read_labels_file(path: Path) -> FiledLabels:
@@ -142,7 +143,7 @@ def _add(found: FiledLabels, record: Record) -> GivenLabel | None:
         case "label":
             return _label_from(_adapter(_LabelLine).validate_python(record))
         case "undo":
-            found.undone.add(str(record["label"]))
+            found.undone.add(str(record["of"]))
         case "draw":
             fields = {**record, "run": 0, "units": [*map(SamplingUnit.from_row, record["units"])]}
             draw: Draw = _adapter(Draw).validate_python(fields)
@@ -173,7 +174,7 @@ def _label_from(line: Any) -> GivenLabel:
         raise ValueError("the value is off its scale")
     label = Label(line.rater, line.value, line.by_model, line.note)
     key = ContentKey(line.case, line.output, line.opponent)
-    return GivenLabel(Subject(line.property, line.scale), key, label, line.role, line.created)
+    return GivenLabel(Subject(line.property, line.scale), key, label, line.role, line.created, line.first)
 
 
 def _check_whole(found: FiledLabels, places: Mapping[str, str]) -> None:
@@ -191,8 +192,13 @@ def _check_whole(found: FiledLabels, places: Mapping[str, str]) -> None:
 
 def record_of(kept: GivenLabel | Draw | Case | Reply | LabelledOutput | Pin | FiledAudit) -> Record:
     match kept:
-        case GivenLabel((name, scale), key, label, role, created):
-            more = {"opponent": key.opponent_digest, "by_model": label.by_model, "note": label.note}
+        case GivenLabel((name, scale), key, label, role, created, first):
+            more = {
+                "opponent": key.opponent_digest,
+                "by_model": label.by_model,
+                "note": label.note,
+                "first": first,
+            }
             return {
                 "record": "label",
                 "value": label.value,
@@ -219,8 +225,8 @@ def record_of(kept: GivenLabel | Draw | Case | Reply | LabelledOutput | Pin | Fi
             return {"record": "pin" if isinstance(kept, Pin) else "audit", **plain(kept)}
 
 
-def undo_record(label: GivenLabel) -> Record:
-    return {"record": "undo", "label": label.id}
+def undo_record(kept: GivenLabel | Pin) -> Record:
+    return {"record": "undo", "of": kept.file if isinstance(kept, Pin) else kept.id}
 
 
 def add_records(path: Path, records: Iterable[Record] = ()) -> None:

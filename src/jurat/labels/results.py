@@ -49,3 +49,6 @@ class JudgeStatus:
     """The audit found a bias that can hide a drop, so the judge's word alone grants no pass."""
     warning: str | None = None
     """Whole sentences about its calibration, which the verdict's warnings repeat."""
+    lost_labels: str | None = None
+    """A sentence, when labels found harm in outputs of this system that the run could not take over. The
+    judge's word alone then grants no pass."""

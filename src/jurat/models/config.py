@@ -216,6 +216,11 @@ class ModelConfig(Settings):
         return self.model is None
 
     @property
+    def code_names(self) -> list[str]:
+        """The words of its settings that say where that code is."""
+        return [self.python.path.rpartition(":")[0]] if self.python and self.python.path else []
+
+    @property
     def is_deterministic(self) -> bool:
         if self.deterministic is not None:
             return self.deterministic

@@ -64,6 +64,8 @@ def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]
         if corrected and corrected.labels_needed:
             more = ["--more", corrected.labels_needed]
             yield "Label more outputs, to settle it", ["label", *run, "--metric", metric, *more]
+        elif status.lost_labels and not corrected:
+            yield "Label these outputs too", ["label", *run, "--metric", metric]
         elif status.stale or (corrected and status.trust is None):
             yield "Measure the judge against the labels", ["calibrate", "--metric", metric]
         elif status.trust == "untrusted":

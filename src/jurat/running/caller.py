@@ -23,7 +23,7 @@ class Caller:
     """Answers from the store where it can, and lets equal requests that are in flight share one call.
 
     Failures are never cached. Replies from the user's code outlive the run only under a `version`. With
-    `fresh`, no reply of an earlier run is used. The `pinned` replies, by `request_key`, come before all.
+    `fresh`, no reply of an earlier run is used. The `pinned` replies, by `key_of`, come before all.
     """
 
     def __init__(
@@ -107,14 +107,8 @@ class Caller:
             self._write_error = error
 
     def _key(self, request: Request, owner: str) -> str:
-        config = request.model
-        if config.model is not None:
-            return request.key
-        # Two closures can share a name and a source text, and still answer differently.
-        key = f"{request.key} {owner}"
-        if config.python and config.python.path is None:
-            key += f" {config.python.source_digest if config.cacheable else id(config.python)}"
-        return key if config.cacheable else f"{key} {self.journal.run}"
+        key = key_of(request, owner)
+        return key if request.model.cacheable else f"{key} {self.journal.run}"
 
     def _pinned_reply(self, key: str) -> StoredReply | None:
         if key not in self._copies:
@@ -144,6 +138,18 @@ class Caller:
         call = self.journal.add_call(key, reply, request.content(), shared=request.model.cacheable)
         self.save_soon()
         return call, reply
+
+
+def key_of(request: Request, owner: str) -> str:
+    """What tells a request from others, in any run. For the user's own code it has a space."""
+    config = request.model
+    if config.model is not None:
+        return request.key
+    # Two closures can share a name and a source text, and still answer differently.
+    key = f"{request.key} {owner}"
+    if config.python and config.python.path is None:
+        key += f" {config.python.source_digest if config.cacheable else id(config.python)}"
+    return key
 
 
 class MetricCaller:

@@ -3,82 +3,100 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
-import sys
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from jurat.models.config import ModelConfig
 from jurat.records import digest
 
 _CODE = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb"}
 _PROMPTS = {".txt", ".md", ".j2", ".jinja", ".jinja2", ".prompt", ".yaml", ".yml", ".toml", ".json"}
+_PROSE = {".txt", ".md"}
 _NOT_OWN = {"node_modules", "site-packages", "dist-packages", "__pycache__"}
 _MOST_FOLDERS = 5_000
 _WORD = re.compile(rb"[\w.\x80-\xff-]+")
-_JURAT = Path(__file__).resolve().parents[1]
+_TEST = re.compile(r"test_.*\.py|conftest\.py|.*[._](test|spec)\.\w+")
 
 _first_seen: dict[Path, str] = {}
 
 
 def code_fingerprint(root: Path) -> str | None:
-    """A hash of the code in a project's folder, and of the prompt and settings files that the code names.
+    """A hash of all the code in a project's folder, and of the prompt and settings files that it names.
 
-    Modules that are not loaded count too, since a function may import them when it is called. It is `None`
-    where it cannot be trusted: this process may still hold modules from before an edit.
+    It is `None` where it cannot be trusted: this process may still hold modules from before an edit.
     """
     root = root.resolve()
-    if (digests := _digests(root, _own_files(root))) is None:
+    if (files := _own_files(root)) is None:
+        return None
+    if (digests := _reached(root, root, files, [path for path in files if path.suffix in _CODE])) is None:
         return None
     found = digest(digests)
     return found if _first_seen.setdefault(root, found) == found else None
 
 
-def source_digests(root: Path, project_file: Path | None) -> dict[str, str]:
-    """A hash of each such file, by its path from `root`. It is empty where they cannot be listed.
+def source_digests(root: Path, project_file: Path | None, models: Sequence[ModelConfig]) -> dict[str, str]:
+    """A hash of each file that the code behind these models may use, by its path from `root`.
 
-    The project is often in a folder beside the application. So the folders of the modules that it has
-    imported from elsewhere in its git repository count too. The project file does not: Jurat reads that.
+    The project is often in a folder beside the application, so the whole git repository is searched. The
+    result is empty where the files cannot be listed. The project file is left out, as Jurat reads that.
     """
     root = root.resolve()
-    files = _own_files(root)
-    for folder in _imported_folders(root) if files is not None else ():
-        beside = _own_files(folder, whole=not root.is_relative_to(folder)) or []
-        files = sorted({*(files or ()), *beside})
-    if files and project_file:
-        files = [path for path in files if path != root / project_file.name]
-    return _digests(root, files) or {}
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    if (files := _own_files(top)) is None or not any(path.is_relative_to(root) for path in files):
+        top, files = root, _own_files(root)
+    files = [path for path in files or () if not (project_file and path == root / project_file.name)]
+    own = [path for path in files if path.suffix in _CODE and path.is_relative_to(root)]
+    starts: list[Path] = []
+    for model in models:
+        words = _words(json.dumps([model.code_names, model.parameters], ensure_ascii=False).encode())
+        named = [path for path in files if (path.stem if path.suffix in _CODE else path.name) in words]
+        # An endpoint, or a command such as `npm start`, does not say where its code is.
+        starts += named if any(path.suffix in _CODE for path in named) else [*named, *own]
+    return _reached(root, top, files, starts) or {}
 
 
 def changed_files(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    """The paths that differ between two lists of `source_digests`.
+    """The paths that differ between two results of `source_digests`."""
+    return sorted({path for path, _ in then.items() ^ now.items()})
 
-    A new source file changes nothing until another imports it. One outside the project's folder is not always
-    listed, because which modules are loaded depends on how Jurat was started.
+
+def _reached(root: Path, top: Path, files: Sequence[Path], starts: Iterable[Path]) -> dict[str, str] | None:
+    """The digests of `starts`, and of every file that one of those names, and so on.
+
+    No import is resolved, so that any language and an import inside a function are covered. A file is named
+    by its own name or its folder's, and a module also by its stem. Line ends do not count, as git changes
+    them from one machine to another.
     """
-    added = (path for path in now.keys() - then.keys() if Path(path).suffix not in _CODE)
-    inside = (path for path in {*added, *(then.keys() - now.keys())} if not path.startswith("../"))
-    return sorted({*inside, *(path for path in then.keys() & now.keys() if then[path] != now[path])})
+    by_word: dict[str, list[Path]] = defaultdict(list)
+    for path in files:
+        names = {path.name, path.relative_to(top).parent.name, *([path.stem] * (path.suffix in _CODE))}
+        for name in () if _TEST.fullmatch(path.name) else names:
+            by_word[name].append(path)
+    found, waiting = dict[Path, str](), list(starts)
+    for path in waiting:
+        if path in found:
+            continue
+        try:
+            content = path.read_bytes().replace(b"\r\n", b"\n")
+        except OSError:
+            return None
+        found[path] = hashlib.sha256(content).hexdigest()[:16]
+        if path.suffix not in _PROSE:
+            waiting += (other for word in _words(content) for other in by_word.pop(word, ()))
+    return {Path(os.path.relpath(path, root)).as_posix(): found[path] for path in sorted(found)}
 
 
-def _digests(root: Path, files: Iterable[Path] | None) -> dict[str, str] | None:
-    """Line ends do not count, as git changes them from one machine to another."""
-    if files is None:
-        return None
-    found, words = {}, set[str]()
-    try:
-        for path in sorted(files, key=lambda path: path.suffix not in _CODE):
-            name = Path(os.path.relpath(path, root))
-            if path.suffix in _CODE or {name.name, name.parent.name} & words:
-                content = path.read_bytes().replace(b"\r\n", b"\n")
-                found[name.as_posix()] = hashlib.sha256(content).hexdigest()[:16]
-                words.update(map(os.fsdecode, set(_WORD.findall(content))) if path.suffix in _CODE else ())
-    except OSError:
-        return None
-    return found
+def _words(content: bytes) -> set[str]:
+    """Each name, whole and in its parts between dots."""
+    whole = {os.fsdecode(word) for word in set(_WORD.findall(content))}
+    return {*whole, *(part for word in whole for part in word.split(".") if part)}
 
 
-def _own_files(root: Path, *, whole: bool = True) -> list[Path] | None:
+def _own_files(root: Path) -> list[Path] | None:
     files: list[Path] = []
     for count, (folder, folders, names) in enumerate(os.walk(root, followlinks=True)):
         if count > _MOST_FOLDERS:
@@ -86,23 +104,7 @@ def _own_files(root: Path, *, whole: bool = True) -> list[Path] | None:
         if count and ("pyvenv.cfg" in names or "conda-meta" in folders):
             folders.clear()
             continue
-        folders[:] = [name for name in folders if whole and not name.startswith(".") and name not in _NOT_OWN]
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_OWN]
         wanted = (name for name in names if name[0] != "." and name.endswith((*_CODE, *_PROMPTS)))
         files += [Path(folder, name) for name in wanted]
     return sorted(files)
-
-
-def _imported_folders(root: Path) -> list[Path]:
-    repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-    if repository == root:
-        return []
-    paths = {getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())}
-    folders = map(Path.resolve, {Path(path).parent for path in paths if isinstance(path, str)})
-    not_own = (root, _JURAT, Path(os.__file__).resolve().parent)
-    return [
-        folder
-        for folder in folders
-        if folder.is_relative_to(repository)
-        and not any(map(folder.is_relative_to, not_own))
-        and not any(part in _NOT_OWN or part[0] == "." for part in folder.relative_to(repository).parts)
-    ]

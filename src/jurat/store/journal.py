@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from jurat.records import Output, Reply, Score
@@ -27,9 +27,15 @@ class Journal:
     call has its id before it is written, from a block of ids set aside for this process.
     """
 
-    def __init__(self, store: Store, run: int | None = None, *, calls_of: int = 0) -> None:
-        """With `calls_of`, the calls are filed under that run, and so shared with it."""
-        self._store = store
+    def __init__(
+        self, store: Store, run: int | None = None, *, calls_of: int = 0, files: Sequence[int] = ()
+    ) -> None:
+        """With `calls_of`, the calls are filed under that run, and so shared with it.
+
+        `files` are the runs that hold its committed baselines. Their judges' replies come before the cache's,
+        since other machines have only those.
+        """
+        self._store, self._files = store, files
         self._rows: dict[str, list[rows.SqlRow]] = {table: [] for table in _INSERTS}
         self._unwritten: dict[str, tuple[int, Reply]] = {}
         self._ids: Iterator[int] = iter(())
@@ -42,7 +48,13 @@ class Journal:
         if key in self._unwritten:
             return self._unwritten[key]
         row = self._store.db.execute(f"{_FIND} LIMIT 1", (key, self.run, any_run)).fetchone()
-        return (row[0], rows.reply_from(row[1:])) if row else None
+        found = (row[0], rows.reply_from(row[1:])) if row else None
+        for run in self._files if any_run else ():
+            if row := self._store.db.execute(f"{_FIND} LIMIT 1", (key, run, False)).fetchone():
+                filed = rows.reply_from(row[1:])
+                # Once the judge's model has been replaced, its old replies are out of date.
+                return found if found and found[1].model_version != filed.model_version else (row[0], filed)
+        return found
 
     def add_call(
         self, key: str, reply: Reply, request: Mapping[str, Any] | None = None, *, shared: bool = False
@@ -101,11 +113,12 @@ def _encodable(row: rows.SqlRow) -> rows.SqlRow:
 
 
 def shared_key(store: Store, call: int) -> str | None:
-    """The key under which any run may reuse this call, if there is one."""
-    key: str | None = store.db.execute(
-        "SELECT iif(shared, key, NULL) FROM calls WHERE id = ?", (call,)
-    ).fetchone()[0]
-    return key
+    """The key under which any run may reuse this call, or another to the same request."""
+    query = (
+        "SELECT key FROM calls AS own WHERE id = ? "
+        "AND EXISTS (SELECT 1 FROM calls WHERE key = own.key AND shared)"
+    )
+    return next((key for (key,) in store.db.execute(query, (call,))), None)
 
 
 def request_key(store: Store, call: int) -> str:

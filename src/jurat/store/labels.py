@@ -64,6 +64,9 @@ class GivenLabel:
     role: LabelRole
     created: str
     """To the microsecond, in UTC. Of a rater's labels on one output, the latest is in force."""
+    first: bool = False
+    """The rater had no label on this output, as far as that machine knew. So it replaces none: after a merge,
+    an earlier one under the same name, such as `root`, may be another person's."""
 
     @cached_property
     def id(self) -> str:
@@ -229,8 +232,14 @@ def ratings_of(info: MetricInfo, labels: Iterable[GivenLabel]) -> dict[ContentKe
             ratings = found.setdefault(side, Ratings(info))
             if given.role == "settled":
                 ratings.settled = label
+            elif given.role == "recheck":
+                ratings.rechecks[label.rater] = label
             else:
-                (ratings.rechecks if given.role == "recheck" else ratings.labels)[label.rater] = label
+                other = ratings.labels.get(label.rater)
+                if given.first and other and other.value not in (None, label.value):
+                    name = f"{label.rater} (another clone)"
+                    ratings.labels[name] = replace(other, rater=name)
+                ratings.labels[label.rater] = label
     return found
 
 

@@ -164,6 +164,7 @@ CREATE INDEX runs_by_change ON runs (json_extract(setup, '$.change'));
 CREATE INDEX results_by_kind ON results (kind, key);
 
 ALTER TABLE labels ADD COLUMN filed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE labels ADD COLUMN first INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE draws ADD COLUMN filed INTEGER NOT NULL DEFAULT 0;
 UPDATE labels SET created = substr(created, 1, 19) || printf('.%06d+00:00', id % 1000000);
 UPDATE draws SET created = substr(created, 1, 19) || printf('.%06d+00:00', id % 1000000);

@@ -12,7 +12,7 @@ from jurat.errors import RunStopped
 from jurat.records import Signature
 from jurat.store import connection
 from jurat.store.database import WITH_VERDICT, Store
-from jurat.store.runs import DigestsKind, finished_run, lock_file
+from jurat.store.runs import CODE_OF_CALLS, DigestsKind, baseline_files, lock_file
 
 _USED_CALLS = """
     SELECT call FROM outputs WHERE call
@@ -77,6 +77,8 @@ def prune(store: Store, keep: int, named: Collection[int] = (), *, dry_run: bool
 
 def _kept(store: Store, keep: int, named: Collection[int]) -> dict[str, list[int]]:
     recent = [*store.runs(keep, unfinished=True, origins=WITH_VERDICT), *store.runs(1, origins=["run"])]
+    oldest = min((run.number for run in recent), default=0)
+    recent += store.runs_where("finished IS NULL AND number > ?", [oldest])
     reasons = {
         "recent": {run.number for run in recent},
         "labelled": {number for (number,) in store.db.execute("SELECT DISTINCT run FROM draws")},
@@ -88,10 +90,7 @@ def _kept(store: Store, keep: int, named: Collection[int]) -> dict[str, list[int
         if number in found or not (runs := store.runs_where("number = ?", [number])):
             continue
         found[number], run = reason, runs[0]
-        files = (
-            finished_run(store, run.signature.get(key, "")) for key in ("stored_baseline", "stored_anchor")
-        )
-        needed = [run.edits and run.edits.run, run.anchor_run, run.main_run, *(f and f.number for f in files)]
+        needed = [run.edits and run.edits.run, run.anchor_run, run.main_run, *baseline_files(store, run)]
         waiting += [(other, "needed") for other in needed if other]
     return {reason: sorted(n for n in found if found[n] == reason) for reason in (*reasons, "needed")}
 
@@ -106,7 +105,10 @@ def _drop_orphans(store: Store) -> int:
     for kind in get_args(DigestsKind):
         used = f"SELECT coalesce(json_extract(setup, '$.{kind}'), '') FROM runs"
         db.execute(f"DELETE FROM results WHERE kind = ? AND key NOT IN ({used})", (kind,))
-    return sum(1 for _ in db.execute(_UNUSED))
+    replies = sum(1 for _ in db.execute(_UNUSED))
+    query = "DELETE FROM results WHERE kind = ? AND CAST(key AS INTEGER) NOT IN (SELECT run FROM calls)"
+    db.execute(query, (CODE_OF_CALLS,))
+    return replies
 
 
 def _bytes(store: Store, pages: str = "page_count") -> int:

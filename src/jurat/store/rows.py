@@ -94,6 +94,8 @@ class RunRecord:
     """The file that the gate names as its baseline, where that did not exist."""
     code: str = ""
     """The key under which the store lists the digests of the project's source files."""
+    stale: Sequence[str] = ()
+    """Warnings that it reused replies from code which has changed since."""
     change: str = ""
     """Equal for runs of the same systems and code on the same cases."""
     earlier: Sequence[EarlierVerdict] = ()
@@ -102,6 +104,8 @@ class RunRecord:
     """It was made on another machine, and read from a run file."""
     pinned: str = ""
     """The committed run file whose replies it took."""
+    lost_labels: Mapping[str, str] = field(default_factory=dict)
+    """By metric, a sentence on the harm that labels found in pinned outputs which it could not take."""
     number: int = 0
     case_set: int = 0
     created: str = ""

@@ -17,6 +17,8 @@ from jurat.store.rows import RunRecord, now
 
 DigestsKind: TypeAlias = Literal["undrawn", "code"]
 """The digests of the cases that a `sample` left out, by id, or of the project's source files, by path."""
+CODE_OF_CALLS = "code-of-calls"
+"""The kind of result that lists the source files behind the replies of one versioned system or judge."""
 
 
 def cases_digest(cases: Sequence[Case]) -> str:
@@ -65,6 +67,12 @@ def finished_run(store: Store, resume_key: str) -> RunRecord | None:
     query = "SELECT max(number) FROM runs WHERE resume_key = ? AND finished IS NOT NULL"
     (number,) = store.db.execute(query, (resume_key,)).fetchone()
     return store.run(number) if number else None
+
+
+def baseline_files(store: Store, run: RunRecord) -> list[int]:
+    """The runs that hold the files which this one has as its baseline and its anchor, in that order."""
+    files = (finished_run(store, run.signature.get(key, "")) for key in ("stored_baseline", "stored_anchor"))
+    return [file.number for file in files if file]
 
 
 def unfinished_since(store: Store, run: RunRecord, system: str | None = None) -> list[str]:
@@ -154,6 +162,19 @@ def save_digests(store: Store, kind: DigestsKind, digests: Mapping[str, str]) ->
 def digests_of(store: Store, run: RunRecord, kind: DigestsKind) -> Mapping[str, str]:
     key = getattr(run, kind)
     return store.results(kind, key)[0].document if key else {}
+
+
+def code_of_calls(store: Store, run: int, owner: str) -> list[Mapping[str, str]]:
+    """The digests of the files from which that run's replies came: several, if it was resumed after an edit.
+
+    `owner` is a digest of the system's identity, or the judge's signature. They outlast the run itself.
+    """
+    return [result.document for result in store.results(CODE_OF_CALLS, f"{run} {owner}")]
+
+
+def save_code_of_calls(store: Store, run: int, owner: str, digests: Mapping[str, str]) -> None:
+    if digests not in code_of_calls(store, run, owner):
+        store.save_result(CODE_OF_CALLS, f"{run} {owner}", digests)
 
 
 def lock_file(store: Store, number: int) -> Path:

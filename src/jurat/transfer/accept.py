@@ -11,18 +11,21 @@ from pathlib import Path
 from jurat.errors import InputError
 from jurat.evaluation.gate_systems import is_baseline_file
 from jurat.evaluation.removed import with_edits
+from jurat.evaluation.reuse.pins import unpin, unversioned
 from jurat.evaluation.stored import evaluate_run, with_standards
 from jurat.evaluation.system_refs import SystemRef, file_key
 from jurat.formats.baseline import read_header
 from jurat.formats.files.text_files import replacing
 from jurat.gate.case_changes import CaseChange, case_changes
 from jurat.gate.results import Evaluation
+from jurat.labels.book import LabelBook
 from jurat.project.file import named_standards
 from jurat.records import Signature, Verdict
 from jurat.settings.gate import GateConfig
 from jurat.store.database import Store, store_beside
 from jurat.store.rows import RunRecord
 from jurat.store.runs import unfinished_since
+from jurat.text import listing
 from jurat.transfer.baseline import export_baseline
 from jurat.transfer.export import overwrite_only
 
@@ -32,7 +35,7 @@ _ACCEPTED = "accepted"
 
 @dataclass(frozen=True)
 class Accepted:
-    """The result of `jurat accept`. The cases are listed by id, against the baseline that was replaced."""
+    """The result of `jurat accept`. The cases are listed by id."""
 
     run: int
     system: str
@@ -40,7 +43,8 @@ class Accepted:
     """`None` for a first baseline with no hard rule."""
     files: Sequence[str]
     """Those that were written: the baseline and, on request, the anchor."""
-    first: bool
+    compared_with: str | None
+    """`None` for a first baseline, which has no broken, fixed, new or removed cases."""
     changed: bool
     """Whether any of them is different now."""
     cases: int
@@ -61,7 +65,7 @@ def accept_run(
     paths = [_file(config, gate, key) for key in ("baseline", "anchor")[: 1 + anchor]]
     with Store.open(store_beside(config), create=False) as store:
         run = _run(store, number)
-        system, first = _candidate(run, gate), not paths[0].exists()
+        system = _candidate(run, gate)
         ref = SystemRef(store, run, system, system)
         found = evaluate_run(store, replace(with_standards(run, standards), absent_baseline=""))
         doubts = [*_doubts(store, run, found, paths[0]), *(() if number else unfinished_since(store, run))]
@@ -70,20 +74,23 @@ def accept_run(
         for path in paths:
             overwrite_only(path, "baseline", partial(read_header, path))
         before = [path.exists() and file_key(path) for path in paths]
-        warnings = [*doubts, *export_baseline(ref, paths[0], gate)]
+        warnings = [*doubts, *run.stale, *export_baseline(ref, paths[0], gate)]
         for path in paths[1:]:
             with replacing(path) as draft:
                 draft.write_bytes(paths[0].read_bytes())
         store.save_result(_ACCEPTED, file_key(paths[0]), {"run": run.number})
         if found.verdict == "inconclusive":
             warnings.insert(0, f"Run {run.number} has not shown the change to be safe. {found.reasons[0]}")
-        changes = _changes(store, run, found)
+        changes, book = _changes(store, run, found), LabelBook.of(store, standards)
+        # Code with no `version` is asked afresh in every run, and was pinned only until this decision.
+        if system in unversioned(run) and (released := unpin(book, run)):
+            warnings.append(f"{listing(released)} is released, and can be deleted. Commit {book.name} too.")
         return Accepted(
             run=run.number,
             system=system,
             verdict=found.verdict,
             files=[str(path) for path in paths],
-            first=first,
+            compared_with=found.baseline,
             changed=before != [file_key(path) for path in paths],
             cases=len(ref.cases),
             broken=changes["broken"],

@@ -17,6 +17,7 @@ from jurat.records import ANSWERED, Case, MetricInfo, Output, Reply, Score
 from jurat.settings.gate import GateConfig
 from jurat.store import runs
 from jurat.store.journal import shared_key
+from jurat.store.usage import judge_calls
 from jurat.text import count
 from jurat.transfer.export import overwrite_only
 
@@ -37,19 +38,55 @@ def export_baseline(ref: SystemRef, path: Path, gate: GateConfig | None) -> list
     metrics = {info.name: info for info in run.metrics if info.kind != "pairwise"}
     entries = [_entry(ref, ref.cases[name], metrics) for name in sorted(ref.cases)]
     identity = run.systems[ref.system]
-    header = BaselineHeader(ref.system, identity, list(metrics.values()), len(entries), ref.deterministic)
+    header = BaselineHeader(
+        ref.system,
+        identity,
+        list(metrics.values()),
+        len(entries),
+        ref.deterministic,
+        ref.sampled,
+        _judge_code(ref),
+    )
+    warnings = []
     if last := _last_baseline(ref, path):
-        entries = list(map(_Unchanged(header, entries, *last).kept_in, entries))
+        unchanged = _Unchanged(header, entries, *last)
+        entries = list(map(unchanged.kept_in, entries))
+        if ref.sampled and last[0].cases > len(entries):
+            warnings.append(
+                f"Run {run.number} has only a `sample`, so the baseline goes from {last[0].cases:,} cases to "
+                f"{len(entries):,}. Later runs are compared on those alone."
+            )
+        if unchanged.same_system and _most_repeats(last[1]) > _most_repeats(entries):
+            warnings.append(
+                f"The last baseline had up to {_most_repeats(last[1])} repeats of this same system, and this "
+                f"one has {_most_repeats(entries)}. For more, use `jurat run --repeats N`."
+            )
     write_baseline(path, header, entries)
-    repeats = max(len(entry.outputs) for entry in entries)
-    if not (gate and gate.settle) or ref.deterministic or ref.limit or 2 * repeats > gate.max_repeats:
-        return []
-    # A later run cannot add to a baseline's repeats.
-    return [
-        f"This baseline has up to {count(repeats, 'repeat')} of a case, which may be too few to settle the "
-        f"next change. For more, run `jurat run --repeats {gate.max_repeats}` and write the baseline again. "
-        "If the system always gives the same output, set `deterministic: true` instead."
-    ]
+    repeats = _most_repeats(entries)
+    if gate and gate.settle and not (ref.deterministic or ref.limit or 2 * repeats > gate.max_repeats):
+        # A later run cannot add to a baseline's repeats.
+        warnings.append(
+            f"This baseline has up to {count(repeats, 'repeat')} of a case, which may be too few to settle "
+            f"the next change. For more, run `jurat run --repeats {gate.max_repeats}` and write the baseline "
+            "again. If the system always gives the same output, set `deterministic: true` instead."
+        )
+    return warnings
+
+
+def _most_repeats(entries: Sequence[BaselineCase]) -> int:
+    return max(len(entry.outputs) for entry in entries)
+
+
+def _judge_code(ref: SystemRef) -> dict[str, Mapping[str, str]]:
+    """For each judge whose code is on record, that behind its oldest reply."""
+    found = {}
+    for info in (info for info in ref.run.metrics if info.judged and info.kind != "pairwise"):
+        made_in = sorted({call.run for call in judge_calls(ref.store, ref.run.number, ref.system, info.name)})
+        if known := [
+            files for run in made_in for files in runs.code_of_calls(ref.store, run, info.signature)
+        ]:
+            found[info.signature] = known[0]
+    return found
 
 
 def _entry(ref: SystemRef, case: Case, metrics: Mapping[str, MetricInfo]) -> BaselineCase:
@@ -106,9 +143,8 @@ class _Unchanged:
         then = {info.name: info.signature for info in last.metrics}
         self._same_metrics = {info.name for info in header.metrics if then.get(info.name) == info.signature}
         cached = header.identity.get("model") or header.identity.get("version")
-        self._same_system = (bool(cached) and plain(header.identity) == last.identity) or (
-            header.deterministic and last.deterministic
-        )
+        self.same_system = bool(cached) and plain(header.identity) == last.identity
+        self._deterministic = header.deterministic and last.deterministic
 
     def kept_in(self, new: BaselineCase) -> BaselineCase:
         old = self._old.get(new.case.id)
@@ -144,7 +180,7 @@ class _Unchanged:
         """Whether the new outputs are just the first of the old ones, whose others still stand."""
         pairs = zip(old.outputs, new.outputs, strict=False)
         return (
-            self._same_system
+            (self.same_system or self._deterministic)
             and self._same_metrics - {ANSWERED} == self._metrics.keys() - {ANSWERED}
             and all(score.metric in self._metrics for score in old.scores)
             and len(old.outputs) > len(new.outputs)

@@ -13,11 +13,10 @@ def print_accepted(result: Accepted) -> None:
     if not result.changed:
         out.line((f"{files} already holds the outputs of {what}. Nothing changed.", "bold"), indent=0)
         return
-    role = "the first baseline" if result.first else "the baseline"
-    out.line((f"Accepted {what} as {role}: {count(result.cases, 'case')}.", "bold"), indent=0)
+    out.line((f"Accepted {what} as the baseline: {count(result.cases, 'case')}.", "bold"), indent=0)
     out.field("Verdict", *filter(None, [result.verdict]), width=10)
     changes = {"Broken": result.broken, "Fixed": result.fixed, "New": result.new, "Removed": result.removed}
-    for label, ids in () if result.first else changes.items():
+    for label, ids in changes.items() if result.compared_with else ():
         out.field(label, f"{count(len(ids), 'case')}: {listing(ids, 10)}." if ids else "none", width=10)
     out.field("Next", f"Commit {files}. Each case is in it, with its outputs and scores.", width=10)
 

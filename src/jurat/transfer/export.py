@@ -89,6 +89,11 @@ def table_cautions(run: RunRecord) -> Iterator[str]:
             f"Run {run.number} stopped early, so the table has only the cases that it took. "
             "`jurat compare --from` does not allow for that: export a full run to compare."
         )
+    if run.anchor_run:
+        yield (
+            f"The table lacks the comparison with the anchor, so its verdict can be better than the run's. "
+            f"That comparison is run {run.anchor_run}."
+        )
     if (run.document or {}).get("settling"):
         yield (
             f"Run {run.number} was settled, so its cases have different numbers of repeats. "

@@ -46,16 +46,7 @@ def compare_stored(
     if old.run.number == new.run.number and new.run.gate == gate and same_anchor:
         evaluation = evaluate_run(store, with_standards(new.run, standards))
     else:
-        second = 0
-        if anchor:
-            older, newer = _named(anchor, new)
-            names = {"anchor": older.name, "candidate": newer.name}
-            accepted = old if old.run.origin == "file" else None
-            both = AlignedSystems(older, newer, accepted)
-            second = (
-                _as_a_run(store, both, against_anchor(gate.model_copy(update=names)), standards, "anchor").run
-                or 0
-            )
+        second = _against_anchor(store, anchor, old, new, gate, standards) if anchor else 0
         evaluation = _as_a_run(store, AlignedSystems(old, new), gate, standards, "compare", second)
     unfinished = [*old.outdated(baseline), *new.outdated(candidate)]
     return replace(evaluation, warnings=(*unfinished, *evaluation.warnings))
@@ -69,6 +60,20 @@ def _anchor(store: Store, gate: GateConfig, old: SystemRef, new: SystemRef, fold
     taken = [(ref.run.number, ref.system) for ref in (old, new)]
     as_baseline = old.system == old.run.baseline and anchor.source == old.run.signature.get("stored_baseline")
     return None if as_baseline or (anchor.run.number, anchor.system) in taken else anchor
+
+
+def _against_anchor(
+    store: Store, anchor: SystemRef, old: SystemRef, new: SystemRef, gate: GateConfig, standards: Standards
+) -> int:
+    """Make the second comparison, and return its run's number."""
+    if new.run.anchor_run and new.system == new.run.candidate:
+        # A pairwise judge's scores against the anchor are in the run's own comparison with it.
+        own = store.run(new.run.anchor_run)
+        new = replace(new, run=own) if any(info.kind == "pairwise" for info in own.metrics) else new
+    older, newer = _named(anchor, new)
+    both = AlignedSystems(older, newer, old if old.run.origin == "file" else None)
+    second = against_anchor(gate.model_copy(update={"anchor": older.name, "candidate": newer.name}))
+    return _as_a_run(store, both, second, standards, "anchor").run or 0
 
 
 def _named(old: SystemRef, new: SystemRef) -> tuple[SystemRef, SystemRef]:

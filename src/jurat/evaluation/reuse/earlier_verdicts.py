@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jurat.documents import plain
@@ -17,12 +17,13 @@ from jurat.text import count, listing
 _MOST = 20
 
 
-def earlier_verdicts(store: Store, run: RunRecord) -> list[EarlierVerdict]:
+def earlier_verdicts(store: Store, run: RunRecord, pinned: Sequence[EarlierVerdict]) -> list[EarlierVerdict]:
     """The latest, oldest first. Each run keeps those before it, so that `jurat prune` forgets none of them.
 
     Of runs with the same verdict and the same scores, which only took cached replies, the first is listed.
+    `pinned` are those before the pinned run whose replies this one takes.
     """
-    found: dict[tuple[str, str], EarlierVerdict] = {}
+    found = {(earlier.verdict, earlier.scores): earlier for earlier in pinned}
     for other in runs_of_change(store, run.change, _MOST):
         own = []
         if other.document and (verdict := other.document.get("verdict")) and not other.absent_baseline:
@@ -43,7 +44,7 @@ def other_verdicts(run: RunRecord, found: Evaluation) -> tuple[EarlierVerdict, .
 def retried(found: Evaluation) -> Iterator[str]:
     """A warning, where the outputs were drawn again and came out better. Settling is no such second try."""
     usage = found.systems[found.candidate].usage if found.candidate else None
-    if not (found.earlier and found.verdict and usage) or usage.reused:
+    if not (found.earlier and found.verdict and usage) or (usage.reused and not found.pinned):
         return
     now, rank = _scores(plain(found.systems)), WORST_FIRST.index
     worse = [e for e in found.earlier if e.scores != now and rank(e.verdict) < rank(found.verdict)]

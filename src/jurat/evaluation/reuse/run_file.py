@@ -21,12 +21,13 @@ from jurat.errors import InputError
 from jurat.evaluation.stored import evaluate_run, with_standards
 from jurat.formats.files.json_file import parse_json
 from jurat.formats.files.text_files import replacing, text_lines
+from jurat.gate.results import Evaluation
 from jurat.project.file import Standards
 from jurat.records import Case, CaseRecords, Output, Reply, Score, digest
 from jurat.store import rows, runs
 from jurat.store.database import Store
 from jurat.store.journal import Journal, request_key
-from jurat.store.rows import RunRecord
+from jurat.store.rows import Origin, RunRecord
 
 FORMAT = 1
 _MARK = "jurat_run"
@@ -133,15 +134,30 @@ def _case_from(record: Mapping[str, Any]) -> FiledCase:
     return FiledCase(case, outputs, [_score_from({**s, "case_id": case.id}) for s in record["scores"]], calls)
 
 
-def import_run(store: Store, path: Path, standards: Standards | None) -> RunRecord:
+def import_run(store: Store, path: Path, standards: Standards) -> RunRecord:
     """Copy a run into the store, as its latest. Its replies do not join the cache."""
-    filed = read_run_file(path)
-    key = f"handed over {digest([(each.record.number, each.record.created, each.cases) for each in filed])}"
     with store.transaction():
-        if (run := runs.finished_run(store, key)) is None:
-            run = _copy(store, filed, key, standards or Standards())
-        runs.finish_run(store, run, document(evaluate_run(store, with_standards(run, standards))))
+        run = _stored(store, read_run_file(path), standards, "run")
+        runs.finish_run(store, run, document(evaluate_run(store, run)))
     return store.run(run.number)
+
+
+def verdict_of(store: Store, filed: Sequence[FiledRun], standards: Standards) -> Evaluation:
+    """A filed run's verdict with today's labels. Its copy in the store is never the latest run."""
+    with store.transaction():
+        return evaluate_run(store, _stored(store, filed, standards, "file"))
+
+
+def _stored(store: Store, filed: Sequence[FiledRun], standards: Standards, origin: Origin) -> RunRecord:
+    *parts, last = filed
+    if origin == "file":
+        last = replace(last, record=replace(last.record, origin=origin, change=""))
+    key = digest(
+        "handed over", origin, [(each.record.number, each.record.created, each.cases) for each in filed]
+    )
+    return with_standards(
+        runs.finished_run(store, key) or _copy(store, [*parts, last], key, standards), standards
+    )
 
 
 def _copy(store: Store, filed: Sequence[FiledRun], key: str, standards: Standards) -> RunRecord:

@@ -302,6 +302,8 @@ class SystemRules:
     def _doubted_judge(self, metric: str) -> str | None:
         if Finding.UNTRUSTED in self.standing[metric]:
             return "an untrusted judge"
+        if Finding.LOST_LABELS in self.standing[metric]:
+            return "a judge that missed harm which labels found"
         return "a judge that failed its audit" if Finding.FAILED_AUDIT in self.standing[metric] else None
 
     def _listed(self, cases: Ints) -> str:

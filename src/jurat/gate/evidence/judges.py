@@ -54,6 +54,8 @@ class Judges:
             yield Finding.UNTRUSTED
         if status and status.failed_audit:
             yield Finding.FAILED_AUDIT
+        if status and status.lost_labels:
+            yield Finding.LOST_LABELS
         if not trusted and (found := flips(compared, info)) and found.mean > MAX_FLIP_RATE + 1e-9:
             yield Finding.FLIPS
 

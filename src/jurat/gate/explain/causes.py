@@ -183,6 +183,9 @@ def why_inconclusive(evidence: Evidence, answer: Answer) -> str:
         return (
             f"{judge} failed its audit, so its word grants no pass. {(status and status.audit) or ''}".strip()
         )
+    if cause is Finding.LOST_LABELS:
+        status = evidence.judges.status(contrast.info)
+        return (status and status.lost_labels) or ""
     if cause is Finding.LABELS_UNSURE:
         return _unsure_correction(answer)
     lost = contrast.scope == "suite" and contrast.scored.mean - contrast.worst.mean >= contrast.margin

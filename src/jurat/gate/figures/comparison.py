@@ -34,6 +34,7 @@ _NOTES = {
     Finding.ALWAYS_FAILS: "every case fails",
     Finding.FLIPS: "the judge flips with the order",
     Finding.FAILED_AUDIT: "the judge failed its audit",
+    Finding.LOST_LABELS: "labels found harm in other outputs",
 }
 
 

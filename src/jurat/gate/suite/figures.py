@@ -12,7 +12,13 @@ from jurat.gate.suite.rounds import unsettled
 from jurat.gate.suite.tries import Suite
 from jurat.records import Scope
 
-_BEYOND_REPEATS = (Finding.FLIPS, Finding.FAILED_AUDIT, Finding.WEAK_LABELS_DOUBT, Finding.ALWAYS_FAILS)
+_BEYOND_REPEATS = (
+    Finding.FLIPS,
+    Finding.FAILED_AUDIT,
+    Finding.LOST_LABELS,
+    Finding.WEAK_LABELS_DOUBT,
+    Finding.ALWAYS_FAILS,
+)
 
 
 def scope(evidence: Evidence, decision: Decision) -> Scope:

@@ -105,6 +105,12 @@ class SystemConfig(ModelConfig):
     def is_own_code(self) -> bool:
         return super().is_own_code and self.outputs is None
 
+    @property
+    def code_names(self) -> list[str]:
+        return [
+            argument.replace(str(self.root), ".") for argument in self.command or ()
+        ] or super().code_names
+
     @cached_property
     def code_digest(self) -> str | None:
         """As for any model; for a command, a hash of the project's files that it names."""
