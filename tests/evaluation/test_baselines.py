@@ -84,6 +84,10 @@ def test_an_old_output_is_not_paired_with_a_changed_case(jurat, stand_in, export
         (lambda lines: lines[:-5], "should hold 80 cases"),
         (lambda lines: lines[:-4], "base.jsonl:397"),
         (lambda lines: [*lines[:3], "<<<<<<< HEAD\n", *lines[3:]], "base.jsonl:4"),
+        (
+            lambda lines: [line.replace('{"text": "', '{"text": null, "x": "') for line in lines],
+            "valid string",
+        ),
         (lambda lines: [lines[0].replace('baseline": 3', 'baseline": 4'), *lines[1:]], "newer Jurat"),
     ],
 )

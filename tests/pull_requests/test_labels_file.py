@@ -229,9 +229,15 @@ def test_a_later_label_wins_although_the_other_clock_was_ahead(jurat, promising)
         (lambda: without(lines_of("case")[0]), "this label's case is missing"),
         (lambda: without(lines_of("output")[0]), "this label's output is missing"),
         (lambda: without('{"jurat_labels": 1}'), "not a labels file"),
-        (lambda: LABELS.write_text(LABELS.read_text().replace("Hello", "Hallo")), "this line is damaged"),
-        (lambda: LABELS.write_text(LABELS.read_text().replace("changed:worse", "same")), "is damaged"),
-        (lambda: LABELS.write_text(LABELS.read_text().replace('"value": 1.0', '"value": 7')), "is damaged"),
+        (lambda: LABELS.write_text(LABELS.read_text().replace("Hello", "Hallo")), "this output was edited"),
+        (
+            lambda: LABELS.write_text(LABELS.read_text().replace("changed:worse", "same")),
+            "this draw was edited",
+        ),
+        (
+            lambda: LABELS.write_text(LABELS.read_text().replace('"value": 1.0', '"value": 7')),
+            "not on the scale",
+        ),
         (lambda: LABELS.write_text(LABELS.read_text()[:-9]), "not valid JSON"),
         (lambda: LABELS.write_text('{"jurat_labels": 2}\n{"record": "more"}'), "Upgrade Jurat"),
         (lambda: LABELS.write_text('{"id": 1, "label": "pass"}\n'), "not a labels file"),

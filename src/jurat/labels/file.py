@@ -30,7 +30,7 @@ from jurat.store.labels import ContentKey, Draw, GivenLabel, Label, LabelRole, S
 FORMAT = 1
 _MARK = "jurat_labels"
 _CONFLICT_MARKER = re.compile(r"(<{7}|\|{7}|={7}|>{7})")
-_REMEDY = "Restore the line from version control."
+_REMEDY = "Mend the line, or restore it from version control."
 _adapter = cache(TypeAdapter)
 
 Record: TypeAlias = Mapping[str, Any]
@@ -118,10 +118,10 @@ def _read(path: Path, lines: Sequence[str]) -> FiledLabels:
         try:
             if label := _add(found, record):
                 if found.labels.setdefault(label.id, label) != label:
-                    raise InputError(
-                        f"{place}: {places[label.id]} is another version of this label. Delete the wrong one."
-                    )
+                    raise InputError(f"{places[label.id]} is another version of this label")
                 places[label.id] = place
+        except InputError as error:
+            raise InputError(f"{place}: {error}. {_REMEDY}") from None
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(
@@ -148,14 +148,14 @@ def _add(found: FiledLabels, record: Record) -> GivenLabel | None:
             fields = {**record, "run": 0, "units": [*map(SamplingUnit.from_row, record["units"])]}
             draw: Draw = _adapter(Draw).validate_python(fields)
             if draw.id != record["id"]:
-                raise ValueError("an edited draw is no random sample")
+                raise InputError("this draw was edited, so it is no random sample any more")
             found.draws[draw.id] = draw
         case "case":
             found.cases[str(record["digest"])] = _adapter(Case).validate_python(record["case"])
         case "output":
             output: Reply = _adapter(Reply).validate_python(record["output"])
             if output.digest != record["digest"]:
-                raise ValueError("the label is about another text")
+                raise InputError("this output was edited, so it is not the text that was labelled")
             found.outputs[output.digest] = output
         case "frozen_label":
             frozen: LabelledOutput = _adapter(LabelledOutput).validate_python(record)
@@ -171,7 +171,7 @@ def _add(found: FiledLabels, record: Record) -> GivenLabel | None:
 
 def _label_from(line: Any) -> GivenLabel:
     if line.value is not None and not line.scale[0] <= line.value <= line.scale[1]:
-        raise ValueError("the value is off its scale")
+        raise InputError(f"the value {line.value:g} is not on the scale of this label")
     label = Label(line.rater, line.value, line.by_model, line.note)
     key = ContentKey(line.case, line.output, line.opponent)
     return GivenLabel(Subject(line.property, line.scale), key, label, line.role, line.created, line.first)
