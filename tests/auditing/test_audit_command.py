@@ -49,7 +49,7 @@ def note():
     project = load_project(Path("jurat.yaml"))
     with Store.open(project.store_path) as store:
         info = project.metrics["m"].info
-        return audit_status(stored_audits(store), info, RunRecord({}, [info])).note
+        return audit_status(stored_audits(LabelBook.of(store, project)), info, RunRecord({}, [info])).note
 
 
 @pytest.mark.parametrize(

@@ -125,10 +125,11 @@ def test_a_draw_is_recorded_and_resumed_and_topped_up_once(jurat):
         assert jurat("label", "--sheet", "more.csv", "--more", 20, "--json").json["cases"] == 50
     assert len(read_csv("more.csv")) == 40
     label_by_sheet(jurat)
-    assert query("SELECT round, count(*) FROM draw_units WHERE position NOT NULL GROUP BY 1") == [
-        (0, 30),
-        (1, 20),
-    ]
+    # A draw never changes, so a top-up is a second draw that begins with the first.
+    rounds = query("SELECT draw, round, count(*) FROM draw_units WHERE position NOT NULL GROUP BY 1, 2")
+    assert rounds == [(1, 0, 30), (2, 0, 30), (2, 1, 20)]
+    first_round = "SELECT position, case_id FROM draw_units WHERE round = 0 AND draw = {} ORDER BY 1"
+    assert query(first_round.format(1)) == query(first_round.format(2))
     second = result(jurat)
     assert (first["corrected"]["labels"], second["corrected"]["labels"]) == (30, 50)
     assert ["99%" in " ".join(found["notes"]) for found in (first, second)] == [False, True]

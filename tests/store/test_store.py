@@ -1,6 +1,7 @@
 """Interrupts, a full disk, a read-only folder, and several processes on one store."""
 
 import asyncio
+import gzip
 import json
 import resource
 import shutil
@@ -117,11 +118,12 @@ def test_a_read_only_folder_is_refused_before_any_call(jurat, stand_in):
 
 def test_a_read_only_store_of_an_older_format_can_be_read(jurat, stand_in):
     write_project(numbered(5), **judged_pair(stand_in))
-    jurat("run")
-    query(".", "PRAGMA user_version = 1")
-    done = with_mounts(f'{READ_ONLY}\njurat show c3\njurat run --no-cache || echo "exit $?"')
-    assert "new says right to question 3" in done.stdout and done.stdout.endswith("exit 2\n")
-    assert (stand_in.count, query(".", "PRAGMA user_version")) == (20, [(1,)])
+    released = Path(__file__).parents[1] / "released/format-1/store.db.gz"
+    Path(".jurat").mkdir()
+    Path(".jurat/jurat.db").write_bytes(gzip.decompress(released.read_bytes()))
+    done = with_mounts(f'{READ_ONLY}\njurat show 005\njurat run --no-cache || echo "exit $?"')
+    assert "WRONG order 5" in done.stdout and done.stdout.endswith("exit 2\n")
+    assert (stand_in.count, query(".", "PRAGMA user_version")) == (0, [(1,)])
 
 
 @pytest.mark.parametrize("killed", [False, True])

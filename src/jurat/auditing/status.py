@@ -41,10 +41,11 @@ class StoredAudit(NamedTuple):
 
 def stored_audits(book: LabelBook) -> list[StoredAudit]:
     """Those of the store and of the labels file, newest first."""
+    audits = known_audits(book)
     try:
         return [
             StoredAudit(metric, audit.created, _judge_audit_from(fields))
-            for audit in reversed(known_audits(book))
+            for audit in reversed(audits)
             for metric, fields in audit.metrics.items()
         ]
     except (ValueError, LookupError, TypeError, AttributeError):
