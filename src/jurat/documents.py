@@ -60,6 +60,18 @@ def case_from(fields: Mapping[str, Any]) -> Case:
 
 
 def reply_from(fields: Mapping[str, Any]) -> Reply:
+    """Refuse only what no store can hold. Users' code also makes replies, with estimated tokens for one."""
+    if not isinstance(fields.get("text", ""), str):
+        raise TypeError("a reply's text is not a valid string")
+    for name in ("finish_reason", "model_version"):
+        if not isinstance(fields.get(name), str | None):
+            raise TypeError(f"a reply's {name} is not a valid string")
+    for name in ("input_tokens", "output_tokens", "latency_ms", "cost"):
+        if not isinstance(fields.get(name), int | float | None):
+            raise TypeError(f"a reply's {name} is not a valid number")
+    for name in ("probabilities", "sent"):
+        if not isinstance(fields.get(name), Mapping | None):
+            raise TypeError(f"a reply's {name} is not a valid object")
     tool_calls = tuple(ToolCall(**call) for call in fields.get("tool_calls", ()))
     return Reply(**{"text": "", **fields, "tool_calls": tool_calls})
 

@@ -81,6 +81,10 @@ def test_an_old_output_is_not_paired_with_a_changed_case(jurat, stand_in, export
             lambda lines: [line.replace('"value":', '"repeat": "x", "value":') for line in lines],
             "base.jsonl:2: the case that starts here is damaged (Input should be a valid integer",
         ),
+        (
+            lambda lines: [line.replace('"figures": {', '"figures": {"cost": "free", ') for line in lines],
+            "cost is not a valid number",
+        ),
         (lambda lines: lines[:-5], "should hold 80 cases"),
         (lambda lines: lines[:-4], "base.jsonl:397"),
         (lambda lines: [*lines[:3], "<<<<<<< HEAD\n", *lines[3:]], "base.jsonl:4"),

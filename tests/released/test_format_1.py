@@ -4,6 +4,7 @@ The files in `format-1` never change. Every later version must open them whole.
 """
 
 import gzip
+import json
 import shutil
 import sqlite3
 import sys
@@ -101,3 +102,17 @@ def test_a_new_store_has_the_schema_of_a_released_one_that_was_opened(jurat):
 
 def test_every_format_of_the_store_has_its_files():
     assert len(list(FILES.parent.glob("format-*/store.db.gz"))) == len(MIGRATIONS)
+
+
+def test_a_baseline_keeps_what_the_users_own_code_reported(jurat):
+    """Format 1 wrote estimated tokens, and a tool's arguments that were no text, as they were given."""
+    path = Path("baseline.jsonl")
+    lines = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    at = next(i for i, line in enumerate(lines) if line.get("output"))
+    lines[at]["tool_calls"] = [{"name": "refund", "arguments": {"order": 7}}]
+    lines[at + 1]["figures"]["input_tokens"] = 1.25
+    path.write_text("".join(f"{json.dumps(line)}\n" for line in lines), encoding="utf-8")
+    number = jurat("compare", path, "new", "--json").json["run"]
+    (case,) = jurat("show", lines[at]["id"], "--run", number, "--json").json["cases"]
+    reply = case["outputs"][0]["reply"]
+    assert (reply["input_tokens"], reply["tool_calls"]) == (1.25, lines[at]["tool_calls"])

@@ -17,7 +17,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from jurat.documents import case_from, metric_from, plain, sparse
+from jurat.documents import case_from, metric_from, plain, reply_from, sparse
 from jurat.errors import InputError
 from jurat.formats.files.json_file import json_rows
 from jurat.formats.files.text_files import replacing
@@ -32,8 +32,7 @@ _MARK = "jurat_baseline"
 _SCORE_FIELDS = ("missing", "reason", "repeat", "judge_repeat", "dimension", "rater", "details", "calls")
 _REMEDY = "Restore the file, or export the baseline again."
 _judge_code_from = TypeAdapter(dict[str, dict[str, str]]).validate_python
-_reply_from = TypeAdapter(Reply).validate_python
-_judge_call_from = TypeAdapter(tuple[str | None, Reply]).validate_python
+_call_key_from = TypeAdapter[str | None](str | None).validate_python
 _score_from = TypeAdapter(Score).validate_python
 
 
@@ -148,10 +147,10 @@ def _entry(lines: Sequence[Mapping[str, Any]], system: str) -> BaselineCase:
             reply = None
             if line["output"] is not None:
                 said = {"text": str(line["output"]), "tool_calls": line.get("tool_calls", ())}
-                reply = _reply_from({**lines[i + 1]["figures"], **said})
+                reply = reply_from({**lines[i + 1]["figures"], **said})
             entry.outputs.append(Output(case_id, system, int(line["repeat"]), reply, line.get("error")))
         elif "judge_call" in line:
-            entry.judge_calls.append(_judge_call_from((line["judge_call"], {"text": "", **line["reply"]})))
+            entry.judge_calls.append((_call_key_from(line["judge_call"]), reply_from(line["reply"])))
         elif "metric" in line:
             calls = [range(len(entry.judge_calls))[call] for call in line.get("calls", ())]
             entry.scores.append(_score_from({**line, "case_id": case_id, "system": system, "calls": calls}))

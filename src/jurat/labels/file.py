@@ -18,7 +18,7 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import AfterValidator, AwareDatetime, ConfigDict, TypeAdapter, ValidationError
 
-from jurat.documents import plain, sparse
+from jurat.documents import plain, reply_from, sparse
 from jurat.errors import InputError
 from jurat.formats.files.json_file import parse_json
 from jurat.formats.files.text_files import replacing, text_lines
@@ -153,7 +153,7 @@ def _add(found: FiledLabels, record: Record) -> GivenLabel | None:
         case "case":
             found.cases[str(record["digest"])] = _adapter(Case).validate_python(record["case"])
         case "output":
-            output: Reply = _adapter(Reply).validate_python(record["output"])
+            output = reply_from(record["output"])
             if output.digest != record["digest"]:
                 raise InputError("this output was edited, so it is not the text that was labelled")
             found.outputs[output.digest] = output
