@@ -96,6 +96,10 @@ class Usage:
     spent: float | None = None
     """US dollars for the others, or `None` when any price is unknown."""
 
+    def __post_init__(self) -> None:
+        if not self.reused:
+            object.__setattr__(self, "spent", self.cost)
+
 
 @dataclass(frozen=True)
 class SystemSummary:

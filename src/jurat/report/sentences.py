@@ -366,14 +366,13 @@ def _spent(usage: Usage | None) -> str:
         return ""
     made = count(usage.calls - usage.reused, "call")
     of_a_model = usage.input_tokens or usage.output_tokens or usage.model_versions
-    spent = usage.spent if usage.reused else usage.cost
-    if spent is not None:
-        made += f", {dollars(spent)}"
+    if usage.spent is not None:
+        made += f", {dollars(usage.spent)}"
     elif of_a_model:
         made += ", price unknown"
     if not usage.reused:
-        return made if spent is not None or of_a_model else ""
-    saved = f" ({dollars(round(usage.cost - (spent or 0), 9))} saved)" if usage.cost else ""
+        return made if usage.spent is not None or of_a_model else ""
+    saved = f" ({dollars(round(usage.cost - (usage.spent or 0), 9))} saved)" if usage.cost else ""
     now = f"{made}, and" if usage.reused < usage.calls else "nothing spent,"
     return f"{now} {count(usage.reused, 'call')} reused{saved}"
 
