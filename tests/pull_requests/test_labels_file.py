@@ -238,6 +238,12 @@ def test_a_later_label_wins_although_the_other_clock_was_ahead(jurat, promising)
             lambda: LABELS.write_text(LABELS.read_text().replace('"value": 1.0', '"value": 7')),
             "not on the scale",
         ),
+        (
+            lambda: LABELS.write_text(
+                LABELS.read_text() + lines_of("label")[0].replace('"rater"', '"note": "Edited.", "rater"')
+            ),
+            "Delete the wrong one",
+        ),
         (lambda: LABELS.write_text(LABELS.read_text()[:-9]), "not valid JSON"),
         (lambda: LABELS.write_text('{"jurat_labels": 2}\n{"record": "more"}'), "Upgrade Jurat"),
         (lambda: LABELS.write_text('{"id": 1, "label": "pass"}\n'), "not a labels file"),

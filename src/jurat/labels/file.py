@@ -116,10 +116,7 @@ def _read(path: Path, lines: Sequence[str]) -> FiledLabels:
     found, places = FiledLabels(), dict[str, str]()
     for place, record in records:
         try:
-            if label := _add(found, record):
-                if found.labels.setdefault(label.id, label) != label:
-                    raise InputError(f"{places[label.id]} is another version of this label")
-                places[label.id] = place
+            label = _add(found, record)
         except InputError as error:
             raise InputError(f"{place}: {error}. {_REMEDY}") from None
         except ValidationError as error:
@@ -129,6 +126,12 @@ def _read(path: Path, lines: Sequence[str]) -> FiledLabels:
             ) from None
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
             raise InputError(f"{place}: this line is damaged, or no record of labels. {_REMEDY}") from None
+        if label:
+            if found.labels.setdefault(label.id, label) != label:
+                raise InputError(
+                    f"{place}: {places[label.id]} is another version of this label. Delete the wrong one."
+                )
+            places[label.id] = place
     _check_whole(found, places)
     return found
 
