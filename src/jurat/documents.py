@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, Literal, NotRequired
 
-from jurat.records import Case, MetricInfo, Reply, Signature, ToolCall
+from typing_extensions import TypedDict
+
+from jurat.records import Case, MetricInfo, Passage, Reply, Signature, ToolCall
 
 SCHEMA_VERSION = 1
 
@@ -49,7 +52,8 @@ def sparse(record: Case | Reply) -> dict[str, Any]:
     fields = {name: getattr(record, name) for name in record.__dataclass_fields__}
     if isinstance(record, Reply):
         fields = plain(fields)
-    return {name: value for name, value in fields.items() if value or value == 0}
+    kept = ("context",) if isinstance(record, Reply) and record.context is not None else ()
+    return {name: value for name, value in fields.items() if value or value == 0 or name in kept}
 
 
 def case_from(fields: Mapping[str, Any]) -> Case:
@@ -73,7 +77,31 @@ def reply_from(fields: Mapping[str, Any]) -> Reply:
         if not isinstance(fields.get(name), Mapping | None):
             raise TypeError(f"a reply's {name} is not a valid object")
     tool_calls = tuple(ToolCall(**call) for call in fields.get("tool_calls", ()))
-    return Reply(**{"text": "", **fields, "tool_calls": tool_calls})
+    reply = Reply(**{"text": "", **fields, "tool_calls": tool_calls})
+    if reply.context is None and not reply.messages:
+        return reply
+    context = None if reply.context is None else tuple(_checked(tuple[Passage, ...])(reply.context))
+    _checked(list[_StoredMessage])(reply.messages)
+    return dataclasses.replace(reply, context=context, messages=tuple(reply.messages))
+
+
+class _StoredCall(TypedDict):
+    id: str
+    function: ToolCall
+
+
+class _StoredMessage(TypedDict):
+    role: str
+    content: str
+    tool_calls: NotRequired[list[_StoredCall]]
+    jurat: NotRequired[dict[Literal["context", "finish_reason", "output_tokens", "latency_ms"], Any]]
+
+
+@cache
+def _checked(shape: Any) -> Callable[[Any], Any]:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(shape).validate_python
 
 
 def metric_from(fields: Mapping[str, Any]) -> MetricInfo:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, NotRequired, TypeAlias
+
+from typing_extensions import TypedDict
 
 Kind: TypeAlias = Literal["pass_fail", "graded", "pairwise"]
 Verdict: TypeAlias = Literal["pass", "block", "inconclusive", "invalid"]
@@ -16,6 +19,11 @@ Scope: TypeAlias = Literal["traffic", "suite"]
 """What a result is about: the traffic of which the cases are a sample, or these cases alone."""
 Message: TypeAlias = Mapping[str, Any]
 """One chat turn in OpenAI's shape: `role`, `content` and, for tools, their keys."""
+Reduce: TypeAlias = Literal["mean", "all", "any"]
+"""How a case's repeats become one value: their mean, whether all pass (pass^k), or any does (pass@k)."""
+
+TURN_DETAILS = "jurat"
+"""The key under which the last message of a conversation's turn holds that turn's passages and figures."""
 
 ANSWERED = "answered"
 """The built-in metric that fails when the user's own code raises or times out, or a reply has no answer."""
@@ -144,6 +152,15 @@ class ToolCall:
     arguments: str
 
 
+class Passage(TypedDict):
+    """One thing that a system retrieved."""
+
+    id: NotRequired[str]
+    text: str
+    source: NotRequired[str]
+    """A file or a URL, where that is not its id."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     """What came back from one call. A figure that was not reported is `None`, never 0."""
@@ -163,11 +180,54 @@ class Reply:
     """The first token's probability of each choice that the request named, not rescaled."""
     sent: Mapping[str, Any] | None = None
     """The parameters really sent, such as the token cap, after any refused default was dropped."""
+    context: Sequence[Any] | None = None
+    """The passages that were retrieved, best first, as texts or as `{"id": ..., "text": ...}`. An empty list
+    says that nothing was found, and `None` says nothing. Metrics get each as a `Passage`."""
+    messages: Sequence[Any] = ()
+    """The whole trajectory, in the shape of OpenAI, Anthropic, LangChain or pydantic-ai. Metrics get what
+    followed the case's own turns, in OpenAI's chat shape."""
+
+    @property
+    def steps(self) -> tuple[ToolCall, ...]:
+        """Every tool call in order: those in `messages`, and then any others in `tool_calls`."""
+        if not self.messages:
+            return self.tool_calls
+        steps = [call for message in self.messages for call in calls_in(message)]
+        known = Counter(call.name for call in steps)
+        for call in self.tool_calls:
+            known[call.name] -= 1
+            steps += [call] * (known[call.name] < 0)
+        return tuple(steps)
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it takes in memory."""
+        if not (self.messages or self.context):
+            return len(self.text)
+        texts = [*(m["content"] for m in self.messages), *(p["text"] for p in self.context or ())]
+        return len(self.text) + sum(len(text) + 400 for text in (*texts, *(s.arguments for s in self.steps)))
 
     @property
     def digest(self) -> str:
-        """The hash of what a rater sees."""
-        return digest(self.text, [(call.name, call.arguments) for call in self.tool_calls])
+        """The hash of what a rater sees. Passages and a trajectory count only where there are any."""
+        seen: list[object] = [self.text, [(call.name, call.arguments) for call in self.tool_calls]]
+        if self.context is not None or self.messages:
+            # The ids of tool calls, and a turn's latency, differ each time that the same thing happens.
+            turns = [
+                (m["role"], m["content"], [c["function"] for c in m.get("tool_calls", ())], _passages_of(m))
+                for m in self.messages
+            ]
+            seen += [self.context, turns]
+        return digest(*seen)
+
+
+def calls_in(message: Message) -> list[ToolCall]:
+    """The tool calls in a message of a trajectory."""
+    return [ToolCall(**call["function"]) for call in message.get("tool_calls", ())]
+
+
+def _passages_of(message: Message) -> object:
+    return message.get(TURN_DETAILS, {}).get("context")
 
 
 class CallFigures(NamedTuple):
@@ -219,6 +279,12 @@ class MetricInfo:
     """In a score table, the metric of which this is a dimension. Dimensions do not gate by default."""
     may_skip: bool = False
     """The user's function can skip an output after seeing it, so a skip may hide a failure."""
+    reduce: Reduce = "mean"
+    """What the gate compares."""
+    k: int = 1
+    """For pass^k and pass@k, how many repeats make one trial."""
+    retrieval: bool = False
+    """It scores the passages, and its scores say which of the relevant ones were found."""
 
 
 class MissingCause(StrEnum):

@@ -26,10 +26,12 @@ from jurat.records import CaseRecords, MetricInfo, Output, Reply, Score
 
 FORMAT = 3
 """Format 2 added the header's `deterministic`, a metric's `may_skip` and a case's `expects_blank`. Format 3
-added the header's `sampled` and `judge_code`."""
+added the header's `sampled` and `judge_code`, an output's `context` and `messages`, and a metric's `reduce`,
+`k` and `retrieval`."""
 _HEADER_BYTES = 16_000_000
 _MARK = "jurat_baseline"
 _SCORE_FIELDS = ("missing", "reason", "repeat", "judge_repeat", "dimension", "rater", "details", "calls")
+_BESIDE_THE_TEXT = ("tool_calls", "context", "messages")
 _REMEDY = "Restore the file, or export the baseline again."
 _judge_code_from = TypeAdapter(dict[str, dict[str, str]]).validate_python
 _call_key_from = TypeAdapter[str | None](str | None).validate_python
@@ -75,8 +77,8 @@ def _lines(entry: BaselineCase) -> Iterator[dict[str, Any]]:
             yield {**at, "repeat": output.repeat, "output": None, "error": output.error}
             continue
         figures = sparse(output.reply)
-        calls = {"tool_calls": figures.pop("tool_calls")} if output.reply.tool_calls else {}
-        yield {**at, "repeat": output.repeat, "output": figures.pop("text", ""), **calls}
+        shown = {name: figures.pop(name) for name in _BESIDE_THE_TEXT if name in figures}
+        yield {**at, "repeat": output.repeat, "output": figures.pop("text", ""), **shown}
         yield {**at, "figures": figures}
     for key, reply in entry.judge_calls:
         yield {**at, "judge_call": key, "reply": sparse(reply)}
@@ -146,8 +148,8 @@ def _entry(lines: Sequence[Mapping[str, Any]], system: str) -> BaselineCase:
         if "output" in line:
             reply = None
             if line["output"] is not None:
-                said = {"text": str(line["output"]), "tool_calls": line.get("tool_calls", ())}
-                reply = reply_from({**lines[i + 1]["figures"], **said})
+                shown = {name: line[name] for name in _BESIDE_THE_TEXT if name in line}
+                reply = reply_from({**lines[i + 1]["figures"], "text": str(line["output"]), **shown})
             entry.outputs.append(Output(case_id, system, int(line["repeat"]), reply, line.get("error")))
         elif "judge_call" in line:
             entry.judge_calls.append((_call_key_from(line["judge_call"]), reply_from(line["reply"])))

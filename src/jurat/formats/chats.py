@@ -9,6 +9,7 @@ from jurat.formats.cells import listed
 from jurat.formats.files.json_file import decoded
 from jurat.formats.paths import pick
 from jurat.formats.rows import cell_text
+from jurat.formats.shapes import mappings
 from jurat.records import Message
 
 SYSTEM_ROLES = ("system", "developer")
@@ -20,6 +21,11 @@ _OTHER_ROLES = {
     "gpt": "assistant",
     "function": "tool",
 }
+_SILENT_ITEMS = (
+    *("reasoning", "compaction", "item_reference"),
+    *("mcp_list_tools", "mcp_approval_request", "mcp_approval_response"),
+)
+_ARGUMENT_KEYS = ("function.arguments", "custom.input", "arguments", "args", "input", "kwargs")
 _INPUT_KEYS = ("messages", "input", "question", "query", "prompt", "contents", "message", "text", "args")
 _OUTPUT_KEYS = (
     *("choices.0.message", "choices.0.text", "candidates.0.content", "generations.0.0.text"),
@@ -61,40 +67,92 @@ def logged_messages(value: Any) -> list[dict[str, Any]]:
     """The turns of a logged chat, as text and tool calls. Empty where the value is no chat."""
     while isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
         value = value[0]
-    turns = []
+    turns: list[dict[str, Any]] = []
     for message in value if isinstance(value, list) else [value]:
-        if role := role_of(message):
-            turns += _turns(role, message["kwargs"] if isinstance(message.get("kwargs"), dict) else message)
+        turns += turns_of(message) or ()
     return turns
+
+
+def turns_of(message: Any) -> list[dict[str, Any]] | None:
+    """One message as turns, since it may hold the results of several tools. `None` if it is no message."""
+    if not isinstance(message, Mapping):
+        return None
+    if role := role_of(message):
+        # LangChain wraps a message's fields when it writes them out.
+        inner = (message[key] for key in ("kwargs", "data") if isinstance(message.get(key), dict))
+        return _turns(role, next(inner, message))
+    if message.get("kind") in ("request", "response") and isinstance(message.get("parts"), list):
+        return _pydantic_ai_turns(message)
+    return _responses_turns(message)
+
+
+def _responses_turns(item: Mapping[str, Any]) -> list[dict[str, Any]] | None:
+    """An item of OpenAI's Responses API that is not a message. A hosted tool is named after its type."""
+    kind, call_id = str(item.get("type")), cell_text(_first(item, ("call_id", "id")))
+    if kind in _SILENT_ITEMS:
+        return []
+    if kind.endswith("_call_output"):
+        return [_tool_result(item.get("output"), call_id)]
+    if not kind.endswith("_call"):
+        return None
+    hosted = "" if kind in ("function_call", "custom_tool_call", "tool_call") else kind.removesuffix("_call")
+    arguments = _first(item, ("arguments", "input", "action", "queries", "code"))
+    call = _tool_call({"id": call_id, "name": item.get("name") or hosted, "arguments": arguments})
+    result = _first(item, ("output", "results", "outputs"))
+    results = [] if result is None else [_tool_result(result, call_id)]
+    return [{"role": "assistant", "content": "", "tool_calls": [call]}, *results]
+
+
+def _pydantic_ai_turns(message: Mapping[str, Any]) -> list[dict[str, Any]]:
+    parts: list[dict[str, Any]] = []
+    for part in mappings(message["parts"]):
+        kind = str(part.get("part_kind"))
+        own = {"id": part.get("tool_call_id"), "name": part.get("tool_name"), "args": part.get("args")}
+        if kind in ("text", "user-prompt"):
+            parts.append({"type": "text", "text": content_text(part.get("content"))})
+        elif own["name"]:
+            shape = "tool_call" if kind.endswith("tool-call") else "tool_result"
+            parts.append({**own, "type": shape, "content": part.get("content")})
+    role = "user" if message["kind"] == "request" else "assistant"
+    return _turns(role, {"parts": parts}) if parts else []
+
+
+def _tool_result(result: Any, call_id: str) -> dict[str, Any]:
+    text = content_text(result) or cell_text(None if result == [] else result)
+    return {"role": "tool", "content": text, "tool_call_id": call_id}
 
 
 def _turns(role: str, message: Mapping[str, Any]) -> list[dict[str, Any]]:
     content = message.get("parts") or message.get("content") or message.get("value")
-    parts = [part for part in content if isinstance(part, Mapping)] if isinstance(content, list) else []
+    parts = mappings(content)
     results = [
-        {
-            "role": "tool",
-            "content": cell_text(_first(part, ("response", "result", "content"))),
-            "tool_call_id": cell_text(_first(part, ("id", "tool_use_id"))),
-        }
+        _tool_result(
+            _first(part, ("response", "result", "content")), cell_text(_first(part, ("id", "tool_use_id")))
+        )
         for part in parts
-        if part.get("type") in ("tool_call_response", "tool_result")
+        if str(part.get("type")).endswith(("tool_call_response", "tool_result"))
     ]
-    turn: dict[str, Any] = {"role": role, "content": content_text(content)}
-    calls = [part for part in parts if part.get("type") in ("tool_call", "tool_use")]
-    if isinstance(message.get("tool_calls"), list):
-        calls = [call for call in message["tool_calls"] if isinstance(call, Mapping)] or calls
+    text = _tool_result(content, "")["content"] if role == "tool" and not results else content_text(content)
+    turn: dict[str, Any] = {"role": role, "content": text or cell_text(message.get("refusal"))}
+    calls = [part for part in parts if str(part.get("type")).endswith(("tool_call", "tool_use"))]
+    # A call whose arguments LangChain could not parse was made all the same.
+    listed_calls = [*mappings(message.get("tool_calls")), *mappings(message.get("invalid_tool_calls"))]
+    calls = listed_calls or calls or mappings([message.get("function_call")])
     if calls:
         turn["tool_calls"] = [_tool_call(call) for call in calls]
     if message.get("tool_call_id"):
         turn["tool_call_id"] = cell_text(message["tool_call_id"])
+    if results and calls:
+        return [turn, *results]
     return [*results, turn] if turn["content"] or not results else results
 
 
 def _tool_call(call: Mapping[str, Any]) -> dict[str, Any]:
+    name = _first(call, ("function.name", "custom.name", "name", "function"))
+    arguments = _first(call, _ARGUMENT_KEYS)
     function = {
-        "name": cell_text(_first(call, ("function.name", "name", "function"))),
-        "arguments": cell_text(_first(call, ("function.arguments", "arguments", "args", "input"))),
+        "name": "" if isinstance(name, dict | list) else cell_text(name),
+        "arguments": "{}" if arguments is None else cell_text(arguments),
     }
     return {"id": cell_text(call.get("id")), "type": "function", "function": function}
 

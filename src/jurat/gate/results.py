@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
 
 from jurat.labels.results import Corrected, JudgeStatus
-from jurat.records import EarlierVerdict, Estimate, Kind, Scope, Signature, Verdict
+from jurat.records import EarlierVerdict, Estimate, Kind, Reduce, Scope, Signature, Verdict
 
 Basis: TypeAlias = Literal["checks", "scores", "judge", "human_labels", "model_labels"]
 """What a verdict rests on: deterministic checks, a table's scores, a judge alone, or a corrected judge."""
@@ -44,6 +44,8 @@ class Repeats:
     """Ids of the cases whose repeats disagree."""
     pass_at_k: Estimate | None = None
     pass_all_k: Estimate | None = None
+    pass_all_by_k: tuple[float, ...] = ()
+    """pass^1 to pass^k."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,8 @@ class SystemSummary:
     metrics: Mapping[str, Summary]
     usage: Usage | None = None
     judge_usage: Usage | None = None
+    user_usage: Usage | None = None
+    """What the simulated user's model took in this system's conversations."""
 
 
 @dataclass(frozen=True)
@@ -172,6 +176,9 @@ class Comparison:
     """What `difference`, `p_value` and `verdict` are about."""
     traffic_difference: Estimate | None = None
     """Where the scope is the suite, the interval that would hold for traffic like these cases."""
+    reduce: Reduce = "mean"
+    """With `all` every figure here is about pass^k, and with `any` about pass@k."""
+    k: int = 1
 
     @property
     def by_labels(self) -> bool:
@@ -182,6 +189,38 @@ class Comparison:
     def gain(self, change: float) -> float:
         """A change in this metric's scores, with its sign set so that below 0 is worse."""
         return -change if self.lower_is_better else change
+
+
+@dataclass(frozen=True)
+class Increase:
+    """What an output takes with each system, on the cases that have the figure for both."""
+
+    n: int
+    baseline: float
+    candidate: float
+    """The means, in US dollars, milliseconds, tool calls or tokens."""
+    ratio: Estimate | None
+    """The candidate's mean over the baseline's. `None` where the interval has no upper end."""
+    scope: Scope = "traffic"
+
+
+@dataclass(frozen=True)
+class Blame:
+    """Where the broken cases went wrong. The four counts add up to `broken`."""
+
+    metric: str
+    """The retrieval metric that says which passages are relevant."""
+    broken: int
+    lost_passage: int
+    """The baseline retrieved a relevant passage that the candidate did not."""
+    answered_wrongly: int
+    """The candidate lost no relevant passage, had at least one, and its answer got worse."""
+    ranked_lower: int
+    """It lost none and its answer is no worse, but a retrieval metric fell."""
+    never_found: int
+    """Neither system retrieved a relevant passage."""
+    blames: Literal["retrieval", "generation", "both"] | None
+    """Where most of the net harm lies, once the cases that were fixed are set against the broken."""
 
 
 @dataclass(frozen=True)
@@ -197,6 +236,8 @@ class Rule:
     limit: float | None = None
     by_labels: bool = False
     """Labels decided it, and not the judge's scores."""
+    increase: Increase | None = None
+    """For `max_increase`, whose `metric` is `cost`, `latency`, `steps` or `tokens`."""
 
 
 @dataclass(frozen=True)
@@ -277,6 +318,8 @@ class Evaluation:
     """The verdicts of earlier runs of the same systems and code on the same cases, oldest first."""
     pinned: str | None = None
     """The committed run file whose replies were taken, so that its labels apply."""
+    blame: Blame | None = None
+    """Where a `retrieval` metric lets the broken cases be told apart."""
     _anchor_decides: bool = False
     """The comparison with the anchor is the worse one."""
     _absent_baseline: bool = False

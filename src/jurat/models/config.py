@@ -76,6 +76,10 @@ class ModelConfig(Settings):
     """A model behind a provider, or a function from a prompt to text."""
 
     SOURCES: ClassVar[tuple[str, ...]] = ("model", "python")
+    FIRST_ARGUMENT: ClassVar[str] = "input"
+    """What a function's first parameter gets from a case, unless its name asks for something else."""
+    MAY_SAY_NOTHING: ClassVar[bool] = False
+    """Whether a function may return `None`."""
 
     model: str | None = None
     """`provider/name`. Providers: openai, anthropic, azure, gemini, deepseek, openrouter, ollama, vllm,

@@ -98,6 +98,10 @@ class Scrubber:
             text = text.replace(secret, HIDDEN)
         return _SECRET_SHAPE.sub(lambda found: (found["before"] or found["name"] or "") + HIDDEN, text)
 
+    @property
+    def alters_replies(self) -> bool:
+        return bool(self._long)
+
     def reply(self, text: str) -> str:
         """A reply's text without known secrets. Nothing else is altered: checks must see what was said."""
         for secret in self._long:

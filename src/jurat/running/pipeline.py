@@ -100,7 +100,7 @@ class Pipeline:
                     await asyncio.sleep(0)
 
     def _add(self, opened: _OpenCase, generated: GeneratedOutput) -> None:
-        chars = len(generated.output.reply.text) if generated.output.reply else 0
+        chars = generated.output.reply.size if generated.output.reply else 0
         opened.generated.append(generated)
         opened.chars += chars
         self._backlog += chars

@@ -146,13 +146,18 @@ def run_from(setup: Mapping[str, Any], **columns: Any) -> RunRecord:
 
 
 def reply_row(reply: Reply) -> SqlRow:
-    details = {
+    details: dict[str, Any] = {
         "tool_calls": [(call.name, call.arguments) for call in reply.tool_calls],
         "reasoning": reply.reasoning,
         "probabilities": reply.probabilities and dict(reply.probabilities),
         "sent": reply.sent and dict(reply.sent),
     }
     details = {name: value for name, value in details.items() if value}
+    if reply.context is not None:
+        details["context"] = list(reply.context)
+    if reply.messages:
+        # The count lets SQL read it, with no trajectory in Python's memory.
+        details |= {"steps": len(reply.steps), "messages": list(reply.messages)}
     return (
         *(reply.finish_reason, reply.input_tokens, reply.output_tokens, reply.latency_ms, reply.cost),
         *(reply.model_version, encode(details) if details else None, reply.text),
@@ -163,6 +168,9 @@ def reply_from(row: SqlRow) -> Reply:
     finish_reason, input_tokens, output_tokens, latency_ms, cost, model_version, details, text = row
     more = json.loads(details) if details else {}
     tool_calls = tuple(ToolCall(*call) for call in more.pop("tool_calls", ()))
+    if more:
+        more.pop("steps", None)
+        more |= {name: tuple(more[name]) for name in ("context", "messages") if name in more}
     return Reply(
         text, finish_reason, tool_calls, input_tokens, output_tokens, latency_ms, cost, model_version, **more
     )

@@ -9,7 +9,6 @@ import numpy as np
 from jurat.gate.coverage import Coverage
 from jurat.gate.pairing import DIGITS, CaseScores, NormalisedScale, by_unit, mean_by
 from jurat.gate.results import Repeats
-from jurat.records import Estimate
 from jurat.scores import Floats, Ints
 from jurat.stats.intervals import Tally
 
@@ -51,12 +50,14 @@ def _agreement(
     enough, best = tries >= k, NormalisedScale.of(scores.info).best
     passes = np.bincount(subject[np.abs(value - best) < 0.5], minlength=case.size)[enough]
 
-    def rate(chances: Floats) -> Estimate:
+    def rate(chances: Floats) -> Tally:
         means = mean_by(case[enough], chances, scores.rows.size)
-        return coverage.interval(Tally.of(by_unit(means, np.unique(case[enough]), coverage.table.groups)))
+        return Tally.of(by_unit(means, np.unique(case[enough]), coverage.table.groups))
 
     any_passes = 1 - _all_among(tries[enough] - passes, tries[enough], k)
-    return Repeats(k, run_difference, flaky, rate(any_passes), rate(_all_among(passes, tries[enough], k)))
+    all_pass = [rate(_all_among(passes, tries[enough], size)) for size in range(1, k + 1)]
+    at_k, all_k = coverage.interval(rate(any_passes)), coverage.interval(all_pass[-1])
+    return Repeats(k, run_difference, flaky, at_k, all_k, tuple(each.mean for each in all_pass))
 
 
 def _all_among(hits: Ints, tries: Ints, k: int) -> Floats:

@@ -25,6 +25,7 @@ from jurat.models.config import ModelConfig
 from jurat.models.limits.limiter import Limiter
 from jurat.models.request import MOST_REPLY_BYTES, TOO_LARGE, Request
 from jurat.models.secrets import Scrubber, is_secret
+from jurat.models.systems.replies import own_reply
 from jurat.records import Reply
 from jurat.templates import checked_template, render
 
@@ -117,7 +118,7 @@ class CommandModel:
                 if code:
                     raise UserCodeFailed(f"{self._config.name} exited with code {code}: {self._tail(stderr)}")
         text = output.decode(errors="replace").removesuffix("\n").removesuffix("\r")
-        return Reply(self._scrubber.reply(text), latency_ms=latency)
+        return own_reply(text, self._config, request.case, self._scrubber, latency)
 
     async def _run(self, command: list[str], stdin: IO[bytes], stderr: IO[bytes]) -> tuple[bytes, int]:
         config = self._config

@@ -15,6 +15,7 @@ from jurat.models.request import Request
 from jurat.models.systems.command import Command, arguments, check_program
 from jurat.models.systems.http_config import HttpConfig
 from jurat.models.systems.recorded import OutputsConfig
+from jurat.models.systems.replies import ReplyFields
 from jurat.records import Case, Message, digest
 from jurat.settings.base import ExistingFile, Settings
 from jurat.templates import Template, checked_template, render
@@ -40,6 +41,12 @@ class SystemConfig(ModelConfig):
     """A program and its arguments, run with no shell. It reads the input and prints the output."""
     outputs: OutputsConfig | None = None
     """A table of outputs already recorded, with the columns `id` and `output`: its path, or a section."""
+    fields: ReplyFields | None = None
+    """Where your own code's JSON has the answer, the passages and the trajectory, such as
+    `{output: answer, context: passages}`."""
+    otel: bool | None = None
+    """Take steps, passages, tokens and cost from the OpenTelemetry spans of a `python` system. Needs the
+    [otel] extra. By default that is done where a metric or the gate needs them."""
     prompt: Template | None = None
     """A template for the user's turn, filled from the case. Without one, the case's input is sent."""
     prompt_file: ExistingFile | None = None
@@ -79,6 +86,13 @@ class SystemConfig(ModelConfig):
                 raise ValueError(f"give only one of {' and '.join(given)}")
         if self.outputs and (self.turns or self.parameters):
             raise ValueError("recorded `outputs` take no prompt, params or tools")
+        if self.fields and not self.is_own_code:
+            remedy = ". Name the table's `columns` under `outputs`" if self.outputs else ""
+            raise ValueError(f"`fields` is for the JSON of a function, an endpoint or a command{remedy}")
+        if self.fields and self.fields.output and self.http and self.http.output:
+            raise ValueError("give `output` under `http` or under `fields`, not both")
+        if self.otel and not self.python:
+            raise ValueError("`otel` is for a `python` system, whose spans are made in Jurat's own process")
         return self
 
     @cached_property
@@ -128,6 +142,7 @@ class SystemConfig(ModelConfig):
             "http": self.http and self.http.digest(),
             "command": command and digest(command),
             "outputs": self.outputs and self.outputs.digest(),
+            "fields": self.fields and self.fields.model_dump(exclude_none=True),
         }
 
     def request(self, case: Case, repeat: int = 0) -> Request:

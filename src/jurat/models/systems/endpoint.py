@@ -9,11 +9,12 @@ import orjson
 
 from jurat.errors import UserCodeFailed
 from jurat.formats.paths import pick
-from jurat.models.config import ModelConfig
 from jurat.models.limits.failures import AttemptFailed, Failure
 from jurat.models.limits.retries import Retrier, SharedLimits
 from jurat.models.request import Request, as_text
+from jurat.models.systems.config import SystemConfig
 from jurat.models.systems.http_config import HttpConfig
+from jurat.models.systems.replies import own_reply
 from jurat.models.transport import HttpClient, HttpResponse, encode
 from jurat.records import Reply
 
@@ -22,10 +23,13 @@ class EndpointModel:
     """Sends the filled body, and takes the output from the response."""
 
     def __init__(
-        self, config: ModelConfig, http: HttpConfig, limits: SharedLimits, session: aiohttp.ClientSession
+        self, config: SystemConfig, http: HttpConfig, limits: SharedLimits, session: aiohttp.ClientSession
     ) -> None:
         self._http = http
         self._path = (http.output or "").removeprefix("$").strip(".")
+        self._fields = config.fields
+        if config.fields and self._path:
+            self._fields = config.fields.model_copy(update={"output": self._path})
         self._client = HttpClient(
             session, http.url, http.headers, config.timeout, fields=http.body.items(), own=True
         )
@@ -48,6 +52,9 @@ class EndpointModel:
 
         async def attempt() -> Reply:
             response = await client.send(None if url else body, method, url)
+            if self._fields:
+                value = self._fields.reply(self._document(response), self._http.name)
+                return own_reply(value, request.model, request.case, client.scrubber, response.latency_ms)
             text = as_text(self._output(response), self._http.name) if self._path else _decoded(response)
             return Reply(client.scrubber.reply(text), latency_ms=response.latency_ms)
 
@@ -56,11 +63,22 @@ class EndpointModel:
         except AttemptFailed as error:
             raise UserCodeFailed(self._retrier.describe(error)) from None
 
-    def _output(self, response: HttpResponse) -> Any:
+    def _document(self, response: HttpResponse) -> Any:
+        """For `fields`. A response that only reports an error is a failure, and may be tried again."""
+        document = self._json(response)
+        parts = (pick(document, path) for _, path in self._fields or () if path)
+        if isinstance(document, dict) and document.get("error") and not any(parts):
+            raise self._client.failure(response)
+        return document
+
+    def _json(self, response: HttpResponse) -> Any:
         try:
-            document = orjson.loads(response.body)
+            return orjson.loads(response.body)
         except orjson.JSONDecodeError:
             raise self._client.failure(response) from None
+
+    def _output(self, response: HttpResponse) -> Any:
+        document = self._json(response)
         if (value := pick(document, self._path, dotted_keys=False)) is not None:
             return value
         if isinstance(document, dict) and document.get("error"):

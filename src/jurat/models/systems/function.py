@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import replace
 from pathlib import Path
 from traceback import walk_tb
 
 from jurat.errors import UserCodeFailed
 from jurat.models.config import ModelConfig
 from jurat.models.limits.limiter import Limiter
-from jurat.models.providers.prices import own_cost
-from jurat.models.request import Request, as_prompt, as_text
+from jurat.models.request import Request, as_prompt
 from jurat.models.secrets import Scrubber
+from jurat.models.systems.replies import own_reply
 from jurat.records import Reply
 from jurat.usercode import UserFunction
 
@@ -30,23 +29,20 @@ class FunctionModel:
         config = self._config
         # Chat code often appends to its `messages`, which must not change the case for the next system.
         variables = copy.deepcopy(request.variables())
-        first = variables["input"] if request.case else as_prompt(request.messages)
+        first = variables[config.FIRST_ARGUMENT] if request.case else as_prompt(request.messages)
         async with self._limiter.slots:
             await self._limiter.admit(len(str(first)))
             try:
                 value, seconds = await self._function.timed_call(first, variables, config.timeout)
             except UserCodeFailed as error:
                 raise UserCodeFailed(describe_failure(error, self._scrubber, config.root)) from None
+        if value is None and config.MAY_SAY_NOTHING:
+            value = ""
         if value is None:
             raise UserCodeFailed(f"{config.name} returned None. Return text, a JSON value or a Reply.")
-        reply = value if isinstance(value, Reply) else Reply(value)
+        reply = own_reply(value, config, request.case, self._scrubber, seconds * 1000)
         self._limiter.settle(len(str(first)), reply)
-        return replace(
-            reply,
-            text=self._scrubber.reply(as_text("" if reply.text is None else reply.text, config.name)),
-            latency_ms=seconds * 1000 if reply.latency_ms is None else reply.latency_ms,
-            cost=own_cost(config.price, reply) if reply.cost is None else reply.cost,
-        )
+        return reply
 
 
 def describe_failure(error: UserCodeFailed, scrubber: Scrubber, root: Path) -> str:

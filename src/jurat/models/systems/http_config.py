@@ -44,6 +44,9 @@ class HttpConfig(Settings):
     @model_validator(mode="before")
     @classmethod
     def _address_alone(cls, value: Any) -> Any:
+        for key in ("context", "messages") if isinstance(value, Mapping) else ():
+            if key in value:
+                raise ValueError(f"put `{key}` under the system's `fields`, beside `http`")
         return {"url": value} if isinstance(value, str) else value
 
     @field_validator("method", mode="before")

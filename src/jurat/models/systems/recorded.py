@@ -7,24 +7,34 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import orjson
 from pydantic import PrivateAttr, model_validator
 
 from jurat.errors import CallFailed, InputError
 from jurat.formats.cells import NO_VALUE, readings, word
-from jurat.formats.rows import Row
+from jurat.formats.files.json_file import decoded
+from jurat.formats.rows import Row, no_column
 from jurat.formats.tables import read_rows
+from jurat.formats.trajectories import (
+    Malformed,
+    after_the_input,
+    last_reply_text,
+    read_messages,
+    read_passages,
+    read_tool_calls,
+)
 from jurat.models.config import files_digest
 from jurat.models.request import Request
 from jurat.models.secrets import Scrubber
-from jurat.records import Case, Reply, ToolCall, digest
+from jurat.records import Case, Passage, Reply, digest
 from jurat.settings.base import ExistingFile, Settings
+from jurat.trajectories import opening
 
 _FIGURES = ("input_tokens", "output_tokens", "latency_ms", "cost")
-_NAMES = ("id", "output", "repeat", "error", "finish_reason", "tool_calls", *_FIGURES)
+_NAMES = ("id", "output", "repeat", "error", "finish_reason", "tool_calls", "context", "messages", *_FIGURES)
 _MOST_BYTES_IN_MEMORY = 16 * 2**20
 
 
@@ -32,7 +42,7 @@ class OutputsConfig(Settings):
     """A table of recorded outputs."""
 
     file: ExistingFile
-    """Any table file, with the columns `id` and `output`."""
+    """Any table file, with the columns `id` and `output`, and perhaps `context` and `messages`."""
     columns: dict[str, str] = {}
     """Your names for those columns, such as `{output: answer}`."""
     where: dict[str, str] = {}
@@ -64,12 +74,14 @@ class OutputsConfig(Settings):
             self._path,
             encoding=self.encoding,
             names=(*_NAMES, *self.where),
-            required=("id", "output", *self.where),
+            required=("id", *self.where),
             columns=self.columns,
             sheet=self.sheet,
         ):
             if any(row.text(name).strip() != value for name, value in self.where.items()):
                 continue
+            if "output" not in row.cells and "messages" not in row.cells:
+                raise no_column(row.place, "output", row.cells)
             case_id, repeat = row.text("id").strip(), _number(row, "repeat")
             if not case_id:
                 raise row.error("the id is empty. Give each output the id of its case.")
@@ -93,7 +105,7 @@ class OutputsConfig(Settings):
         ids, blank = set(), True
         for case_id, _, reply in self.replies():
             ids.add(case_id)
-            blank = blank and isinstance(reply, Reply) and not reply.text.strip() and not reply.tool_calls
+            blank = blank and isinstance(reply, Reply) and not reply.text.strip() and not reply.steps
         # As a baseline, such a table would make any candidate look better.
         if blank and len(ids) > 1:
             raise InputError(
@@ -118,8 +130,17 @@ def _check_decimal_mark(row: Row, marks: dict[str, str]) -> None:
 
 def _reply(row: Row) -> Reply | str:
     text, error = row.text("output"), row.text("error").strip()
-    calls = _tool_calls(row)
-    if not text and not calls and (error or row.cells.get("output") is None):
+    try:
+        calls, messages = (
+            read_tool_calls(_list_in(row, "tool_calls")),
+            read_messages(_list_in(row, "messages")),
+        )
+        context = read_passages(_list_in(row, "context"))
+    except Malformed as malformed:
+        raise row.error(f"in the output for case {row.text('id').strip()!r}, {malformed}.") from None
+    if "output" not in row.cells:
+        text = last_reply_text(messages)
+    if not text and not calls and (error or (row.cells.get("output") is None and not messages)):
         return error or "it is null"
     tokens_in, tokens_out, latency, cost = (_number(row, name) for name in _FIGURES)
     return Reply(
@@ -130,7 +151,17 @@ def _reply(row: Row) -> Reply | str:
         None if tokens_out is None else round(tokens_out),
         latency,
         cost,
+        context=context,
+        messages=messages,
     )
+
+
+def _list_in(row: Row, name: str) -> Any:
+    """The cell, unless it is empty. A column of that name may also hold a count, which is no list."""
+    cell = row.cells.get(name)
+    if isinstance(cell, str):
+        return None if word(cell[:40]) in NO_VALUE or cell.strip().isdecimal() else cell
+    return None if isinstance(cell, int | float) else cell
 
 
 def _number(row: Row, name: str) -> float | None:
@@ -145,21 +176,19 @@ def _number(row: Row, name: str) -> float | None:
     return found.pop()
 
 
-def _tool_calls(row: Row) -> tuple[ToolCall, ...]:
-    text = row.text("tool_calls").strip()
+def _as_passages(context: str) -> tuple[Passage, ...] | None:
+    """A case's context that was read from a list of objects."""
     try:
-        functions = [call.get("function", call) for call in (orjson.loads(text) if text else ())]
-        given = [(str(function["name"]), function.get("arguments", {})) for function in functions]
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise row.error('write tool_calls as JSON, such as [{"name": "refund", "arguments": {}}].') from None
-    return tuple(ToolCall(name, a if isinstance(a, str) else orjson.dumps(a).decode()) for name, a in given)
+        return read_passages([decoded(part) for part in context.split("\n\n")])
+    except Malformed:
+        return None
 
 
 class RecordedModel:
     """Looks outputs up by case id. A large table is kept in a temporary file, not in memory."""
 
     def __init__(self, config: OutputsConfig) -> None:
-        self._name = config.file.name
+        self._name, self._names_context = config.file.name, "context" in config.columns
         self._spool = tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)  # noqa: SIM115
         self._offsets: dict[tuple[str, int | None], int] = {}
         for case_id, repeat, reply in config.replies():
@@ -179,7 +208,16 @@ class RecordedModel:
         reply: Reply | str = pickle.load(self._spool)
         if isinstance(reply, str):
             raise CallFailed(f"{self._name} has no output for {case_id!r}: {Scrubber().message(reply)}")
+        if request.case and (reply.messages or reply.context is not None):
+            return self._without_the_case(reply, request.case)
         return reply
+
+    def _without_the_case(self, reply: Reply, case: Case) -> Reply:
+        """One table often holds both the cases and the outputs. The case's own columns are no output."""
+        texts = "\n\n".join(passage["text"] for passage in reply.context or ())
+        is_the_cases = case.context == texts or reply.context == _as_passages(case.context)
+        context = None if case.context and is_the_cases and not self._names_context else reply.context
+        return replace(reply, context=context, messages=after_the_input(reply.messages, opening(case)))
 
     def close(self) -> None:
         self._spool.close()

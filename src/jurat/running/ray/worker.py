@@ -6,7 +6,6 @@ import os
 import pickle
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -14,10 +13,11 @@ from jurat.errors import InputError, JuratError, UserCodeFailed
 from jurat.metrics.base import Metric, MetricConfig, Subject
 from jurat.models.config import ModelConfig
 from jurat.models.pool import ModelPool
-from jurat.models.request import Request, as_text
+from jurat.models.request import Request
 from jurat.models.secrets import Scrubber
 from jurat.models.systems.function import describe_failure
-from jurat.records import Reply, Score
+from jurat.models.systems.replies import own_reply
+from jurat.records import Case, Reply, Score
 from jurat.side_loop import using_side_loop
 
 
@@ -80,8 +80,9 @@ class Worker:
     async def call(
         self, index: int, first: Any, named: Mapping[str, Any], timeout: float
     ) -> tuple[Reply | None, float] | MissingDependency:
-        """The value goes back as text, without this machine's secrets, which the run cannot know."""
-        function = self._workload.models[index].python
+        """The value goes back as a reply, without this machine's secrets, which the run cannot know."""
+        config = self._workload.models[index]
+        function = config.python
         assert function
         try:
             value, seconds = await function.timed_call(first, named, timeout)
@@ -97,8 +98,8 @@ class Worker:
             raise UserCodeFailed(message) from None
         if value is None:
             return None, seconds
-        reply = value if isinstance(value, Reply) else Reply(value)
-        return replace(reply, text=self._scrubber.reply(as_text(reply.text, function.name))), seconds
+        case = Case(named["id"], "") if "id" in named else None
+        return own_reply(value, config, case, self._scrubber), seconds
 
     async def score(self, name: str, subject: Subject) -> Sequence[Score]:
         return await self._metrics[name].score(subject, self._pool)

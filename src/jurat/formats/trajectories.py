@@ -1,0 +1,183 @@
+"""Passages and trajectories as a system or a file gives them, checked and brought to one shape."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import orjson
+
+from jurat.formats.cells import listed
+from jurat.formats.chats import ROLES, SYSTEM_ROLES, content_text, turns_of
+from jurat.formats.files.json_file import decoded
+from jurat.formats.paths import pick
+from jurat.formats.rows import cell_text
+from jurat.formats.shapes import text_at
+from jurat.records import Message, Passage, ToolCall
+from jurat.text import excerpt
+
+MOST_STEPS = 1_000
+MOST_MESSAGES = 5_000
+MOST_PASSAGES = 1_000
+"""In one output."""
+
+_TEXT_PATHS = ("text", "content", "page_content", "node.text")
+_ID_PATHS = ("id", "doc_id", "document_id", "chunk_id", "metadata.id", "metadata.doc_id", "node.id_")
+_SOURCE_PATHS = ("source", "url", "metadata.source", "metadata.url")
+_CONTENT_KEYS = {"content", "parts", "value", "tool_calls", "function_call", "kwargs", "data", "refusal"}
+
+
+class Malformed(ValueError):
+    """The message names the field, as in `messages[3] has no role`. The caller adds the case."""
+
+
+class OverLimit(Malformed):
+    """An output has more steps, messages or passages than Jurat takes."""
+
+
+def read_passages(given: Any) -> tuple[Passage, ...] | None:
+    """From texts, objects with an `id` and a `text`, or a framework's documents. `None` stays `None`."""
+    if given is None:
+        return None
+    if isinstance(given, str):
+        given = decoded(given)
+        given = listed(given) if isinstance(given, str) else given
+    items = _items(given, "context", MOST_PASSAGES, "passages")
+    return tuple(_passage(item, f"context[{i}]") for i, item in enumerate(items))
+
+
+def _passage(item: Any, place: str) -> Passage:
+    if isinstance(item, str):
+        return {"text": item}
+    if type(item) is int:
+        return {"id": str(item), "text": ""}
+    wanted = 'Give a text, or {"id": ..., "text": ...}'
+    if not isinstance(item, dict):
+        raise Malformed(f"{place} is {_shown(item)}. {wanted}")
+    for key in (*_TEXT_PATHS, "id"):
+        if not isinstance(item.get(key), str | int | None if key == "id" else str | None):
+            raise Malformed(f"{place}.{key} is {_shown(item[key])}. {wanted}")
+    source = text_at(item, *_SOURCE_PATHS)
+    passage: Passage = {"text": text_at(item, *_TEXT_PATHS)}
+    if name := text_at(item, *_ID_PATHS) or source:
+        passage = {"id": name, **passage}
+    if source and source != name:
+        passage["source"] = source
+    if not (name or item.keys() & _TEXT_PATHS or passage["text"]):
+        raise Malformed(f"{place} has no `id` and no `text`: {_shown(item)}. {wanted}")
+    return passage
+
+
+def read_messages(given: Any) -> tuple[Message, ...]:
+    """From OpenAI's chat and Responses shapes, Anthropic's, LangChain's or pydantic-ai's, as data or objects.
+
+    Each message then has a `role` and a text as its `content`. Instructions and reasoning are left out.
+    """
+    if given is None:
+        return ()
+    messages: list[Message] = []
+    for i, item in enumerate(_items(decoded(given), "messages", MOST_MESSAGES, "messages")):
+        if isinstance(item, list) and len(item) == 2 and isinstance(item[0], str):
+            item = {"role": item[0], "content": item[1]}
+        turns = turns_of(item)
+        if turns is None:
+            raise Malformed(f"messages[{i}] has no `role` out of {', '.join(ROLES)}: {_shown(item)}")
+        if "role" in item and item.keys().isdisjoint(_CONTENT_KEYS):
+            raise Malformed(f"messages[{i}] has no `content` and no `tool_calls`: {_shown(item)}")
+        calls = item.get("tool_calls") or []
+        if not (isinstance(calls, list) and all(isinstance(call, dict) for call in calls)):
+            raise Malformed(f"messages[{i}].tool_calls is {_shown(calls)}. Give a list of calls")
+        if not all(call["function"]["name"] for turn in turns for call in turn.get("tool_calls", ())):
+            raise Malformed(f"messages[{i}] has a tool call with no `name`: {_shown(item)}")
+        messages += (turn for turn in turns if turn["role"] not in SYSTEM_ROLES)
+    _check_count(sum(len(m.get("tool_calls", ())) for m in messages), "messages", MOST_STEPS, "steps")
+    return tuple(messages)
+
+
+def read_tool_calls(given: Any) -> tuple[ToolCall, ...]:
+    """From `ToolCall`s, or calls in any of the shapes that a message has them in."""
+    if isinstance(given, list | tuple) and all(_is_read(call) for call in given):
+        _check_count(len(given), "tool_calls", MOST_STEPS, "steps")
+        return tuple(given)
+    calls = []
+    for i, item in enumerate(_items(decoded(given) or (), "tool_calls", MOST_STEPS, "steps")):
+        [turn] = turns_of({"role": "assistant", "tool_calls": [item]}) or [{}]
+        function = turn["tool_calls"][0]["function"] if "tool_calls" in turn else {}
+        if not function.get("name"):
+            raise Malformed(f'tool_calls[{i}] is {_shown(item)}. Give {{"name": ..., "arguments": ...}}')
+        # Labels are bound to these bytes, so arguments that came as an object are always written one way.
+        sent = pick(item, "function.arguments", item.get("arguments", function["arguments"]))
+        calls.append(
+            ToolCall(function["name"], sent if isinstance(sent, str) else orjson.dumps(sent).decode())
+        )
+    return tuple(calls)
+
+
+def _is_read(call: Any) -> bool:
+    return isinstance(call, ToolCall) and isinstance(call.arguments, str)
+
+
+def after_the_input(messages: Sequence[Message], asked: Sequence[Message]) -> Sequence[Message]:
+    """A trajectory without the turns that were `asked`, which many frameworks give back at its start.
+
+    The steps in a chat's earlier turns would otherwise count as the system's own.
+    """
+    said = [content_text(message.get("content")).strip() for message in asked if message["role"] == "user"]
+    users = [i for i, message in enumerate(messages) if message["role"] == "user"]
+    echoed = [messages[i]["content"].strip() for i in users]
+    if not (said and users):
+        return messages
+    if not said[1:]:
+        only_that = echoed[0] == said[0] and not any("tool_calls" in m for m in messages[: users[0]])
+        return messages[users[0] + 1 :] if only_that else messages
+    if len(echoed) >= len(said) and echoed[: len(said) - 1] == said[:-1]:
+        return messages[users[len(said) - 1] + 1 :]
+    # The system keeps only the last few turns, or has put the last one into a template.
+    last = max((i for i, text in zip(users, echoed, strict=True) if said[-1] in text), default=-1)
+    return messages[last + 1 :]
+
+
+def last_reply_text(messages: Iterable[Message]) -> str:
+    said = [message["content"] for message in messages if message["role"] == "assistant"]
+    return next(filter(None, reversed(said)), "")
+
+
+def _items(given: Any, field: str, most: int, noun: str) -> list[Any]:
+    """The items as JSON values of their own, which the user's code can no longer change."""
+    if isinstance(given, str | bytes | Mapping | set) or not isinstance(given, Iterable):
+        raise Malformed(f"{field} is {_shown(given)}. Give a list of {noun}")
+    items = list(given)
+    _check_count(len(items), field, most, noun)
+    for i, item in enumerate(items):
+        if not isinstance(item, str | float | int | dict | list | tuple | None) and not _converter(item):
+            raise Malformed(f"{field}[{i}] is a {type(item).__name__}, which cannot be read as JSON")
+    try:
+        text = json.dumps(items, ensure_ascii=False, default=_json_value, skipkeys=True)
+        return list(json.loads(text.encode(errors="replace")))
+    except (ValueError, RecursionError) as error:
+        raise Malformed(f"{field} cannot be read as JSON: {error}") from None
+
+
+def _json_value(value: Any) -> Any:
+    return (_converter(value) or value.__str__)()
+
+
+def _converter(value: Any) -> Callable[[], Any] | None:
+    if dataclasses.is_dataclass(value):
+        return lambda: {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return lambda: dict(value)
+    return getattr(value, "model_dump", None) or getattr(value, "tolist", None)
+
+
+def _check_count(found: int, field: str, most: int, noun: str) -> None:
+    if found > most:
+        raise OverLimit(f"{field} holds {found:,} {noun}, over the limit of {most:,}")
+
+
+def _shown(value: Any) -> str:
+    return (
+        "null" if value is None else excerpt(repr(value) if isinstance(value, str) else cell_text(value), 120)
+    )

@@ -1,0 +1,118 @@
+"""What the user's own function, endpoint or command gave back, as a reply that can be stored."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+import orjson
+from pydantic import AfterValidator
+
+from jurat.errors import InputError, UserCodeFailed
+from jurat.formats.paths import checked_path, pick
+from jurat.formats.shapes import map_texts
+from jurat.formats.trajectories import (
+    Malformed,
+    OverLimit,
+    after_the_input,
+    last_reply_text,
+    read_messages,
+    read_passages,
+    read_tool_calls,
+)
+from jurat.models.config import ModelConfig
+from jurat.models.providers.prices import own_cost
+from jurat.models.request import MOST_REPLY_BYTES, TOO_LARGE, as_text
+from jurat.models.secrets import Scrubber
+from jurat.records import Case, Message, Reply, ToolCall
+from jurat.settings.base import Settings
+from jurat.text import excerpt
+from jurat.trajectories import opening
+
+_Path = Annotated[str, AfterValidator(checked_path)] | None
+_FIGURES = ("input_tokens", "output_tokens", "cost")
+
+
+class ReplyFields(Settings):
+    """Where the parts of a reply are in the JSON that your function, endpoint or command gives."""
+
+    output: _Path = None
+    """The answer, such as `result.answer`. By default the last reply in `messages`, or else all the JSON."""
+    context: _Path = None
+    """The list of passages that were retrieved, best first."""
+    messages: _Path = None
+    """The list of messages that make up the trajectory."""
+    tool_calls: _Path = None
+    """A list of tool calls, where there are no `messages`."""
+    input_tokens: _Path = None
+    """How many tokens were sent."""
+    output_tokens: _Path = None
+    """How many tokens were received."""
+    cost: _Path = None
+    """In US dollars."""
+
+    def reply(self, value: Any, source: str) -> Reply:
+        """A part that is absent was not reported. Only the answer must be there."""
+        if isinstance(value, str):
+            try:
+                value = orjson.loads(value)
+            except orjson.JSONDecodeError:
+                raise UserCodeFailed(f"{source} gave no JSON for `fields`: {excerpt(value, 200)}") from None
+        elif not isinstance(value, dict | list):
+            value = orjson.loads(as_text(value, source))
+        found = {name: pick(value, path) for name, path in self if path}
+        if self.output and found["output"] is None:
+            raise UserCodeFailed(f"{source} gave nothing at the `output` path {self.output}.")
+        return Reply(found.pop("output", None if self.messages else value), **found)
+
+
+def own_reply(
+    value: Any, config: ModelConfig, case: Case | None, scrubber: Scrubber, latency_ms: float | None = None
+) -> Reply:
+    """Text, a JSON value or a `Reply`, with its passages and trajectory read and its secrets removed.
+
+    A malformed part is a fault in how the system is connected, and ends the run. A runaway agent is the
+    system's own failure.
+    """
+    name, fields = config.name, getattr(config, "fields", None)
+    reply = value if isinstance(value, Reply) else fields.reply(value, name) if fields else Reply(value)
+    if fields or reply.context is not None or reply.messages or reply.tool_calls:
+        try:
+            reply = _with_parts_read(reply, opening(case) if case else (), scrubber)
+        except OverLimit as error:
+            raise UserCodeFailed(f"The output of {name} is too long: {error}.") from None
+        except Malformed as error:
+            where = f" for case {case.id!r}" if case else ""
+            raise InputError(scrubber.message(f"In the output of {name}{where}, {error}.")) from None
+    text = as_text(last_reply_text(reply.messages) if reply.text is None else reply.text, name)
+    reply = replace(
+        reply,
+        text=scrubber.reply(text),
+        latency_ms=latency_ms if reply.latency_ms is None else reply.latency_ms,
+    )
+    if reply.size > MOST_REPLY_BYTES:
+        raise UserCodeFailed(f"The output of {name} {TOO_LARGE}")
+    return priced(reply, config)
+
+
+def priced(reply: Reply, config: ModelConfig) -> Reply:
+    """With no cost of its own, a reply gets that of its tokens at the configured `price`."""
+    return (
+        replace(reply, cost=own_cost(config.price, reply)) if config.price and reply.cost is None else reply
+    )
+
+
+def _with_parts_read(reply: Reply, asked: Sequence[Message], scrubber: Scrubber) -> Reply:
+    for name in _FIGURES:
+        figure = getattr(reply, name)
+        if isinstance(figure, str | bool | list | dict):
+            raise Malformed(f"{name} is {figure!r:.80}. Give a number")
+    context, messages = read_passages(reply.context), after_the_input(read_messages(reply.messages), asked)
+    if scrubber.alters_replies:
+        context = context and tuple(map_texts(list(context), scrubber.reply))
+        messages = map_texts(list(messages), scrubber.reply)
+    calls = (
+        ToolCall(call.name, scrubber.reply(call.arguments)) for call in read_tool_calls(reply.tool_calls)
+    )
+    return replace(reply, context=context, messages=tuple(messages), tool_calls=tuple(calls))

@@ -1,0 +1,87 @@
+"""What an output's passages and trajectory say: its turns, and the case as the system saw it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from jurat.records import TURN_DETAILS, Case, Message, Passage, Reply
+
+NOTHING_RETRIEVED = "(Nothing was retrieved.)"
+TURN_FIELDS = ("context", "finish_reason", "output_tokens", "latency_ms")
+"""The fields of a turn's own reply that a conversation keeps, under `TURN_DETAILS`."""
+
+
+def passages_text(passages: Sequence[Passage]) -> str:
+    """The passages as one text, each after its rank, its id and its source."""
+    shown = []
+    for rank, passage in enumerate(passages, 1):
+        names = dict.fromkeys(filter(None, [passage.get("id"), passage.get("source")]))
+        shown.append("\n".join(filter(None, [" ".join([f"[{rank}]", *names]), passage["text"]])))
+    return "\n\n".join(shown) or NOTHING_RETRIEVED
+
+
+def opening(case: Case) -> tuple[Message, ...]:
+    """The case's own turns. A case with no input has none, and leaves the first turn to the user."""
+    return case.messages or (({"role": "user", "content": case.input},) if case.input else ())
+
+
+def lead_up(reply: Reply) -> Sequence[Message]:
+    """The trajectory without its last message, where that only repeats the reply's text."""
+    last = reply.messages[-1] if reply.messages else {}
+    repeats = last.get("role") == "assistant" and last["content"] == reply.text and "tool_calls" not in last
+    return reply.messages[:-1] if repeats else reply.messages
+
+
+def as_answered(case: Case, reply: Reply) -> Case:
+    """The case as it stood at the last reply. What was retrieved takes the place of its context."""
+    # Ids alone are enough to score a retriever, but no claim can be checked against them.
+    if reply.context is not None and (not reply.context or any(p["text"] for p in reply.context)):
+        case = replace(case, context=passages_text(reply.context))
+    if before := lead_up(reply):
+        turns = _split(reply.messages)
+        answered = (turn for turn in reversed(turns) if turn[0]["role"] == "user" and turn[1:])
+        asked = next((turn[0]["content"] for turn in answered), case.input)
+        case = replace(case, input=asked, messages=(*opening(case), *map(as_sent, before)))
+    return case
+
+
+def as_sent(message: Message) -> Message:
+    """A message as a model takes it, without what Jurat has noted on it."""
+    return {k: v for k, v in message.items() if k != TURN_DETAILS} if TURN_DETAILS in message else message
+
+
+def each_turn(case: Case, reply: Reply) -> Iterator[tuple[Case, Reply]]:
+    """Each of a conversation's replies, with the case as it stood then. Any other output is one turn."""
+    turns = _split(reply.messages)
+    if not any(turn[0]["role"] == "user" and turn[1:] for turn in turns):
+        yield case, reply
+        return
+    history, asked = opening(case), case.input
+    for turn in turns:
+        if turn[0]["role"] == "user":
+            history, asked, turn = (*history, turn[0]), turn[0]["content"], turn[1:]
+        if turn:
+            said = [message["content"] for message in turn if message["role"] == "assistant"]
+            # A conversation that was recorded elsewhere has one list of passages for all its turns.
+            details = turn[-1].get(TURN_DETAILS, {"context": reply.context})
+            own = Reply(next(filter(None, reversed(said)), ""), messages=tuple(turn), **details)
+            yield replace(case, input=asked, messages=history if history[1:] else ()), own
+        history = (*history, *map(as_sent, turn))
+
+
+def every_passage(case: Case, reply: Reply) -> tuple[Passage, ...] | None:
+    """What was retrieved in any turn, each passage once."""
+    lists = [own.context for _, own in each_turn(case, reply) if own.context is not None]
+    distinct = {(p.get("id"), p["text"]): p for passages in lists for p in passages}
+    return tuple(distinct.values()) if lists else None
+
+
+def _split(messages: Sequence[Message]) -> list[list[Message]]:
+    """Each user's message starts a list."""
+    turns: list[list[Message]] = []
+    for message in messages:
+        if message["role"] == "user" or not turns:
+            turns.append([])
+        turns[-1].append(message)
+    return turns
