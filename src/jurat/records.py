@@ -21,6 +21,8 @@ Message: TypeAlias = Mapping[str, Any]
 """One chat turn in OpenAI's shape: `role`, `content` and, for tools, their keys."""
 Reduce: TypeAlias = Literal["mean", "all", "any"]
 """How a case's repeats become one value: their mean, whether all pass (pass^k), or any does (pass@k)."""
+Figure: TypeAlias = Literal["cost", "latency", "steps", "tokens"]
+"""What an output took. It has no scale, so the gate compares two systems by a ratio."""
 
 TURN_DETAILS = "jurat"
 """The key under which the last message of a conversation's turn holds that turn's passages and figures."""

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jurat.records import Case, MetricInfo, MissingCause, Score
+from jurat.records import Case, Figure, MetricInfo, MissingCause, Score
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -296,6 +296,8 @@ class ScoreTable:
     off_scale: Mapping[str, ScoreColumn] = field(default_factory=dict)
     """By metric, how far each score lay above or below its scale, as a share of the scale. Such a score is
     missing. Only a file has these."""
+    figures: Mapping[Figure, ScoreColumn] = field(default_factory=dict)
+    """What each output took, for the figures that the gate limits. The detail `run` says when it was made."""
 
     @classmethod
     def of(
@@ -370,6 +372,7 @@ class ScoreTable:
             self,
             scores={metric: column.take(early(column)) for metric, column in self.scores.items()},
             outputs={s: own.first(repeats[s]) if s in repeats else own for s, own in self.outputs.items()},
+            figures={name: column.take(early(column)) for name, column in self.figures.items()},
             known_labels={m: own.take(early(own.settled)) for m, own in self.known_labels.items()},
         )
 

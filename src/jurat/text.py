@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from jurat.records import Estimate, Kind, MetricInfo
+from jurat.records import Estimate, Kind, MetricInfo, Reduce
 
 Format: TypeAlias = Callable[[float | None], str]
 AnyEstimate: TypeAlias = Estimate | Mapping[str, Any] | None
@@ -46,6 +46,11 @@ def metric_phrase(metric: str, slice_name: str | None, critical: bool = False) -
     """For a sentence: `"grounded" in the critical slice refunds`."""
     kind = "critical slice" if critical else "slice"
     return f'"{metric}"' if slice_name is None else f'"{metric}" in the {kind} {slice_name}'
+
+
+def reduced_name(reduce: Reduce, k: int) -> str:
+    """`pass^5` where all of 5 repeats must pass, and `pass@5` where any may."""
+    return f"pass{'@' if reduce == 'any' else '^'}{k}"
 
 
 def metric_heading(metric: str, slice_name: str | None) -> str:

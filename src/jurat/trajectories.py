@@ -8,6 +8,8 @@ from dataclasses import replace
 from jurat.records import TURN_DETAILS, Case, Message, Passage, Reply
 
 NOTHING_RETRIEVED = "(Nothing was retrieved.)"
+OWN_STEP = "own_step"
+"""Marks the turns of an answered case that come from the output, and not from the case."""
 TURN_FIELDS = ("context", "finish_reason", "output_tokens", "latency_ms")
 """The fields of a turn's own reply that a conversation keeps, under `TURN_DETAILS`."""
 
@@ -33,6 +35,18 @@ def lead_up(reply: Reply) -> Sequence[Message]:
     return reply.messages[:-1] if repeats else reply.messages
 
 
+def ends_in_a_call(reply: Reply) -> bool:
+    """Whether the last thing that the system did was to call a tool, so that it need not say anything."""
+    last = reply.messages[-1] if reply.messages else {}
+    return bool(reply.tool_calls) or last.get("role") == "tool" or "tool_calls" in last
+
+
+def without_steps(reply: Reply) -> Reply:
+    """Only what the user and the system said to each other."""
+    said = (m for m in reply.messages if m["role"] != "tool" and (m["content"] or "tool_calls" not in m))
+    return replace(reply, messages=tuple({k: v for k, v in m.items() if k != "tool_calls"} for m in said))
+
+
 def as_answered(case: Case, reply: Reply) -> Case:
     """The case as it stood at the last reply. What was retrieved takes the place of its context."""
     # Ids alone are enough to score a retriever, but no claim can be checked against them.
@@ -42,13 +56,17 @@ def as_answered(case: Case, reply: Reply) -> Case:
         turns = _split(reply.messages)
         answered = (turn for turn in reversed(turns) if turn[0]["role"] == "user" and turn[1:])
         asked = next((turn[0]["content"] for turn in answered), case.input)
-        case = replace(case, input=asked, messages=(*opening(case), *map(as_sent, before)))
+        case = replace(case, input=asked, messages=(*opening(case), *map(_as_own_step, before)))
     return case
 
 
 def as_sent(message: Message) -> Message:
     """A message as a model takes it, without what Jurat has noted on it."""
     return {k: v for k, v in message.items() if k != TURN_DETAILS} if TURN_DETAILS in message else message
+
+
+def _as_own_step(message: Message) -> Message:
+    return {**as_sent(message), OWN_STEP: True}
 
 
 def each_turn(case: Case, reply: Reply) -> Iterator[tuple[Case, Reply]]:
@@ -67,7 +85,7 @@ def each_turn(case: Case, reply: Reply) -> Iterator[tuple[Case, Reply]]:
             details = turn[-1].get(TURN_DETAILS, {"context": reply.context})
             own = Reply(next(filter(None, reversed(said)), ""), messages=tuple(turn), **details)
             yield replace(case, input=asked, messages=history if history[1:] else ()), own
-        history = (*history, *map(as_sent, turn))
+        history = (*history, *map(_as_own_step, turn))
 
 
 def every_passage(case: Case, reply: Reply) -> tuple[Passage, ...] | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -46,6 +46,10 @@ def init(
     schema: Annotated[
         bool, Option("--schema", help="Only print the JSON Schema of jurat.yaml, for an editor.")
     ] = False,
+    template: Annotated[
+        Literal["plain", "rag", "agent", "chat"],
+        Option(help="What to gate: single answers, retrieval, an agent's tool calls, or conversations."),
+    ] = "plain",
 ) -> None:
     """Start a commented project that runs as it is."""
     from jurat.console.printing import out, print_json
@@ -58,9 +62,11 @@ def init(
 
         print_json(ProjectConfig.model_json_schema())
         return
-    files = copy_example("starter", folder)
+    files = copy_example("starter" if template == "plain" else template, folder)
     if not (labels := folder / "labels.jsonl").exists():
         add_records(labels)
         files += [labels, labels.with_name(".gitattributes")]
     out.line(f"Wrote {listing([str(path) for path in files])}.", indent=0)
+    if template == "plain":
+        out.line("For another kind of project, use --template rag, agent or chat in a new folder.", indent=0)
     out.next_steps(command("run") if folder == Path() else command("run", folder / "jurat.yaml"))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from jurat.metrics.base import UNREAD_TOOL_CALLS
+from jurat.metrics.base import NO_TRAJECTORY, UNREAD_TOOL_CALLS
 from jurat.metrics.non_answers import why_no_answer
+from jurat.project.file import Project
 from jurat.records import ANSWERED, Case
 from jurat.running.answers import BOTH_BLANK, NEWLY_BLANK
 from jurat.scores import ScoreTable
@@ -15,6 +16,24 @@ from jurat.text import count
 
 _FEWEST_INPUTS = 5
 """Fewer inputs than this can well have the same answer."""
+
+
+def check_something_to_score(project: Project, store: Store, run: RunRecord) -> None:
+    """Refuse a metric that no case has a context for, once it is known that no output has passages either."""
+    if run.stop or any(info.name == ANSWERED for info in run.metrics):
+        return
+    for info in run.metrics:
+        metric = project.metrics[info.name]
+        if any(map(metric.applies, project.cases)) or next(store.scores(run, metric=info.name), None):
+            continue
+        if all(output.reply for output in store.outputs(run)):
+            raise project.error(
+                "this metric applies to none of the cases. They lack a context, and no output has passages. "
+                "Return `jurat.Reply(answer, context=passages)` or, for JSON, give the system "
+                "`fields: {output: answer, context: passages}`.",
+                "metrics",
+                info.name,
+            )
 
 
 def unmeasured_metrics(store: Store, run: RunRecord, table: ScoreTable) -> dict[str, str]:
@@ -27,7 +46,15 @@ def unmeasured_metrics(store: Store, run: RunRecord, table: ScoreTable) -> dict[
     if not blocks and (why := _never_answers(store, run, new)):
         reason = f"{new} answered no case, so nothing was measured. {why}"
         return dict.fromkeys((info.name for info in run.metrics), reason)
-    return {
+    silent = {
+        metric: (
+            f'"{metric}" could not be measured: {new} reported no step in any output. Return them as a '
+            "Reply's `messages`, name them under the system's `fields`, or collect them with `otel: true`."
+        )
+        for metric, n in store.count_scores_with(run, NO_TRAJECTORY, new).items()
+        if n == table.column(new, metric).scored.sum()
+    }
+    return silent | {
         metric: (
             f'Most of the scores of "{metric}" are for cases that neither {old} nor {new} answered. Read '
             "them with `jurat show`. If a blank is the right answer, give those cases an empty reference."

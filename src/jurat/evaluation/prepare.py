@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from jurat.errors import InputError
 from jurat.evaluation.gate_systems import GateSystems, gate_systems
 from jurat.evaluation.matching import MatchedBaseline
+from jurat.evaluation.project_checks import another_user, check_metrics, check_systems, dropped_metrics
 from jurat.evaluation.system_refs import SystemRef
 from jurat.gate.anchor import against_anchor
 from jurat.gate.check import check_gate
@@ -16,8 +17,9 @@ from jurat.gate.sequential import run_order
 from jurat.labels.calibration.saved import frozen_calibrations
 from jurat.metrics.base import Metric
 from jurat.models.config import ModelConfig
+from jurat.models.systems.config import SystemConfig
 from jurat.project.file import Project
-from jurat.records import ANSWERED, Case, Repetition, digest
+from jurat.records import Case, Repetition, digest
 from jurat.running.case_runner import CaseRunner
 from jurat.running.fingerprint import code_fingerprint, source_digests
 from jurat.store.database import Store
@@ -59,20 +61,21 @@ def _prepared(
     config, gate, stored, pair = project.config, systems.gate, systems.baseline, systems.pair
     cases = run_order(project.cases, project.seed)
     warnings = [
-        *_check_systems(project, pair),
-        *_metric_warnings(project, bool(pair or systems.absent_baseline)),
+        *check_systems(project, pair),
+        *check_metrics(project, bool(pair or systems.absent_baseline)),
     ]
     metrics = [_with_cases(project, metric) for metric in project.metrics.values()]
     metrics = [metric for metric in metrics if pair or metric.info.kind != "pairwise"]
     frozen = config.calibration.frozen_file(project.root)
     if any(metric.info.judged for metric in metrics):
         frozen_calibrations(frozen)  # A damaged file is refused before any call is paid for.
-    identities = {name: system.identity for name, system in project.systems.items()}
+    identities = {name: _identity(project, system) for name, system in project.systems.items()}
     undrawn, baseline, edits, recorded = _undrawn(project), None, None, {}
     if stored:
         baseline = _matched(project, stored, undrawn, main)
         edits, recorded = baseline.edits(), {stored.name: baseline.generated}
-        warnings += [*baseline.warnings(edits), *(() if main else _dropped_metrics(project, stored))]
+        warnings += [*baseline.warnings(edits), *(() if main else dropped_metrics(project, stored))]
+        warnings += another_user(stored, identities.values())
         identities = {stored.name: dict(stored.run.systems[stored.system]), **identities}
     if gate:
         with project.errors_at("gate"):
@@ -86,8 +89,25 @@ def _prepared(
         "stored_baseline": stored and stored.source,
         "stored_anchor": systems.anchor and systems.anchor.source,
         "case_edits": edits and edits.digest,
+        "reduce": {m.info.name: m.info.reduce for m in metrics if m.info.reduce != "mean"},
+        "simulated_user": config.conversation
+        and config.conversation.user
+        and config.conversation.user.identity,
+        "otel": [name for name, system in project.systems.items() if system.otel],
     }
-    models = [*project.systems.values(), *(model for metric in metrics for model in metric.models)]
+    settles = bool(pair and gate and gate.settle)
+    runner = CaseRunner(
+        project.systems,
+        metrics,
+        recorded,
+        pair,
+        config.repeats,
+        config.judge_repeats,
+        gate is not None,
+        settles,
+        conversation=config.conversation,
+    )
+    models = runner.models
     own_code = [model for model in models if model.is_own_code and not main]
     files = source_digests(project.root, project.path, own_code) if own_code else {}
     record = RunRecord(
@@ -105,17 +125,6 @@ def _prepared(
         edits=edits,
         undrawn=save_digests(store, "undrawn", undrawn),
         repetition=_repetition(project, metrics, stored),
-    )
-    settles = bool(pair and gate and gate.settle)
-    runner = CaseRunner(
-        project.systems,
-        metrics,
-        recorded,
-        pair,
-        config.repeats,
-        config.judge_repeats,
-        gate is not None,
-        settles,
     )
     code = _code_digest(project, models)
     # A run that settles judges the repeats of its first look in another way.
@@ -142,7 +151,12 @@ def _repetition(project: Project, metrics: Sequence[Metric], stored: SystemRef |
         if system.outputs:
             recorded = system.outputs.repeats()
             limits[name] = 1 if recorded is None else max(recorded, repeats)
-    deterministic = [name for name, system in systems.items() if system.is_deterministic]
+    user = project.config.conversation and project.config.conversation.user
+    deterministic = [
+        name
+        for name, system in systems.items()
+        if system.is_deterministic and (system.outputs or not user or user.is_deterministic)
+    ]
     if stored:
         first_look[stored.name] = most_repeats(stored.store, stored.run, stored.system)
         limits[stored.name] = stored.limit or first_look[stored.name]
@@ -166,45 +180,21 @@ def _code_digest(project: Project, models: Sequence[ModelConfig]) -> str | None:
     return None if folder is None else digest(own, folder)
 
 
-def _check_systems(project: Project, pair: tuple[str, str] | None) -> Iterator[str]:
-    for name, system in project.systems.items():
-        with project.errors_at("systems", name):
-            system.check(project.cases)
-    if pair and pair[0] in project.systems:
-        old, new = (project.systems[name] for name in pair)
-        if old.model and old.signature == new.signature:
-            yield f"{' and '.join(pair)} have the same model, prompt and params, so they share every reply."
-
-
 def _with_cases(project: Project, metric: Metric) -> Metric:
     """The metric, with the cases that it applies to worked out once."""
     with project.errors_at("metrics", metric.info.name):
         ids = {case.id for case in project.cases if metric.applies(case)}
-        if not ids:
+        if not (ids or any(map(project.may_score(metric), project.cases))):
             raise InputError(
                 "this metric applies to none of the cases. They lack a reference or column that it needs."
             )
-    return replace(metric, applies=lambda case: case.id in ids)
+    info = metric.info if metric.info.reduce == "mean" else replace(metric.info, k=project.config.repeats)
+    return replace(metric, info=info, applies=lambda case: case.id in ids)
 
 
-def _metric_warnings(project: Project, names_a_pair: bool) -> Iterator[str]:
-    for name, metric in project.metrics.items():
-        yield from metric.warnings
-        if metric.info.kind == "pairwise" and not names_a_pair:
-            yield f'"{name}" compares two systems and no gate names a pair, so it is left for `jurat rank`.'
-        if related := [
-            system for system, config in project.systems.items() if config.family in metric.families
-        ]:
-            yield (
-                f'The judge of "{name}" is of one model family with {" and ".join(related)}, and may favour '
-                "answers like its own. Use a judge of another family, or measure it with `jurat audit`."
-            )
-
-
-def _dropped_metrics(project: Project, stored: SystemRef) -> Iterator[str]:
-    for info in stored.run.metrics:
-        if info.name not in (*project.metrics, ANSWERED):
-            yield f'{stored.name} was scored on "{info.name}", which this project no longer has.'
+def _identity(project: Project, system: SystemConfig) -> dict[str, Any]:
+    conversation = None if system.outputs else project.config.conversation
+    return {**system.identity, "conversation": conversation.signature} if conversation else system.identity
 
 
 def _undrawn(project: Project) -> dict[str, str]:

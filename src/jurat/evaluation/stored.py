@@ -14,8 +14,10 @@ from jurat.evaluation.removed import with_edits
 from jurat.evaluation.reuse.earlier_verdicts import other_verdicts, retried
 from jurat.evaluation.usage import RunCalls
 from jurat.gate.anchor import with_anchor
+from jurat.gate.blame import blame, blame_sentence
 from jurat.gate.decision import worst
 from jurat.gate.evaluate import evaluate
+from jurat.gate.explain.unwatched import unwatched
 from jurat.gate.explain.warnings import NO_VERDICT
 from jurat.gate.results import Evaluation
 from jurat.labels.book import LabelBook
@@ -25,12 +27,14 @@ from jurat.labels.known import KnownLabels
 from jurat.labels.results import JudgeStatus
 from jurat.labels.samples import label_samples
 from jurat.labels.sharing import unshared
+from jurat.metrics.base import FOUND
 from jurat.project.file import Standards
 from jurat.records import ANSWERED, Case, MetricInfo, MissingCause, Signature
 from jurat.scores import ScoreTable
 from jurat.stats.intervals import wilson
 from jurat.store.database import WITH_VERDICT, Store
 from jurat.store.rows import RunRecord
+from jurat.store.usage import figure_column
 from jurat.text import count, listing
 
 _RUNS_LOOKED_BACK = 5
@@ -76,7 +80,12 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
     found = replace(
         found,
         systems={
-            system: replace(summary, usage=calls.usage[system], judge_usage=calls.judge_usage(system))
+            system: replace(
+                summary,
+                usage=calls.usage[system],
+                judge_usage=calls.judge_usage(system),
+                user_usage=calls.user_usage(store, system),
+            )
             for system, summary in found.systems.items()
         },
         warnings=tuple(dict.fromkeys(warnings)),
@@ -87,6 +96,9 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
         retired_cases=tuple(run.edits.retired) if run.edits else (),
         pinned=run.pinned or None,
     )
+    found = _with_blame(
+        store, run, table, replace(found, warnings=(*found.warnings, *unwatched(found, run.gate)))
+    )
     if run.anchor_run:
         anchor = replace(store.run(run.anchor_run), calibration=run.calibration, labels=run.labels)
         found = with_anchor(found, evaluate_run(store, anchor))
@@ -94,6 +106,22 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
         return _without_baseline(found, run.absent_baseline)
     found = replace(found, earlier=other_verdicts(run, found))
     return replace(found, warnings=(*found.warnings, *retried(found)))
+
+
+def _with_blame(store: Store, run: RunRecord, table: ScoreTable, found: Evaluation) -> Evaluation:
+    """Where the verdict is in doubt or worse, its reasons say whether retrieval or generation is at fault."""
+    metric = next((info.name for info in run.metrics if info.retrieval), None)
+    if not (metric and run.gate and run.baseline and run.candidate):
+        return found
+    scores = (s for s in store.scores(run, metric=metric, reasons=False) if s.details and FOUND in s.details)
+    blamed = blame(table, run.gate, metric, ((s.system, s.case_id, (s.details or {})[FOUND]) for s in scores))
+    failing = {each.verdict for own in found.metrics.values() for each in (own, *own.slices.values())}
+    failing |= {rule.verdict for rule in found.rules if not rule.increase}
+    if not (blamed and found.verdict in failing & {"block", "inconclusive"}):
+        return replace(found, blame=blamed)
+    # Without a drop that is shown, the broken cases may be chance, and so may where they lie.
+    sentence = blame_sentence(blamed if found.verdict == "block" else replace(blamed, blames=None))
+    return replace(found, blame=blamed, reasons=(*found.reasons[:1], sentence, *found.reasons[1:]))
 
 
 def _without_baseline(found: Evaluation, file: str) -> Evaluation:
@@ -126,7 +154,9 @@ def run_table(
     """The table that the gate reads: the run's scores, their labels, and the cases that were removed."""
     table, known = store.table(run, cases), known or KnownLabels(store, run, cases)
     samples = label_samples(known.book, run, table, run.baseline, run.candidate)
-    return with_edits(replace(table, labels=samples, known_labels=known.by_metric(table)), store, run, cases)
+    table = with_edits(replace(table, labels=samples, known_labels=known.by_metric(table)), store, run, cases)
+    limited = run.gate.max_increase if run.gate and run.baseline else ()
+    return replace(table, figures={name: figure_column(store, run.number, table, name) for name in limited})
 
 
 def with_answered_metric(store: Store, run: RunRecord) -> RunRecord:

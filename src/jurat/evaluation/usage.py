@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -13,7 +14,7 @@ from jurat.gate.results import Usage
 from jurat.records import CallFigures
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
-from jurat.store.usage import judge_calls, system_calls
+from jurat.store.usage import judge_calls, system_calls, user_calls
 
 
 def usage_of(calls: Sequence[CallFigures], made: Callable[[CallFigures], bool] = lambda call: True) -> Usage:
@@ -63,6 +64,15 @@ class RunCalls:
     def judge_usage(self, system: str) -> Usage | None:
         calls = {call.call: call for by_system in self._judged.values() for call in by_system[system]}
         return usage_of(list(calls.values()), self._made) if calls else None
+
+    def user_usage(self, store: Store, system: str) -> Usage | None:
+        """Two systems that say the same get the same next turn from one call, which then counts for both."""
+        found = user_calls(store, self._run.number, system) if "simulated_user" in self._run.signature else []
+        if not found:
+            return None
+        reused = sum(calls for calls, totals in found if not self._made(totals))
+        usage = usage_of([totals for _, totals in found], self._made)
+        return replace(usage, calls=sum(calls for calls, _ in found), reused=reused)
 
     def _made(self, call: CallFigures) -> bool:
         return call.run == (self._run.main_run or self._run.number) and call.call not in self._counted

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, GetJsonSchemaHandler, model_validator
+from pydantic import Field, GetJsonSchemaHandler, PrivateAttr, model_validator
 
 from jurat.errors import InputError, unknown
 from jurat.formats.case_rows import CASE_COLUMNS, case_from_row
@@ -39,6 +39,13 @@ class CasesConfig(Settings):
     """The file's encoding, such as gb18030, cp949 or cp1250."""
     sheet: str | None = None
     """The sheet of a workbook. By default, the first whose header fits best."""
+    _needs_input: bool = PrivateAttr(True)
+
+    def with_optional_input(self) -> CasesConfig:
+        """In a conversation, the script or the simulated user can give the first turn."""
+        copy = self.model_copy()
+        copy._needs_input = False
+        return copy
 
     @model_validator(mode="before")
     @classmethod
@@ -92,7 +99,7 @@ class CasesConfig(Settings):
             for row in read_rows(
                 self.file, encoding=self.encoding, names=CASE_COLUMNS, columns=columns, sheet=self.sheet
             ):
-                yield row.place, case_from_row(row, taken, all_text)
+                yield row.place, case_from_row(self._with_input(row), taken, all_text)
             return
         items = self.items or ()
         rows = (
@@ -101,7 +108,13 @@ class CasesConfig(Settings):
         )
         for row in ColumnNames(CASE_COLUMNS, (), columns).apply(rows, "cases"):
             item = items[row.line - 1]
-            yield row.place, item if isinstance(item, Case) else case_from_row(row, taken, all_text=False)
+            case = item if isinstance(item, Case) else case_from_row(self._with_input(row), taken, False)
+            yield row.place, case
+
+    def _with_input(self, row: Row) -> Row:
+        if not self._needs_input and row.cells.get("input") is None:
+            row.cells["input"] = ""
+        return row
 
 
 def _with_slices(cases: list[Case], slice_by: Sequence[str], place: object) -> list[Case]:

@@ -64,7 +64,7 @@ def case_changes(
     first = {name: _first(changes) for name, changes in by_metric.items()}
     left = np.isin(everything, everything if slice_name is None else table.slices[slice_name])
     repeated = {
-        name: RepeatedCases(_pairs(table, name, baseline, candidate), name in exact)
+        name: RepeatedCases(_pairs(table, name, baseline, candidate).tries, name in exact)
         for name in ([metric] if metric else whole)
         if baseline
         and candidate

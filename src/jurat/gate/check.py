@@ -44,6 +44,8 @@ def idle_settings(gate: GateConfig, metrics: Mapping[str, MetricInfo]) -> Iterat
         yield "The critical slices are not checked, because the gate has no baseline to compare them with."
     if gate.settle and not gate.baseline:
         yield "There is nothing to settle, because the gate has no baseline to compare with."
+    if gate.max_increase and not gate.baseline:
+        yield "max_increase is not checked, because the gate has no baseline to compare with."
     if gate.anchor and not gate.baseline:
         yield "The anchor is not checked, because the gate has no baseline. Name one too."
     for name in sorted(gate.margins.keys() - {ANSWERED, *gate.gated(metrics)}):

@@ -10,6 +10,7 @@ from jurat.gate.compared import Compared
 from jurat.gate.coverage import Coverage
 from jurat.gate.decision import decide
 from jurat.gate.evidence.gather import gather
+from jurat.gate.evidence.increases import with_increases
 from jurat.gate.evidence.judges import Judges
 from jurat.gate.explain.reasons import reasons
 from jurat.gate.explain.warnings import warnings
@@ -54,7 +55,7 @@ def evaluate(
     if settings.settle and settings.baseline and stop is None:
         evidence = with_repeats(first_look(suite, settings, known), suite)
     else:
-        evidence = gather(compared, settings, known, gating=gating)
+        evidence = with_increases(gather(compared, settings, known, gating=gating), suite)
     decision = decide(evidence.questions, gating=gating)
     return Evaluation(
         verdict=decision.verdict,

@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from jurat.errors import InputError
-from jurat.records import Estimate, MetricInfo
+from jurat.records import Estimate, MetricInfo, MissingCause
 from jurat.scores import Flags, Floats, Ints, ScoreColumn, ScoreTable
 from jurat.stats.intervals import Tally
 
@@ -72,6 +72,7 @@ class CaseScores:
     scored_rows: Ints
     mean: Floats
     """In the metric's own units; 0 where the case has no score."""
+    _tries: CaseScores | None = None
 
     @classmethod
     def of(cls, info: MetricInfo, column: ScoreColumn, size: int) -> CaseScores:
@@ -88,6 +89,11 @@ class CaseScores:
             )
         mean = np.bincount(case, value, size) / np.maximum(scored_rows, 1)
         return cls(info, column, rows, scored_rows, mean.round(DIGITS))
+
+    @property
+    def tries(self) -> CaseScores:
+        """The single repeats. For pass^k and pass@k, each of this object's own rows is a trial of k."""
+        return self._tries or self
 
     @property
     def applies(self) -> Flags:
@@ -122,7 +128,8 @@ class CaseScores:
 
     @cached_property
     def first_repeat(self) -> CaseScores:
-        return CaseScores.of(self.info, self.column.take(self.column.repeat == 0), self.rows.size)
+        column = self.tries.column
+        return CaseScores.of(self.info, column.take(column.repeat == 0), self.rows.size)
 
     def with_passes(self, system: str, cases: Ints) -> CaseScores:
         """These scores of `system`, and a pass on each of `cases`."""
@@ -175,6 +182,12 @@ class Pairs:
     def first_repeat(self) -> Pairs:
         return replace(self, baseline=self.baseline.first_repeat, candidate=self.candidate.first_repeat)
 
+    @property
+    def tries(self) -> Pairs:
+        if self.candidate.tries is self.candidate:
+            return self
+        return replace(self, baseline=self.baseline.tries, candidate=self.candidate.tries)
+
     @cached_property
     def counts(self) -> tuple[tuple[int, int], ...]:
         """For the baseline and the candidate: the scores given and the scores due, on the shared cases."""
@@ -198,7 +211,29 @@ def case_scores(table: ScoreTable, metric: str, system: str, opponent: str | Non
         if not column:
             theirs = table.column(opponent, metric).against(system)
             column = replace(theirs, value=-theirs.value)
-    return CaseScores.of(info, column, len(table.case_ids))
+    tries = CaseScores.of(info, column, len(table.case_ids))
+    if info.reduce == "mean" or info.k == 1:
+        return tries
+    return replace(CaseScores.of(info, _trials(column, info), len(table.case_ids)), _tries=tries)
+
+
+def _trials(column: ScoreColumn, info: MetricInfo) -> ScoreColumn:
+    """Each k repeats of a case as one row, numbered as its last repeat, so that trials are independent.
+
+    One failure decides pass^k, and one pass decides pass@k, whatever else is missing. Repeats that do not
+    fill a trial are left out, but a case with no whole trial has a missing score.
+    """
+    width = int(column.repeat.max(initial=0)) // info.k + 1
+    keys, first, trial, rows = np.unique(column.case * width + column.repeat // info.k, True, True, True)
+    whole, deciding = rows >= info.k, float(info.reduce == "any")
+    # A judge's own repeats on one output have been averaged, and their majority counts.
+    decided = np.bincount(trial, column.scored & ((column.value > 0.5) == deciding), keys.size) > 0
+    gaps = np.flatnonzero(~column.scored)
+    first[trial[gaps]] = gaps
+    value = np.where(decided, deciding, np.where(column.scored[first], 1 - deciding, np.nan))
+    found = replace(column.take(first), repeat=(keys % width + 1) * info.k - 1, value=value)
+    lacking = ~np.isin(found.case, found.case[whole]) & np.append(True, np.diff(found.case) > 0)[: keys.size]
+    return found.made_missing(~whole, MissingCause.NOT_COMPARABLE).take(whole | lacking)
 
 
 def pair(table: ScoreTable, metric: str, baseline: str, candidate: str) -> Pairs:

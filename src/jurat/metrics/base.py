@@ -4,17 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
+from jurat.errors import InputError
+from jurat.metrics.turns import as_one_reply, on_every_reply
 from jurat.models.config import ModelConfig
 from jurat.models.request import Model
-from jurat.records import Case, MetricInfo, MissingCause, Reply, Score
+from jurat.records import Case, MetricInfo, MissingCause, Reduce, Reply, Score
 from jurat.settings.base import Settings
+from jurat.trajectories import as_answered, each_turn
 
 ASKED_FOR = "asked_for"
 """The detail of a passing score whose check asks for this very reply, although it may hold no answer."""
 UNREAD_TOOL_CALLS = "unread_tool_calls"
 """The detail of a passing score whose check looked for something forbidden, but not in the tool calls."""
+NO_TRAJECTORY = "no_trajectory"
+"""The detail of a passing score on steps, for an output that did not say whether it took any."""
+FOUND = "relevant_found"
+"""The detail of a retrieval score that lists the relevant passages retrieved, by their place in the case."""
+_FOR_RATERS = {
+    "every": "This must hold for every reply in the conversation.",
+    "whole": "Judge the conversation as a whole.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +105,15 @@ class Metric:
     """Scoring may take real CPU time, so it is worth sending to another machine."""
     loads_model: bool = False
     """It runs a model in its own process, of which one copy on each machine is enough."""
+    applies_to_output: Callable[[Case, Reply], bool] | None = None
+    """For a metric that can take what a case lacks, such as its context, from the output."""
+
+    def scores(self, case: Case, reply: Reply) -> bool:
+        """Whether it applies, once this output's passages and trajectory are taken into account."""
+        if self.applies(case):
+            return True
+        has_more = reply.context is not None or bool(reply.messages)
+        return bool(has_more and self.applies_to_output and self.applies_to_output(case, reply))
 
     @property
     def families(self) -> set[str]:
@@ -106,8 +126,21 @@ class MetricConfig(Settings):
 
     type: str
     """Which metric this is."""
+    reduce: Reduce = "mean"
+    """What the gate makes of a case's repeats: their mean, whether `all` pass (pass^k), or `any` (pass@k)."""
+    apply_to: Literal["last", "every", "whole"] = "last"
+    """In a conversation, score the last reply, every reply, or the whole as one text."""
     VARIES: ClassVar[bool] = False
     """It reads something of a call that differs each time, even where the output does not."""
+    READS_STEPS: ClassVar[bool] = False
+    """It is about an output's passages or steps, and has nothing to score without them."""
+    READS_CONTEXT: ClassVar[bool] = False
+    """It sees the case as it was answered, with what was retrieved in place of its context."""
+
+    @property
+    def needs_steps(self) -> bool:
+        """Whether a system's spans are worth collecting for it."""
+        return self.READS_STEPS
 
     def for_cases(self, cases: Sequence[Case]) -> Self:
         """The config to build from, with whatever it must learn from all the cases, such as IDF weights."""
@@ -122,4 +155,37 @@ class MetricConfig(Settings):
         raise NotImplementedError
 
     def build(self, name: str) -> Metric:
+        """The metric, with the keys that every type has put into effect."""
+        metric = self._build(name)
+        if self.READS_CONTEXT:
+            metric = replace(metric, applies_to_output=self._applies_to_output)
+        if self.reduce == "mean" and self.apply_to == "last":
+            return metric
+        info = replace(metric.info, reduce=self.reduce)
+        if self.reduce != "mean" and (info.kind != "pass_fail" or info.lower_is_better):
+            raise InputError(f"`reduce: {self.reduce}` counts passes, and {name!r} is no pass/fail metric.")
+        if self.apply_to == "every" and info.kind == "pairwise":
+            raise InputError("Two conversations cannot be compared reply by reply. Use `apply_to: whole`.")
+        if info.criterion and self.apply_to != "last":
+            info = replace(info, criterion=f"{info.criterion}\n\n{_FOR_RATERS[self.apply_to]}")
+        scorer = {"every": on_every_reply(metric.score, info), "whole": self._on_the_whole(metric)}
+        return replace(metric, info=info, score=scorer.get(self.apply_to, metric.score))
+
+    def _build(self, name: str) -> Metric:
         raise NotImplementedError
+
+    def _whole(self, case: Case, reply: Reply) -> Reply:
+        """A conversation as the one reply that `apply_to: whole` scores."""
+        return as_one_reply(case, reply)
+
+    def _on_the_whole(self, metric: Metric) -> Callable[[Subject, Model], Awaitable[Sequence[Score]]]:
+        def score(subject: Subject, ask: Model) -> Awaitable[Sequence[Score]]:
+            own, other = (r and self._whole(subject.case, r) for r in (subject.reply, subject.opponent_reply))
+            assert own
+            return metric.score(replace(subject, reply=own, opponent_reply=other), ask)
+
+        return score
+
+    def _applies_to_output(self, case: Case, reply: Reply) -> bool:
+        turns = [(case, reply)] if self.apply_to == "last" else each_turn(case, reply)
+        return any(self.applies(as_answered(*turn)) for turn in turns)

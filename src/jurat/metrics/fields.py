@@ -61,7 +61,7 @@ class FieldConfig(MetricConfig):
         """Score one output. `None` skips it, and raising `Unmeasured` makes its score missing."""
         raise NotImplementedError
 
-    def build(self, name: str) -> Metric:
+    def _build(self, name: str) -> Metric:
         info = self.describe(name)
 
         async def score(subject: Subject, ask: Model) -> Sequence[Score]:
@@ -96,4 +96,4 @@ class FieldConfig(MetricConfig):
 
     def signature(self, *more: object, without: tuple[str, ...] = ()) -> str:
         """Keys left at their defaults do not count, so a key added later changes no stored signature."""
-        return digest(self.model_dump(exclude_defaults=True, exclude=set(without)), *more)[:16]
+        return digest(self.model_dump(exclude_defaults=True, exclude={"reduce", *without}), *more)[:16]

@@ -8,6 +8,7 @@ import orjson
 
 from jurat.metrics.normalise import folded
 from jurat.records import Reply
+from jurat.trajectories import ends_in_a_call
 
 LOST_TO = {
     "length": "The reply was cut off at the token cap before it said anything. Raise the cap.",
@@ -26,7 +27,7 @@ def why_no_answer(reply: Reply) -> str | None:
 
     It goes by the reply alone, so that cached, recorded and exported replies are read like fresh ones.
     """
-    if reply.tool_calls:
+    if ends_in_a_call(reply):
         return None
     text = folded(reply.text).strip()
     if not text:

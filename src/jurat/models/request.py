@@ -33,6 +33,15 @@ class Request:
     repeat: int = 0
     attempt: int = 0
     """Like `repeat`, it only changes the key, so that asking again does not get the cached reply."""
+    conversation: str = ""
+    """For a whole conversation, a hash of what decides the user's later turns."""
+    user: ModelConfig | None = None
+    """For a whole conversation, its simulated user."""
+
+    @property
+    def cacheable(self) -> bool:
+        """Whether a later run may reuse the reply."""
+        return self.model.cacheable and (self.user is None or self.user.cacheable)
 
     def content(self) -> dict[str, Any]:
         """The request as it is stored, with no secret in it."""
@@ -45,6 +54,7 @@ class Request:
             "defaults": self.defaults,
             "repeat": self.repeat,
             "attempt": self.attempt,
+            "conversation": self.conversation,
         }
         return {name: value for name, value in content.items() if value}
 
@@ -57,6 +67,8 @@ class Request:
         parameters = self.model.parameters
         variables = {"repeat": self.repeat, "params": parameters}
         variables |= {**(self.case.variables() if self.case else {}), **parameters}
+        if self.case and not (self.case.input or self.case.messages) and self.model.MAY_SAY_NOTHING:
+            variables["messages"] = []
         if self.messages:
             variables["messages"] = list(self.messages)
             if self.case:

@@ -46,7 +46,13 @@ def run_cost(project: Project, store: Store | None, run: RunRecord | None, cases
     for metric in project.metrics.values():
         if metric.models:
             outputs = int(gated) if metric.info.kind == "pairwise" else len(project.systems)
-            due = count * fmean(map(metric.applies, sample)) * outputs * config.repeats * config.judge_repeats
+            due = (
+                count
+                * fmean(map(project.may_score(metric), sample))
+                * outputs
+                * config.repeats
+                * config.judge_repeats
+            )
             measured = _measured_judging(store, run, metric.info, due) if store and run else None
             parts.append(measured or _guessed_judging(metric, sample, due))
     costs = [part.cost for part in parts if part.cost is not None]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -189,18 +189,29 @@ def _plan_project(
     warning = (
         f"The gate also needs {first_few(left_out, 5)} to pass. Leave --metric out to plan for all of it."
     )
-    warnings = (warning,) if left_out else ()
+    warnings = (*[warning] * bool(left_out), *_not_planned(project))
     settling = found.settling and with_cost(found.settling, cost, project)
     return replace(
         found, settling=settling, cost=cost, run=run.number if run and pilots else None, warnings=warnings
     )
 
 
+def _not_planned(project: Project) -> Iterator[str]:
+    if project.gate and project.gate.max_increase:
+        yield "The plan leaves out max_increase, which must pass too."
+    if project.config.conversation:
+        yield "The plan counts a conversation as one call, and leaves out what a simulated user costs."
+    if any(metric.info.reduce != "mean" for metric in project.metrics.values()):
+        yield "With `reduce`, a trial takes k repeats, so settling takes k times the rounds that are shown."
+
+
 def _scores_due(project: Project, infos: Sequence[MetricInfo]) -> ScoreTable:
     """The table that a run would fill: a row with no value for each case that a metric applies to."""
     cases, scores = sorted(project.cases, key=lambda case: case.id), {}
     for info in infos:
-        applies = np.flatnonzero([project.metrics[info.parent or info.name].applies(case) for case in cases])
+        applies = np.flatnonzero(
+            list(map(project.may_score(project.metrics[info.parent or info.name]), cases))
+        )
         scores[info.name] = ScoreColumn.of_grid([""], np.full(applies.size, np.nan), applies)
     metrics = {info.name: info for info in infos}
     return replace(ScoreTable.of(cases, (), (), systems=[""]), metrics=metrics, scores=scores)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,8 +18,9 @@ from jurat.formats.files.yaml_file import load_yaml
 from jurat.metrics.base import Metric, MetricConfig
 from jurat.metrics.registry import MetricEntry
 from jurat.models.systems.config import SystemConfig
+from jurat.project.conversation import ConversationConfig
 from jurat.project.errors import checked, place
-from jurat.records import ANSWERED, Case
+from jurat.records import ANSWERED, Case, Reply
 from jurat.settings.base import Settings
 from jurat.settings.calibration import CalibrationConfig
 from jurat.settings.gate import GateConfig
@@ -55,6 +58,8 @@ class ProjectConfig(Settings):
     """What is being tested, by name."""
     metrics: Annotated[dict[Annotated[Name, AfterValidator(_metric_name)], MetricEntry], Field(min_length=1)]
     """Checks, reference metrics and judges, by name."""
+    conversation: ConversationConfig | None = None
+    """The user speaks again after each reply, from a script or as a simulated user."""
     gate: GateConfig | None = None
     """What a release is held to. Without it, a run only reports."""
     calibration: CalibrationConfig = CalibrationConfig()
@@ -110,6 +115,14 @@ class Project:
     def concurrency(self) -> int:
         return self.config.concurrency
 
+    def may_score(self, metric: Metric) -> Callable[[Case], bool]:
+        """The metric's `applies`. If that holds for no case, whether it would, given passages or turns."""
+        could_give = (own.python or own.fields or own.outputs for own in self.systems.values())
+        if any(map(metric.applies, self.cases)) or not (self.config.conversation or any(could_give)):
+            return metric.applies
+        said = ({"role": "user", "content": "?"}, {"role": "assistant", "content": "!"})
+        return partial(metric.scores, reply=Reply("!", context=({"text": "…"},), messages=said))
+
     def with_settings(self, **settings: Any) -> Project:
         """The project with some keys replaced by values that are already checked, such as flags."""
         return replace(self, config=self.config.model_copy(update=settings))
@@ -118,13 +131,17 @@ class Project:
         """An error about the setting at these keys."""
         return InputError(f"{place(self.path, self._document, keys)}{message}")
 
-    @contextmanager
-    def errors_at(self, *keys: str) -> Iterator[None]:
+    def errors_at(self, *keys: str) -> AbstractContextManager[None]:
         """Report an `InputError` from inside the block as one about the setting at these keys."""
-        try:
-            yield
-        except InputError as error:
-            raise self.error(str(error), *keys) from None
+        return _errors_at(self.path, self._document, *keys)
+
+
+@contextmanager
+def _errors_at(path: Path | None, document: Any, *keys: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place(path, document, keys)}{error}") from None
 
 
 def load_project(path: Path) -> Project:
@@ -183,9 +200,41 @@ def build_project(settings: Mapping[str, Any], root: Path, *, path: Path | None 
     """Check the settings of a project file or of a call from Python, and read the cases."""
     folder = root.absolute()
     config = checked(ProjectConfig, settings, root, path)
+    if conversation := config.conversation:
+        config = config.model_copy(update={"cases": config.cases.with_optional_input()})
     cases = config.cases.load(config.seed)
+    if conversation:
+        with _errors_at(path, settings, "conversation"):
+            conversation.check(cases := [conversation.opened(case) for case in cases])
     metric_configs = {name: metric.for_cases(cases) for name, metric in config.metrics.items()}
-    metrics = {name: metric.build(name) for name, metric in metric_configs.items()}
+    metrics = {}
+    for name, metric in metric_configs.items():
+        with _errors_at(path, settings, "metrics", name):
+            metrics[name] = metric.build(name)
+    config = _with_spans_collected(config, cases)
     # The user's code can change the working directory when it is called, and may have done so on import.
     root, store_path = root if root.absolute() == folder else folder, store_beside(folder / "jurat.yaml")
     return Project(config, root, store_path, cases, metric_configs, metrics, path, settings)
+
+
+def _with_spans_collected(config: ProjectConfig, cases: Sequence[Case]) -> ProjectConfig:
+    """Turn `otel` on where it is not set, the SDK is installed, and something needs what spans tell.
+
+    A project that can do without them is left alone, as they would change its outputs and so lose its labels.
+    """
+    undecided = [name for name, system in config.systems.items() if system.python and system.otel is None]
+
+    def needs_them(metric: MetricConfig) -> bool:
+        with suppress(InputError):
+            return metric.needs_steps or (metric.READS_CONTEXT and not any(map(metric.applies, cases)))
+        return False
+
+    if not (
+        undecided
+        and ((config.gate and config.gate.max_increase) or any(map(needs_them, config.metrics.values())))
+    ):
+        return config
+    if not (find_spec("opentelemetry") and find_spec("opentelemetry.sdk")):
+        return config
+    traced = {name: config.systems[name].model_copy(update={"otel": True}) for name in undecided}
+    return config.model_copy(update={"systems": {**config.systems, **traced}})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -16,6 +16,7 @@ from jurat.store.journal import Journal
 
 StoredReply = tuple[int, Reply]
 """A reply with its id in the store."""
+_Answer = Callable[[], Awaitable[Reply]]
 _MOST_JUDGE_REPEATS = 1_000
 
 
@@ -44,8 +45,13 @@ class Caller:
         self._live_versions: dict[str, set[str]] = defaultdict(set)
         self._reused_versions: dict[str, set[str]] = defaultdict(set)
 
-    async def ask(self, request: Request, owner: str, *, judging: bool = False) -> StoredReply:
-        """Ask on behalf of the system or metric named `owner`. `judging` says that it is a metric."""
+    async def ask(
+        self, request: Request, owner: str, *, judging: bool = False, answer: _Answer | None = None
+    ) -> StoredReply:
+        """Ask on behalf of the system or metric named `owner`. `judging` says that it is a metric.
+
+        An `answer` takes the model's place. It puts a reply together from calls of its own.
+        """
         key = self._key(request, owner)
         if key in self._in_flight:
             waiting: asyncio.Future[StoredReply] = asyncio.get_running_loop().create_future()
@@ -59,7 +65,7 @@ class Caller:
             return found
         waiters = self._in_flight[key] = []
         try:
-            call = await self._send(request, key)
+            call = self._save(request, key, await (answer() if answer else self._send(request)))
             for waiter in waiters:
                 if not waiter.done():
                     waiter.set_result(call)
@@ -108,7 +114,7 @@ class Caller:
 
     def _key(self, request: Request, owner: str) -> str:
         key = key_of(request, owner)
-        return key if request.model.cacheable else f"{key} {self.journal.run}"
+        return key if request.cacheable else f"{key} {self.journal.run}"
 
     def _pinned_reply(self, key: str) -> StoredReply | None:
         if key not in self._copies:
@@ -126,7 +132,7 @@ class Caller:
         self._reused_versions[request.model.signature].add(cached.model_version)
         return True
 
-    async def _send(self, request: Request, key: str) -> StoredReply:
+    async def _send(self, request: Request) -> Reply:
         if self._write_error:
             raise self._write_error
         self.started += 1
@@ -135,7 +141,10 @@ class Caller:
             self.cost = None if None in (self.cost, reply.cost) else (self.cost or 0) + (reply.cost or 0)
         if reply.model_version:
             self._live_versions[request.model.signature].add(reply.model_version)
-        call = self.journal.add_call(key, reply, request.content(), shared=request.model.cacheable)
+        return reply
+
+    def _save(self, request: Request, key: str, reply: Reply) -> StoredReply:
+        call = self.journal.add_call(key, reply, request.content(), shared=request.cacheable)
         self.save_soon()
         return call, reply
 
@@ -143,13 +152,15 @@ class Caller:
 def key_of(request: Request, owner: str) -> str:
     """What tells a request from others, in any run. For the user's own code it has a space."""
     config = request.model
-    if config.model is not None:
+    if config.model is not None and not (request.user and request.user.python):
         return request.key
     # Two closures can share a name and a source text, and still answer differently.
     key = f"{request.key} {owner}"
-    if config.python and config.python.path is None:
-        key += f" {config.python.source_digest if config.cacheable else id(config.python)}"
-    return key
+    for own in (config, request.user):
+        if own and own.python and own.python.path is None:
+            key += f" {own.python.source_digest if own.cacheable else id(own.python)}"
+    # A reply that was cached before spans were collected has no steps.
+    return f"{key} otel" if getattr(config, "otel", None) else key
 
 
 class MetricCaller:

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from jurat.errors import CallFailed, UserCodeFailed
 from jurat.metrics.base import Metric, Subject
+from jurat.models.config import ModelConfig
+from jurat.models.request import Request
 from jurat.models.systems.config import SystemConfig
+from jurat.project.conversation import ConversationConfig
 from jurat.records import ANSWERED, Case, MetricInfo, MissingCause, Output, Reply, Score
 from jurat.running.answers import with_answered
 from jurat.running.caller import Caller, MetricCaller
+from jurat.running.conversation import Conversation
 from jurat.running.tasks import gather_or_cancel
 from jurat.scores import with_dimensions
 
@@ -55,6 +59,21 @@ class CaseRunner:
     """Whether a repeat that gives an earlier one's output is judged afresh, as settling needs."""
     failed: Mapping[FailedCall, GeneratedOutput] = field(default_factory=dict)
     """Calls that failed in the run whose replies this one takes. Trying them again would hide that."""
+    conversation: ConversationConfig | None = None
+
+    @property
+    def models(self) -> list[ModelConfig]:
+        """All that it asks: the systems, the simulated user and the judges."""
+        user = [self.conversation.user] if self.conversation and self.conversation.user else []
+        return [*self.systems.values(), *user, *(model for metric in self.metrics for model in metric.models)]
+
+    def request(self, system: str, case: Case, repeat: int = 0) -> Request:
+        """The request whose reply is this output: one call or, in a conversation, all of its turns."""
+        config, conversation = self.systems[system], self.conversation
+        request = config.request(case, repeat)
+        if conversation is None or config.outputs:
+            return request
+        return replace(request, conversation=conversation.digest_for(case), user=conversation.user)
 
     def at_hand(self, case: Case) -> list[GeneratedOutput]:
         """The case's outputs that exist already."""
@@ -67,8 +86,11 @@ class CaseRunner:
     async def generate(self, caller: Caller, case: Case, system: str, repeat: int) -> GeneratedOutput:
         if self.failed and (failure := self.failed.get((system, case.id, repeat))):
             return failure
+        request, answer = self.request(system, case, repeat), None
+        if self.conversation and request.conversation:
+            answer = Conversation(self.conversation, caller, system, self.systems[system], case, repeat).hold
         try:
-            call, reply = await caller.ask(self.systems[system].request(case, repeat), system)
+            call, reply = await caller.ask(request, system, answer=answer)
         except CallFailed as error:
             crashed = isinstance(error, UserCodeFailed)
             return GeneratedOutput(Output(case.id, system, repeat, error=str(error)), crashed)
@@ -86,7 +108,8 @@ class CaseRunner:
         quick, outputs = MetricCaller(caller), [each.output for each in generated]
         skips = {(each.output.system, each.output.repeat): each.skips for each in generated if each.skips}
         for metric in self.metrics:
-            if not metric.applies(case):
+            applies = metric.applies(case)
+            if not (applies or any(o.reply and metric.scores(case, o.reply) for o in outputs)):
                 continue
             seen = Counter[object]() if self.judges_each_repeat and metric.models else None
             for subject, absent in self._subjects(metric, case, outputs):
@@ -94,6 +117,8 @@ class CaseRunner:
                     _times_seen(seen, subject)
                 elif absent:
                     scores += _no_output(metric.info, subject, absent)
+                elif not (applies or subject.opponent or metric.scores(case, subject.reply)):
+                    continue
                 elif metric.models or metric.heavy:
                     repeats = self.judge_repeats if metric.info.judged else 1
                     again = _times_seen(seen, subject)

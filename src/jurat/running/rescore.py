@@ -50,7 +50,9 @@ def score_subjects(
     async def work(caller: Caller, queue: Iterable[tuple[int, tuple[Metric, Subject]]]) -> None:
         for i, (metric, subject) in queue:
             scorer = MetricCaller(caller, repeat)
-            scores = await scorer.score(metric, subject) if metric.applies(subject.case) else ()
+            replies = filter(None, [subject.reply, subject.opponent_reply])
+            applies = any(metric.scores(subject.case, reply) for reply in replies)
+            scores = await scorer.score(metric, subject) if applies else ()
             done[i] = Rescored(scores, list(scorer.replies.values()))
             if scores and scores[0].value is None:
                 missing.add(i)

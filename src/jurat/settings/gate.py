@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from jurat.records import ANSWERED, MetricInfo
+from jurat.records import ANSWERED, Figure, MetricInfo
 from jurat.settings.base import Fraction, OneOrMore, Settings
 
 Margin = Annotated[float, Field(gt=0, lt=1)]
@@ -49,6 +49,8 @@ class GateConfig(Settings):
     """By metric, the worst mean allowed, in the metric's own units."""
     min_per_slice: dict[str, float] = {}
     """The same, in every slice."""
+    max_increase: dict[Figure, Annotated[float, Field(gt=0)]] = {}
+    """For `cost`, `latency`, `steps` or `tokens`, how far the mean may rise: 0.2 is 20% over the baseline."""
     require_trusted_judge: bool = False
     """A judged metric is invalid unless its judge has a current calibration that says `trusted`."""
     strict: bool = False

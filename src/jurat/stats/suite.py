@@ -27,6 +27,17 @@ LOWEST_BOUNDARY = math.sqrt(2 * _LOG_ODDS)
 
 
 @dataclass(frozen=True)
+class Samples:
+    """One system's tries on a suite. Each array has a value for each distinct case."""
+
+    count: Floats
+    """How many independent tries there are. It is infinite where the mean is exact."""
+    mean: Floats
+    variance: Floats
+    """Between tries. NaN where there is only one."""
+
+
+@dataclass(frozen=True)
 class Strata:
     """A weighted sum of the means of independent samples, whose values lie between 0 and 1."""
 

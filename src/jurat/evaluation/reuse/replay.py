@@ -108,7 +108,7 @@ class _PinnedRun:
                 config = self.project.systems[system]
                 for o in found.outputs if config.is_own_code else ():
                     if o.system == then and o.reply:
-                        yield key_of(config.request(case, o.repeat), system), o.reply
+                        yield key_of(self.prepared.runner.request(system, case, o.repeat), system), o.reply
 
     def failures(self) -> Iterator[tuple[FailedCall, GeneratedOutput]]:
         for run in (each for each in self.filed if each.record.origin != "file"):
@@ -126,7 +126,7 @@ class _PinnedRun:
         for system, config in self.project.systems.items():
             then = run.record.candidate if system == now.candidate else system
             identity = run.record.systems.get(then or "", {})
-            if then and settings_digest(identity) == settings_digest(config.identity):
+            if then and settings_digest(identity) == settings_digest(now.systems[system]):
                 for case in self.prepared.cases if config.cacheable or not self.changed else ():
                     if found := by_id.get((case.id, case.digest)) or by_content.get(case.digest):
                         yield case, found, system, then
@@ -159,7 +159,7 @@ def replay_for(project: Project, store: Store, prepared: PreparedRun, *, ignore:
     first, used = current[0], [] if ignore else current[::-1]
     replies = {key: reply for each in used for key, reply in each.replies()}
     failed = {call: failure for each in used for call, failure in each.failures()}
-    keys = (key_of(candidate.request(case), run.candidate) for case in prepared.cases)
+    keys = (key_of(prepared.runner.request(run.candidate, case), run.candidate) for case in prepared.cases)
     taken = {replies[key].digest for key in keys if key in replies}
     lost = {output for (_, repeat), output in first.outputs.items() if output and not repeat} - taken
     if not taken:

@@ -25,8 +25,9 @@ class CachedCode:
         self._judges = {name: metric.info.signature for name, metric in project.metrics.items()}
         self._now: dict[str, Mapping[str, str]] = {}
         """By the digest of each versioned system or judge, those of its files."""
+        user = [own.user] if (own := project.config.conversation) and own.user else []
         for name, owner in self._systems.items():
-            self._record(owner, [project.systems[name]])
+            self._record(owner, [project.systems[name], *user])
         for name, owner in self._judges.items():
             self._record(owner, project.metrics[name].models)
 

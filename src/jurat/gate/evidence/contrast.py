@@ -16,7 +16,7 @@ from jurat.gate.pairing import Pairs, chosen, tally
 from jurat.records import MetricInfo, Scope
 from jurat.scores import Floats, Ints
 from jurat.settings.gate import GateConfig
-from jurat.text import metric_phrase
+from jurat.text import metric_phrase, reduced_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,8 @@ class Contrast:
 
     @property
     def name(self) -> str:
-        return metric_phrase(self.metric, self.slice, self.critical)
+        name = metric_phrase(self.metric, self.slice, self.critical)
+        return name if self.info.k == 1 else f"{reduced_name(self.info.reduce, self.info.k)} of {name}"
 
     @property
     def can_block(self) -> bool:

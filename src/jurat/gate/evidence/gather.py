@@ -76,7 +76,8 @@ def gather(
         (system, metric): Corrector(table, metric, compared.baseline, system)
         for system in compared.candidates
         for metric in table.labels
-        if metric in table.metrics
+        # Labels are drawn on single outputs, so they can correct a mean and not pass^k.
+        if metric in table.metrics and table.metrics[metric].k == 1
     }
     standing = {name: _standing(compared, info, gate, judges, gating) for name, info in table.metrics.items()}
     if tested is None:

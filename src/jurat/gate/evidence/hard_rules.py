@@ -15,6 +15,7 @@ from jurat.gate.evidence.weak_labels import labels_by_case
 from jurat.gate.findings import Finding, Role
 from jurat.gate.non_inferiority import LOG_E_TO_SETTLE, NonInferiorityTest
 from jurat.gate.pairing import CaseScores, NormalisedScale, chosen, tally
+from jurat.gate.results import Increase
 from jurat.labels.correction import Corrector
 from jurat.records import ANSWERED, HARD_FAIL, MetricInfo
 from jurat.scores import Flags, Ints
@@ -39,6 +40,7 @@ class RuleCheck:
     slice: str | None = None
     value: float | None = None
     limit: float | None = None
+    increase: Increase | None = None
 
 
 def hard_fail_metrics(metrics: Mapping[str, MetricInfo], gate: GateConfig) -> dict[str, str]:
@@ -263,6 +265,8 @@ class SystemRules:
         """One failure among these cases blocks, whether a score or a label shows it."""
         table, ran = self.compared.table, self.compared.coverage.ran
         scores, due = self.compared.scores(self.system, metric), self._due(metric)
+        # Repeats that do not fill a last trial of pass^k can still fail.
+        scores = scores.tries if scores.info.reduce == "all" else scores
         labels = labels_by_case(table, metric, self.system)
         failed = chosen(scores.scored & (scores.normalised < 1), cases)
         skipped = chosen(ran & ~scores.applies & scores.info.may_skip, cases)

@@ -65,6 +65,12 @@ class LabelledCases:
         A label on the candidate alone counts where it is the worse news.
         """
         pairs = self.compared.pairs(self.metric)
+        if pairs.candidate.info.k > 1:
+            # For pass^k, what the labels change in the judge's word on one repeat is added to its difference.
+            first = pairs.first_repeat
+            alone = np.where(self.compared.outputs_differ, np.fmin(self.after - first.candidate.worst, 0), 0)
+            change = np.where(np.isnan(self.difference), alone, self.difference - first.worst_difference)
+            return np.asarray((pairs.worst_difference + change).clip(-1, 1).round(DIGITS))
         half = np.where(self.compared.outputs_differ, self.after - pairs.baseline.best, np.nan).round(DIGITS)
         return np.where(np.isnan(self.difference), np.fmin(half, pairs.worst_difference), self.difference)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from jurat.gate.answers import Answer
 from jurat.gate.evidence.contrast import Contrast
 from jurat.gate.evidence.gather import Evidence, MarginQuestion, RuleQuestion
+from jurat.gate.evidence.increases import IncreaseQuestion
 from jurat.gate.evidence.judges import flips
 from jurat.gate.evidence.scales import OffScale, hidden_by_wide_scale, off_scale
 from jurat.gate.evidence.weak_labels import LabelledContrast
@@ -16,7 +17,7 @@ from jurat.gate.findings import Finding, Question
 from jurat.gate.suite.explain import why_unsettled
 from jurat.records import Estimate, MetricInfo
 from jurat.settings.gate import GateConfig
-from jurat.text import amount, count, counts, flag, scored_of, short_percent
+from jurat.text import amount, count, counts, flag, reduced_name, scored_of, short_percent
 
 
 def broke(contrast: Contrast) -> str:
@@ -62,8 +63,11 @@ def _labels_find(labelled: LabelledContrast) -> str:
 def why_invalid(evidence: Evidence, question: Question) -> Iterator[str]:
     """Every cause, since each must be removed before the metric counts."""
     gate, metric, findings = evidence.gate, question.metric, question.findings
+    if isinstance(question, IncreaseQuestion):
+        yield question.check.message
+        return
     info = evidence.compared.table.metrics[metric]
-    judge = evidence.judges.status(info)
+    judge, can_correct = evidence.judges.status(info), gate.baseline and info.k == 1
     if given := evidence.judges.why_incomparable(info):
         yield given
     if judge and Finding.UNTRUSTED in findings:
@@ -77,7 +81,7 @@ def why_invalid(evidence: Evidence, question: Question) -> Iterator[str]:
         else:
             yield (
                 f'"{metric}" could not be measured: its judge is untrusted, as it disagrees too often with '
-                f"the labels. Improve the judge{', or label these outputs' if gate.baseline else ''}."
+                f"the labels. Improve the judge{', or label these outputs' if can_correct else ''}."
             )
     elif judge and Finding.TRUST_REQUIRED in findings:
         state = "is unproven" if judge.trust else "has not been calibrated"
@@ -130,6 +134,8 @@ def _lacks_scores(evidence: Evidence, question: Question) -> Iterator[str]:
         contrast = question.contrast
         scored = scored_of(contrast.paired.size, contrast.paired.size + contrast.missing.size)
         yield f"{contrast.name} could not be measured: {scored}."
+    elif few := list(_too_few_repeats(evidence, metric)):
+        yield from few
     elif short := list(_too_few_scores(evidence, metric)):
         yield (
             f'"{metric}" could not be measured: {" and ".join(short)}. At most '
@@ -141,6 +147,15 @@ def _lacks_scores(evidence: Evidence, question: Question) -> Iterator[str]:
         yield f'"{metric}" could not be measured: {why}.'
     elif isinstance(question, MarginQuestion):
         yield f'"{metric}" could not be measured: no case has a score for both systems.'
+
+
+def _too_few_repeats(evidence: Evidence, metric: str) -> Iterator[str]:
+    info, baseline = evidence.compared.table.metrics[metric], evidence.compared.baseline
+    if baseline and 0 < (most := evidence.compared.scores(baseline, metric).tries.rows.max()) < info.k:
+        yield (
+            f'"{metric}" could not be measured: {reduced_name(info.reduce, info.k)} needs {info.k} repeats, '
+            f"and {baseline} has {most}. Run that version with `--repeats {info.k}`, and accept it again."
+        )
 
 
 def _too_few_scores(evidence: Evidence, metric: str) -> Iterator[str]:

@@ -29,6 +29,7 @@ def reasons(evidence: Evidence, decision: Decision) -> tuple[str, ...]:
         found += _inconclusive(evidence, *having("inconclusive"))
     if decision.verdict == "pass":
         found += _passed(evidence, counted)
+        found += [rule.check.message for rule in evidence.rules if rule.check.increase]
     for answer in answers(evidence, decision):
         overruled = (
             answer.outcome.cause is Finding.LABELS_PASS and Finding.SCORES_FAIL in answer.question.findings

@@ -20,7 +20,7 @@ from jurat.gate.suite.explain import suite_warnings
 from jurat.records import MetricInfo, MissingCause
 from jurat.scores import ScoreColumn
 from jurat.stats.intervals import wilson
-from jurat.text import amount, count, metric_phrase, short_percent
+from jurat.text import amount, count, metric_phrase, reduced_name, short_percent
 
 # Above these shares there is a warning.
 _SLICE_HARD_FAIL_RATE = 0.10
@@ -94,6 +94,12 @@ def _doubts_of_a_few_labels(evidence: Evidence, decision: Decision) -> Iterator[
 
 
 def _unused_corrections(evidence: Evidence) -> Iterator[str]:
+    for name in evidence.compared.table.labels.keys() & evidence.compared.metrics.keys():
+        if (info := evidence.compared.metrics[name]).k > 1:
+            yield (
+                f"Labels are on single outputs and cannot correct {reduced_name(info.reduce, info.k)} of "
+                f'"{name}". They calibrate its judge, and can block or withhold a pass, but grant none.'
+            )
     for question in evidence.margins:
         corrector = evidence.correctors.get((evidence.compared.candidate or "", question.metric))
         unused = question.slice is None and not question.corrected

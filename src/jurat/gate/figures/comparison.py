@@ -44,7 +44,8 @@ def rules(evidence: Evidence, decision: Decision) -> tuple[Rule, ...]:
         check, outcome = question.check, decision.outcomes[question]
         by_labels = outcome.cause in (Finding.LABELS_PASS, Finding.LABELS_FAIL)
         figures = check.slice, check.value, check.limit
-        found.append(Rule(check.rule, check.metric, outcome.verdict, check.message, *figures, by_labels))
+        rule = Rule(check.rule, check.metric, outcome.verdict, check.message, *figures, by_labels)
+        found.append(replace(rule, increase=check.increase))
     return tuple(found)
 
 
@@ -129,6 +130,8 @@ def _comparison(answer: Answer, own_checks: bool) -> Comparison:
         counts=answer.outcome.counts,
         scope=contrast.scope,
         traffic_difference=on_traffic and scale.difference(on_traffic),
+        reduce=info.reduce,
+        k=info.k,
     )
 
 

@@ -34,7 +34,7 @@ def summaries(compared: Compared, seed: int) -> dict[str, SystemSummary]:
 
 
 def _overall(compared: Compared, system: str, metric: str, seed: int) -> Summary:
-    table, coverage, scores = compared.table, compared.coverage, compared.scores(system, metric)
+    table, coverage, scores = compared.table, compared.coverage, compared.scores(system, metric).tries
     column, had = scores.column, np.ones(len(table.case_ids), dtype=np.bool_)
     had[table.new if system == compared.baseline else table.removed] = False
     given = {flag: rows[column.scored] for flag, rows in column.flags.items()}

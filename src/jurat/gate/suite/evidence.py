@@ -11,6 +11,7 @@ from jurat.gate.decision import Decision, decide
 from jurat.gate.evidence.contrast import Contrast, contrasts
 from jurat.gate.evidence.corrections import CorrectedContrast
 from jurat.gate.evidence.gather import Evidence, MarginQuestion, gather
+from jurat.gate.evidence.increases import IncreaseQuestion, with_increases
 from jurat.gate.evidence.judges import Judges
 from jurat.gate.findings import Finding, Role
 from jurat.gate.non_inferiority import LEVEL
@@ -31,7 +32,7 @@ def first_look(suite: Suite, gate: GateConfig, judges: Judges) -> Evidence:
     """What the ordinary gate found, before any round was added."""
     whole, repeats = suite.compared, suite.repetition.first_look
     first = Compared(Coverage(whole.table.first_repeats(repeats)), *suite.systems) if repeats else whole
-    return gather(first, gate, judges, level=_level(suite))
+    return with_increases(gather(first, gate, judges, level=_level(suite)), Suite(first, suite.repetition))
 
 
 def with_repeats(first: Evidence, suite: Suite) -> Evidence:
@@ -56,7 +57,16 @@ def with_repeats(first: Evidence, suite: Suite) -> Evidence:
     every = [*map(tested, contrasts(whole, first.gate))]
     found = gather(whole, first.gate, first.judges, tested=every, level=_level(suite))
     margins = [_joined(now, earlier.get(now.contrast.key), first.judges) for now in found.margins]
-    return replace(found, margins=margins, suite=suite)
+    return replace(found, margins=margins, rules=[*found.rules, *_increases(first, suite)], suite=suite)
+
+
+def _increases(first: Evidence, suite: Suite) -> Iterator[IncreaseQuestion]:
+    """A limit that the first look decided stands, unless it passed and the later tries block."""
+    for before in first.rules:
+        if isinstance(before, IncreaseQuestion):
+            now = replace(before.test, suite=suite, on_suite=True).question()
+            is_open = before.findings == {Finding.UNSETTLED}
+            yield now if is_open or Finding.SCORES_FAIL in now.findings - before.findings else before
 
 
 def unsettled_limits(evidence: Evidence, decision: Decision) -> set[tuple[str, str | None]]:

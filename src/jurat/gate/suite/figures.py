@@ -8,7 +8,7 @@ from jurat.gate.findings import Finding, Role
 from jurat.gate.pairing import chosen
 from jurat.gate.results import RELIABILITIES, RepeatedCase, Settling
 from jurat.gate.suite.cases import RepeatedCases
-from jurat.gate.suite.rounds import unsettled
+from jurat.gate.suite.rounds import unsettled, unsettled_increases
 from jurat.gate.suite.tries import Suite
 from jurat.records import Scope
 
@@ -26,7 +26,9 @@ def scope(evidence: Evidence, decision: Decision) -> Scope:
     if not evidence.compared.baseline:
         return "suite" if decision.verdict else "traffic"
     deciding = (question for question in evidence.margins if decision.outcomes[question].counts)
-    return "suite" if any(question.contrast.scope == "suite" for question in deciding) else "traffic"
+    scopes = [question.contrast.scope for question in deciding]
+    scopes += [rule.check.increase.scope for rule in evidence.rules if rule.check.increase]
+    return "suite" if "suite" in scopes else "traffic"
 
 
 def settling(evidence: Evidence, decision: Decision) -> Settling | None:
@@ -38,18 +40,20 @@ def settling(evidence: Evidence, decision: Decision) -> Settling | None:
     exact = [metric for metric in metrics if all(suite.exact(system, metric) for system in suite.systems)]
     cases = []
     for metric in metrics:
-        repeated = RepeatedCases(compared.pairs(metric), metric in exact)
+        repeated = RepeatedCases(compared.pairs(metric).tries, metric in exact)
         for case in chosen(repeated.shown).tolist():
             change, tries = repeated.pairs.difference[case], repeated.tries(case)
             way = "broken" if change < 0 else "fixed" if change > 0 else "same"
             found = RepeatedCase(compared.table.case_ids[case], metric, way, tries)
             cases.append((RELIABILITIES.index(tries.reliability), change, found))
-    most = [int(compared.scores(system, m).rows.max(initial=0)) for system in suite.systems for m in metrics]
+    most = [
+        int(compared.scores(system, m).tries.rows.max(initial=0)) for system in suite.systems for m in metrics
+    ]
     return Settling(
         rounds=max(most[len(metrics) :], default=0),
         baseline_repeats=max(most[: len(metrics)], default=0),
         exact=tuple(exact),
-        repeated=max((int((compared.pairs(m).candidate.rows > 1).sum()) for m in metrics), default=0),
+        repeated=max((int((compared.pairs(m).candidate.tries.rows > 1).sum()) for m in metrics), default=0),
         cases=tuple(found for *_, found in sorted(cases, key=lambda ranked: ranked[:2])),
     )
 
@@ -67,4 +71,6 @@ def can_settle(evidence: Evidence, decision: Decision, suite: Suite) -> bool:
         return any(contrast.pairs.candidate.rows.max() > 1 for contrast in wanting)
     system = suite.systems[1]
     recorded = repetition.limits.get(system, 0) > repetition.first_look[system]
-    return bool(wanting) and (suite.can_be_called(system) or suite.deterministic(system) or recorded)
+    return bool(wanting or unsettled_increases(evidence)) and (
+        suite.can_be_called(system) or suite.deterministic(system) or recorded
+    )

@@ -13,6 +13,7 @@ from jurat.gate.coverage import Coverage
 from jurat.gate.decision import Decision, decide
 from jurat.gate.evidence.contrast import Contrast
 from jurat.gate.evidence.gather import Evidence
+from jurat.gate.evidence.increases import IncreaseQuestion, IncreaseTest
 from jurat.gate.evidence.judges import Judges
 from jurat.gate.findings import Finding, Role
 from jurat.gate.non_inferiority import NonInferiorityTest
@@ -100,7 +101,18 @@ class Settler:
         # A round has no work where all its cases are steady, and a later one still may.
         while not found and (metrics := self._open_cases(suite, wanting)):
             found = self._repeat(suite, wanting, metrics)
-        return found
+        return found or (self._measure(suite, self.evidence) if decision.verdict == "inconclusive" else None)
+
+    def _measure(self, suite: Suite, evidence: Evidence) -> Round | None:
+        """One more try of every case for a `max_increase`, since any case may be the costly one."""
+        tests = unsettled_increases(evidence)
+        wanted = {system: made.copy() for system, made in self._made.items()}
+        for test in tests:
+            for system in (system for system in suite.systems if not test.is_exact(system)):
+                tries = min(int(self._made[system][test.paired].min()) + 1, self._gate.max_repeats)
+                wanted[system][test.paired] = wanted[system][test.paired].clip(tries)
+        purpose = f"repeating for {listing([test.figure for test in tests])}"
+        return self._round(suite, wanted, {}, purpose, replay=False)
 
     def _check(self, suite: Suite, wanting: list[Contrast]) -> Round | None:
         """One repeat of the changed cases, for each system that is said to be deterministic.
@@ -149,7 +161,7 @@ class Settler:
 
     def _varies(self, suite: Suite, system: str, metric: str) -> Flags:
         """The cases on which the system varies within the tries that it would have had whatever they gave."""
-        scores = suite.compared.scores(system, metric)
+        scores = suite.compared.scores(system, metric).tries
         column, sure = scores.column, np.maximum(self._fewest, self._repetition.first_look[system])
         if scores.info.kind == "pairwise":
             return scores.applies
@@ -176,9 +188,14 @@ class Settler:
         return self._round(suite, wanted, metrics, "confirming the cases that broke")
 
     def _round(
-        self, suite: Suite, wanted: dict[str, Ints], metrics: Mapping[str, Flags], purpose: str
+        self,
+        suite: Suite,
+        wanted: dict[str, Ints],
+        metrics: Mapping[str, Flags],
+        purpose: str,
+        replay: bool = True,
     ) -> Round | None:
-        replayed = [system for system in suite.systems if suite.replayable(system)]
+        replayed = [system for system in suite.systems if replay and suite.replayable(system)]
         for system, limit in self._repetition.limits.items():
             if system in wanted and system not in replayed:
                 wanted[system] = np.maximum(np.minimum(wanted[system], limit), self._made[system])
@@ -237,6 +254,12 @@ def unsettled(evidence: Evidence, decision: Decision) -> list[Contrast]:
         if is_open and contrast.paired.size:
             found.append(contrast)
     return found
+
+
+def unsettled_increases(evidence: Evidence) -> list[IncreaseTest]:
+    """The limits that are neither kept nor broken, and that more tries could settle."""
+    questions = (rule for rule in evidence.rules if isinstance(rule, IncreaseQuestion))
+    return [q.test for q in questions if q.findings == {Finding.UNSETTLED} and q.test.repeats_could_settle]
 
 
 def limiting(contrast: Contrast, suite: Suite) -> list[str]:

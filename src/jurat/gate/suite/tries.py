@@ -10,18 +10,8 @@ import numpy as np
 from jurat.gate.compared import Compared
 from jurat.gate.pairing import NormalisedScale, chosen
 from jurat.records import ANSWERED, Repetition
-from jurat.scores import Flags, Floats, Ints, ScoreColumn
-
-
-@dataclass(frozen=True)
-class Samples:
-    """One system's normalised scores on one metric. Each array has a value for each distinct case."""
-
-    count: Floats
-    """How many independent tries there are. It is infinite where the mean is exact."""
-    mean: Floats
-    variance: Floats
-    """Between tries. NaN where there is only one."""
+from jurat.scores import Flags, Ints, ScoreColumn
+from jurat.stats.suite import Samples
 
 
 @dataclass(frozen=True)
@@ -70,7 +60,7 @@ class Suite:
         return (
             all(map(self.deterministic, systems))
             and (info.parent or metric) not in self.repetition.random_metrics
-            and not self.compared.scores(system, metric).varies.any()
+            and not self.compared.scores(system, metric).tries.varies.any()
         )
 
     def unchecked(self, system: str, metric: str) -> Flags:
@@ -78,7 +68,7 @@ class Suite:
         pairs = self.compared.pairs(metric)
         changed = pairs.paired & (pairs.difference != 0)
         return np.asarray(
-            changed & (self.compared.scores(system, metric).rows < 2) & self.can_be_called(system)
+            changed & (self.compared.scores(system, metric).tries.rows < 2) & self.can_be_called(system)
         )
 
     def exact(self, system: str, metric: str) -> bool:
@@ -102,7 +92,7 @@ class Suite:
 
     def repeats(self, system: str, metric: str, cases: Ints) -> int:
         """The most fresh tries that the system has on one of these cases."""
-        rows = int(self.compared.scores(system, metric).rows[cases].max())
+        rows = int(self.compared.scores(system, metric).tries.rows[cases].max())
         return rows if self.replayable(system) else min(rows, self.repetition.limits.get(system, rows))
 
     def samples(self, system: str, metric: str, cases: Ints, missing: float | None = None) -> Samples:

@@ -11,6 +11,7 @@ from jurat.metrics.fields import FieldConfig, NotFound, as_text
 from jurat.metrics.non_answers import why_no_answer
 from jurat.models.request import Model
 from jurat.records import Case, MetricInfo, Reply
+from jurat.trajectories import as_answered
 
 _PASSED = Reading(1.0)
 
@@ -37,7 +38,8 @@ class Check(FieldConfig):
         return MetricInfo(name, signature=self.signature())
 
     async def measure(self, subject: Subject, ask: Model) -> Reading | None:
-        expected = self.expected(subject.case)
+        case = as_answered(subject.case, subject.reply) if self.READS_CONTEXT else subject.case
+        expected = self.expected(case)
         if expected is None:
             return None
         try:
@@ -61,7 +63,7 @@ class AbsenceCheck(Check):
 
     def tool_texts(self, reply: Reply) -> list[str]:
         """What there is to search in the tool calls. Arguments are decoded, so no escape hides a word."""
-        calls = reply.tool_calls if self.tool_calls else ()
+        calls = reply.steps if self.tool_calls else ()
         return [text for c in calls for text in (c.name, *_texts_in(json_or_text(c.arguments)))]
 
     def describe(self, name: str) -> MetricInfo:
@@ -69,7 +71,7 @@ class AbsenceCheck(Check):
         return MetricInfo(name, signature=self.signature(without=() if self.tool_calls else ("tool_calls",)))
 
     def passed(self, reply: Reply, expected: Any) -> Reading:
-        unread = reply.tool_calls and self.tool_calls is None and self.field is None
+        unread = self.tool_calls is None and self.field is None and reply.steps
         return _PASSED.with_details(**{UNREAD_TOOL_CALLS: True}) if unread else _PASSED
 
 

@@ -78,6 +78,16 @@ def filled(value: Any, case: Case, escape: Callable[[str], str] | None = None, *
     return text if text.strip() else None
 
 
+def filled_or_empty(value: Any, case: Case) -> Any:
+    """Like `filled`, but a column that holds an empty list gives that list."""
+    if is_template(value) and (name := _ONE_NAME.fullmatch(value.strip())):
+        column = case.variables().get(name[1])
+        with suppress(NotFound):
+            if (field_of(structured(column), name[2]) if name[2] else column) in ([], ()):
+                return []
+    return filled(value, case)
+
+
 def filled_list(
     values: tuple[Any, ...], case: Case, escape: Callable[[str], str] | None = None
 ) -> list[Any] | None:
@@ -110,11 +120,18 @@ def _each_filling(
 def _as_list(value: Any) -> list[Any] | None:
     """A list, or the one that a text spells as JSON or as Python prints it. A table's cells are all text."""
     if isinstance(value, str) and _LIST_OF_TEXTS.match(value):
+        value = structured(value)
+    return list(value) if isinstance(value, list | tuple) else None
+
+
+def structured(value: Any) -> Any:
+    """The list or object that a text spells as JSON or as Python prints it, or else the value itself."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         value = json_or_text(value)
         if isinstance(value, str):
             with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
                 value = ast.literal_eval(value.strip())
-    return list(value) if isinstance(value, list | tuple) else None
+    return value
 
 
 def json_or_text(text: str) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
 from pathlib import PurePath
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import PositiveFloat, model_validator
@@ -24,6 +24,7 @@ from jurat.models.config import ModelConfig
 from jurat.models.request import Model
 from jurat.records import Case, MetricInfo, MissingCause
 from jurat.settings.base import Function
+from jurat.trajectories import as_answered
 
 _FROM_THE_OUTPUT = ("output", "reply", "tool_calls", "case")
 _UNSIGNED = ("timeout", "model", "criterion", "property")
@@ -51,6 +52,7 @@ class FunctionConfig(FieldConfig):
     """With a `model`, what the function judges, for the people who label its outputs."""
     property: str = ""
     """With a `model`, what labels are bound to. By default, the metric's name."""
+    READS_CONTEXT: ClassVar[bool] = True
 
     @model_validator(mode="before")
     @classmethod
@@ -106,8 +108,8 @@ class FunctionConfig(FieldConfig):
             may_skip=self.model is None,
         )
 
-    def build(self, name: str) -> Metric:
-        return replace(super().build(name), models=(self.model,) if self.model else (), heavy=True)
+    def _build(self, name: str) -> Metric:
+        return replace(super()._build(name), models=(self.model,) if self.model else (), heavy=True)
 
     async def measure(self, subject: Subject, ask: Model) -> Reading | None:
         case, reply, function = subject.case, subject.reply, self.function
@@ -116,8 +118,11 @@ class FunctionConfig(FieldConfig):
         except NotFound as absence:
             worst = self.scale[self.lower_is_better] if self.scale else 0.0
             return Reading(worst, str(absence))
-        named = case.variables()
-        named |= zip(_FROM_THE_OUTPUT, (output, reply, reply.tool_calls, case), strict=True)
+        answered = as_answered(case, reply)
+        if answered is not case and not self.applies(answered):
+            return None
+        named = answered.variables()
+        named |= zip(_FROM_THE_OUTPUT, (output, reply, reply.steps, case), strict=True)
         try:
             if self.model:
                 result = await Ask(self.model, ask).call(function, output, named, self.timeout)

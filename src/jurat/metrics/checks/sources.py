@@ -1,11 +1,11 @@
-"""Checks that an output invents no source: its citations and its links must come from the case."""
+"""Checks that an output invents no source: its citations and its links must come from its context."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, ClassVar
 from urllib.parse import unquote
 
 from pydantic import AfterValidator
@@ -15,8 +15,9 @@ from jurat.metrics.checks.expected import TemplatedText, comparable, filled_list
 from jurat.metrics.checks.patterns import timed_pattern
 from jurat.metrics.fields import as_text, quoted
 from jurat.metrics.normalise import composed, folded
-from jurat.records import Case, Reply
+from jurat.records import Case, Message, Reply
 from jurat.settings.base import OneOrMore
+from jurat.trajectories import OWN_STEP
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _BRACKETED = re.compile(r"[\[【〔]\^?([^\[\]【】〔〕\n]{1,100})[\]】〕](?!\((?:https?:|www\.|[/#]))")
@@ -42,7 +43,7 @@ def _compiles(source: str) -> str:
 
 
 class CitationsInContext(Check):
-    """Every citation, such as [2], 【2】 or [policy-7], names a source in the case's context."""
+    """Every citation, such as [2], 【2】 or [policy-7], names a passage or a source in the context."""
 
     sources: OneOrMore[TemplatedText] = ()
     """The ids that may be cited, or a column that lists them. By default they are sought in the context."""
@@ -50,20 +51,29 @@ class CitationsInContext(Check):
     """A regular expression for another style of citation, with the id in its group."""
     required: bool = False
     """Fail an output that cites nothing."""
+    READS_CONTEXT: ClassVar[bool] = True
 
     def expected(self, case: Case) -> set[str] | str | None:
         if not self.sources:
-            return case.context.strip() or None
+            return case.context.strip() or _tool_results(case) or None
         return {_bare(comparable(source, True)) for source in filled_list(self.sources, case) or ()} or None
 
     def failure(self, reply: Reply, expected: set[str] | str) -> str | None:
-        cited = self._cited(reply)
+        passages = () if self.sources else reply.context or ()
+        ids = {_bare(comparable(passage["id"], True)) for passage in passages if "id" in passage}
+        if passages and all("id" in passage for passage in passages):
+            # A passage's own footnotes and numbered lists are no sources.
+            sources = (comparable(passage["source"], True) for passage in passages if "source" in passage)
+            expected = {*ids, *sources, *(str(rank + 1) for rank in range(len(passages)))}
+        cited = self._cited(reply, ids)
         if not cited:
             return "It cites no source." if self.required else None
         unknown = ", ".join(map(quoted, islice(_unknown(dict.fromkeys(cited), expected), 5)))
         return f"It cites {unknown}, which is not among the sources." if unknown else None
 
-    def _cited(self, reply: Reply) -> list[str]:
+    def _cited(self, reply: Reply, ids: set[str]) -> list[str]:
+        """Words in brackets, such as [sic], are citations only where the passages have such `ids`."""
+        any_words = not all(map(_LOOKS_LIKE_AN_ID.search, ids))
         found = self.value_of(reply)
         if isinstance(found, list):
             return [_bare(comparable(item, True)) for item in found]
@@ -72,13 +82,24 @@ class CitationsInContext(Check):
             return [_bare(comparable(item, True)) for item in timed_pattern(self.pattern).find_all(text)]
         cited: list[str] = []
         for inside in _BRACKETED.findall(_CODE.sub("", text.casefold())):
-            for part in re.split("[,;、]", inside):
+            for part in [inside] if _bare(inside) in ids else re.split("[,;、]", inside):
                 name = _bare(part)
-                if span := _RANGE.fullmatch(name):
+                if name in ids:
+                    cited.append(name)
+                elif span := _RANGE.fullmatch(name):
                     cited += map(str, sorted({*range(int(span[1]), int(span[2])), *map(int, span.groups())}))
-                elif _LOOKS_LIKE_AN_ID.search(name) or _LABELLED.match(part.strip()):
+                elif (
+                    (any_words and name[1:])
+                    or _LOOKS_LIKE_AN_ID.search(name)
+                    or _LABELLED.match(part.strip())
+                ):
                     cited.append(name)
         return cited
+
+
+def _tool_results(case: Case) -> str:
+    """What tools returned in the output's own trajectory."""
+    return "\n".join(m["content"] for m in case.messages if m.get(OWN_STEP) and m["role"] == "tool").strip()
 
 
 def _unknown(cited: Iterable[str], sources: set[str] | str) -> Iterator[str]:
@@ -99,19 +120,20 @@ def _names(context: str, source: str) -> bool:
 
 
 class UrlsInContext(AbsenceCheck):
-    """Every URL in the output is also in the case's context or input."""
+    """Every URL in the output is also in what was retrieved, or else in the context, or in the input."""
 
     allow: OneOrMore[str] = ()
     """Sites or paths that may always be linked to, such as `example.com/help`."""
+    READS_CONTEXT: ClassVar[bool] = True
 
     def expected(self, case: Case) -> Case | None:
-        return case if case.context.strip() or self.allow else None
+        return case if case.context.strip() or self.allow or _tool_results(case) else None
 
     def failure(self, reply: Reply, expected: Case) -> str | None:
         urls = urls_in("\n".join([self.text_of(reply), *self.tool_texts(reply)]))
         if not urls:
             return None
-        turns = [as_text(turn.get("content")) for turn in expected.messages]
+        turns = [as_text(turn.get("content")) for turn in expected.messages if not _is_own_words(turn)]
         known = {_address(url) for url in urls_in("\n".join([expected.context, expected.input, *turns]))}
         invented = [url for url in dict.fromkeys(urls) if not self._is_known(_address(url), known)]
         shown = ", ".join(quoted(url, 200) for url in invented[:5])
@@ -124,6 +146,11 @@ class UrlsInContext(AbsenceCheck):
         return any(
             address == root or address.startswith((f"{root}/", f"{root}?", f"{root}#")) for root in roots
         )
+
+
+def _is_own_words(turn: Message) -> bool:
+    """That the system has written a link before does not make it real."""
+    return bool(turn.get(OWN_STEP)) and turn["role"] == "assistant"
 
 
 def urls_in(text: str) -> list[str]:

@@ -22,6 +22,7 @@ from jurat.metrics.checks.expected import (
 from jurat.metrics.fields import quoted
 from jurat.records import Case, Reply
 from jurat.settings.base import OneOrMore
+from jurat.trajectories import ends_in_a_call
 
 _REFERENCES = "{{ references }}"
 _NUMBER_BEFORE = re.compile(r"(?:\d[.,]?|(?<![0-9A-Za-z])[-.])\Z")
@@ -34,7 +35,7 @@ class NotEmpty(Check):
     def failure(self, reply: Reply, expected: Any) -> str | None:
         if self.field:
             return f"The field {self.field!r} is empty." if is_empty(self.value_of(reply)) else None
-        return "The output is empty." if is_empty(reply.text) and not reply.tool_calls else None
+        return "The output is empty." if is_empty(reply.text) and not ends_in_a_call(reply) else None
 
 
 class _Comparison(Check):

@@ -17,7 +17,7 @@ from jurat.metrics.checks.expected import (
     json_or_text,
     same,
 )
-from jurat.metrics.fields import quoted
+from jurat.metrics.fields import FieldConfig, quoted
 from jurat.records import Case, Reply
 
 
@@ -33,6 +33,10 @@ class ExpectedToolCall(Check):
     """Allow arguments beyond those expected."""
     extra_calls: bool = True
     """Allow other tool calls beside the expected one."""
+
+    @property
+    def needs_steps(self) -> bool:
+        return self.field is None
 
     def expected(self, case: Case) -> tuple[list[str], Mapping[str, Any]] | None:
         names = filled_list((self.name,), case)
@@ -62,10 +66,14 @@ class ExpectedToolCall(Check):
 
     def failure(self, reply: Reply, expected: tuple[list[str], Mapping[str, Any]]) -> str | None:
         names, arguments = expected
-        calls = self._calls(reply)
+        calls = calls_of(self, reply)
         called = ", ".join(quoted(tool) for tool, _ in calls) or "no tool"
         for name, times in Counter(names).items():
-            faults = [self._fault(given, arguments) for tool, given in calls if tool == name]
+            faults = [
+                argument_fault(given, arguments, self.extra_arguments)
+                for tool, given in calls
+                if tool == name
+            ]
             if len(faults) < times:
                 wanted = "a call" if times == 1 else f"{times} calls"
                 return f"Expected {wanted} of {name!r}, but it called {called}."
@@ -76,22 +84,26 @@ class ExpectedToolCall(Check):
             return f"Expected {wanted} {', '.join(map(repr, names))}, but it called {called}."
         return None
 
-    def _calls(self, reply: Reply) -> list[tuple[Any, Any]]:
-        if self.field is None:
-            return [(call.name, call.arguments) for call in reply.tool_calls]
-        found = self.value_of(reply)
-        listed = found if isinstance(found, list) else [found]
-        bare = [call.get("function", call) for call in listed if isinstance(call, dict)]
-        return [(c.get("name"), c.get("arguments", c.get("input", {}))) for c in bare if isinstance(c, dict)]
 
-    def _fault(self, sent: Any, expected: Mapping[str, Any]) -> str | None:
-        given = json_or_text(sent.strip() or "{}") if isinstance(sent, str) else sent
-        if not isinstance(given, dict):
-            return f"its arguments are not a JSON object: {quoted(sent)}"
-        for key, value in expected.items():
-            if key not in given:
-                return f"without the argument {key!r}"
-            if not same(given[key], value):
-                return f"{key!r} is {quoted(given[key])} and not {quoted(value)}"
-        extra = [key for key in given if key not in expected]
-        return f"with the extra argument {quoted(extra[0])}" if extra and not self.extra_arguments else None
+def calls_of(check: FieldConfig, reply: Reply) -> list[tuple[Any, Any]]:
+    """The name and arguments of each of the output's steps, or of the calls in the check's `field`."""
+    if check.field is None:
+        return [(call.name, call.arguments) for call in reply.steps]
+    found = check.value_of(reply)
+    listed = found if isinstance(found, list) else [found]
+    bare = [call.get("function", call) for call in listed if isinstance(call, dict)]
+    return [(c.get("name"), c.get("arguments", c.get("input", {}))) for c in bare if isinstance(c, dict)]
+
+
+def argument_fault(sent: Any, expected: Mapping[str, Any], extra: bool) -> str | None:
+    """What is wrong with a call's arguments, read as JSON. `extra` allows more than the expected ones."""
+    given = json_or_text(sent.strip() or "{}") if isinstance(sent, str) else sent
+    if not isinstance(given, dict):
+        return f"its arguments are not a JSON object: {quoted(sent)}"
+    for key, value in expected.items():
+        if key not in given:
+            return f"without the argument {key!r}"
+        if not same(given[key], value):
+            return f"{key!r} is {quoted(given[key])} and not {quoted(value)}"
+    others = [key for key in given if key not in expected]
+    return f"with the extra argument {quoted(others[0])}" if others and not extra else None

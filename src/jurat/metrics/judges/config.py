@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import builtins
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
@@ -12,19 +13,20 @@ from jurat.metrics.base import Metric, MetricConfig, Reading, Subject
 from jurat.metrics.judges.asking import JudgePrompt
 from jurat.metrics.judges.judging import Judging
 from jurat.metrics.judges.panel import panel_warnings, rater_names
-from jurat.metrics.judges.prompting import prompt
+from jurat.metrics.judges.prompting import prompt, tagged, trajectory_sections
 from jurat.metrics.judges.replies import READING_VERSION
 from jurat.models.config import ModelConfig
-from jurat.records import MetricInfo, digest
+from jurat.records import Case, MetricInfo, Reply, digest
+from jurat.trajectories import every_passage, without_steps
 
 
-def _as_section(value: Any) -> Any:
+def as_model_section(value: Any) -> Any:
     if isinstance(value, str):
         return {"model": value}
     return {"python": value} if callable(value) else value
 
 
-ModelEntry = Annotated[ModelConfig, BeforeValidator(_as_section)]
+ModelEntry = Annotated[ModelConfig, BeforeValidator(as_model_section)]
 """A model's section, or for short its name or a function."""
 
 
@@ -39,6 +41,9 @@ class JudgedConfig(MetricConfig, ModelConfig):
     """Which cases get more `rounds`. Disputed: a panel splits, the orders disagree or the judge is unsure."""
     property: str = ""
     """What labels are bound to. By default, the metric's name."""
+    trajectory: bool | None = None
+    """With `false`, the judge is not shown an agent's tool calls and their results, which saves tokens."""
+    READS_CONTEXT: ClassVar[bool] = True
 
     _judges: tuple[ModelConfig, ...] = PrivateAttr(())
 
@@ -63,6 +68,22 @@ class JudgedConfig(MetricConfig, ModelConfig):
             self._judges = self.panel or (ModelConfig.model_validate(own, context=info.context),)
         return self
 
+    @builtins.property
+    def needs_steps(self) -> bool:
+        return bool(self.trajectory)
+
+    def shown(self, reply: Reply) -> Reply:
+        """As much of an output as the judge may see."""
+        return without_steps(reply) if self.trajectory is False else reply
+
+    def _whole(self, case: Case, reply: Reply) -> Reply:
+        """A judge needs what the user said too."""
+        reply = self.shown(reply)
+        if not reply.messages:
+            return reply
+        text = tagged(trajectory_sections(reply))
+        return replace(reply, text=text, context=every_passage(case, reply), messages=(), tool_calls=())
+
     def prompts(self, subject: Subject) -> Sequence[JudgePrompt]:
         """What each judge is asked about an output, one call for each."""
         raise NotImplementedError
@@ -71,7 +92,7 @@ class JudgedConfig(MetricConfig, ModelConfig):
         """One judge's result from its reading for each prompt. Its parts are there even if it is missing."""
         raise NotImplementedError
 
-    def build(self, name: str) -> Metric:
+    def _build(self, name: str) -> Metric:
         info, judges = self.describe(name), self._judges
         scorer = Judging(self, info, dict(zip(rater_names(judges), judges, strict=True)))
         heavy = any(judge.heavy for judge in judges)
@@ -85,7 +106,9 @@ class JudgedConfig(MetricConfig, ModelConfig):
         """`info` and its dimensions as judged, with the signature and what their labels are bound to."""
         judges = [judge.signature for judge in self._judges]
         review = (self.rounds, self.review, prompt("review")) if self.rounds > 1 else None
-        signature = digest(judges, self._asked(), review, prompt("ask_again"), READING_VERSION)[:16]
+        # These keys count only when they are set, so that the signatures of other judges stay as they are.
+        seen = [self.apply_to] * (self.apply_to != "last") + ["no steps"] * (self.trajectory is False)
+        signature = digest(judges, self._asked(), review, prompt("ask_again"), READING_VERSION, *seen)[:16]
         labelled_as = self.property or info.name
         parts = tuple(
             replace(part, signature=signature, judged=True, property=f"{labelled_as}.{part.name}")

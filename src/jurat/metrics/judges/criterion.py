@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache, cached_property, partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -19,6 +19,7 @@ from jurat.metrics.judges.replies import LabelReader
 from jurat.records import Case, Reply
 from jurat.settings.base import ExistingFile
 from jurat.templates import Template, checked_template, render
+from jurat.trajectories import OWN_STEP
 
 READY_CRITERIA: Mapping[str, Callable[[Case], bool]] = {
     "groundedness": lambda case: bool(case.context or len(case.messages) > 1),
@@ -139,7 +140,9 @@ class CriterionConfig(JudgedConfig):
             sections += reply_sections(reply, name)
             variables[name] = reply.text
         if len(replies) == 1:
-            variables["tool_calls"] = [asdict(call) for call in replies[0].tool_calls]
+            own = tuple(message for message in case.messages if OWN_STEP in message)
+            steps = replace(replies[0], messages=own).steps
+            variables["tool_calls"] = [asdict(call) for call in steps]
         material = tagged(sections)
         template, values = self._template
         variables |= {**values, "material": material}

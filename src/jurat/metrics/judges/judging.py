@@ -14,6 +14,7 @@ from jurat.metrics.judges.prompting import fill, prompt, tagged
 from jurat.models.config import ModelConfig
 from jurat.models.request import Model
 from jurat.records import MetricInfo, Score
+from jurat.trajectories import as_answered
 
 if TYPE_CHECKING:
     from jurat.metrics.judges.config import JudgedConfig
@@ -33,9 +34,9 @@ class Judging:
 
     async def __call__(self, subject: Subject, ask: Model) -> Sequence[Score]:
         config = self.config
-        if not config.applies(subject.case):
+        if (shown := self._shown(subject)) is None:
             return []
-        prompts = config.prompts(subject)
+        prompts = config.prompts(shown)
         replies = await self._ask(dict.fromkeys(self.judges, prompts), ask)
         result, votes = self._decide(replies)
         history = [result]
@@ -56,6 +57,17 @@ class Judging:
         for rater, reading in votes.items():
             scores += subject.scores(self.info, reading, rater=rater)
         return scores
+
+    def _shown(self, subject: Subject) -> Subject | None:
+        """One output's passages and steps become part of the case. Those of a pair stay with each output."""
+        config, case, other = self.config, subject.case, subject.opponent_reply
+        replies = [config.shown(reply) for reply in (subject.reply, other) if reply]
+        answered = [as_answered(case, reply) for reply in replies]
+        if not any(map(config.applies, answered)):
+            return None
+        if self.info.kind == "pairwise":
+            return replace(subject, reply=replies[0], opponent_reply=other and replies[1])
+        return replace(subject, case=answered[0], reply=replace(replies[0], context=None, messages=()))
 
     async def _ask(self, prompts: Mapping[str, Sequence[JudgePrompt]], ask: Model) -> _Replies:
         calls = [ask_judge(p, self.judges[rater], ask) for rater, asked in prompts.items() for p in asked]

@@ -41,7 +41,7 @@ class PairwiseConfig(CriterionConfig):
         own, other = subject.reply, subject.opponent_reply
         if other is None:
             raise ValueError("a pairwise judge needs the opponent's output")
-        if (own.text, own.tool_calls) == (other.text, other.tool_calls):
+        if own.digest == other.digest:
             return []
         return [self._prompt_about(subject.case, order) for order in ((own, other), (other, own))]
 

@@ -10,7 +10,8 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
-from jurat.records import Case, Message, Reply
+from jurat.records import Case, Message, Reply, calls_in
+from jurat.trajectories import OWN_STEP, lead_up, passages_text
 
 Section = tuple[str, str]
 """A tag and its text."""
@@ -45,7 +46,7 @@ def case_sections(case: Case) -> list[Section]:
     """The context, the input or conversation, and the references."""
     sections = [("context", case.context)] if case.context else []
     if case.messages:
-        sections += [_turn(message) for message in case.messages]
+        sections += [_step(message) if OWN_STEP in message else _turn(message) for message in case.messages]
     else:
         sections.append(("input", case.input))
     return sections + [("reference", reference) for reference in case.references]
@@ -53,7 +54,21 @@ def case_sections(case: Case) -> list[Section]:
 
 def reply_sections(reply: Reply, tag: str = "output") -> list[Section]:
     calls = [(f"{tag}_tool_call", f"{call.name} {call.arguments}") for call in reply.tool_calls]
-    return [(tag, reply.text), *calls]
+    context = [] if reply.context is None else [(f"{tag}_context", passages_text(reply.context))]
+    turns = [(f"{tag}_{name}", text) for name, text in map(_step, lead_up(reply))]
+    return [*context, *turns, (tag, reply.text), *calls]
+
+
+def trajectory_sections(reply: Reply) -> list[Section]:
+    """Every turn and step, and then the reply, unless it is among them."""
+    is_among = any(m["role"] == "assistant" and m["content"] == reply.text for m in reply.messages)
+    return [*map(_step, reply.messages), *([] if is_among else [("assistant_turn", reply.text)])]
+
+
+def _step(message: Message) -> Section:
+    """A turn of an output's trajectory. The ids of its calls are random, and would defeat the cache."""
+    calls = [f"tool call: {call.name} {call.arguments}" for call in calls_in(message)]
+    return f"{message['role']}_turn", "\n".join(filter(None, [message["content"], *calls]))
 
 
 def _turn(message: Message) -> Section:

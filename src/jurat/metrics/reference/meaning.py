@@ -52,9 +52,9 @@ class _Encoding(ReferenceConfig):
         self._location = self._location or (str(folder.resolve()) if folder.is_dir() else name)
         return self
 
-    def build(self, name: str) -> Metric:
+    def _build(self, name: str) -> Metric:
         require_local_extra(f"The metric {name!r}")
-        return replace(super().build(name), heavy=True, loads_model=True)
+        return replace(super()._build(name), heavy=True, loads_model=True)
 
     async def _encoded(self, texts: Sequence[str], layer: int, prefix_space: bool) -> list[Encoded]:
         """The output and then its references."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -144,6 +146,13 @@ class SystemConfig(ModelConfig):
             "outputs": self.outputs and self.outputs.digest(),
             "fields": self.fields and self.fields.model_dump(exclude_none=True),
         }
+
+    def asks_for(self, variable: str) -> bool:
+        """Whether the function has such a parameter, or the body or the command names it in a template."""
+        if self.python:
+            return any(parameter.name == variable for parameter in self.python.parameters)
+        templates = json.dumps(self.http.body if self.http else self.command)
+        return bool(re.search(rf"\{{[{{%][^}}]*\b{variable}\b", templates))
 
     def request(self, case: Case, repeat: int = 0) -> Request:
         """What this system asks for a case."""

@@ -1,0 +1,90 @@
+"""Whether retrieval or generation broke the cases that broke."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+
+from jurat.gate.pairing import chosen, pair
+from jurat.gate.results import Blame
+from jurat.scores import Flags, ScoreTable
+from jurat.settings.gate import GateConfig
+from jurat.text import count
+
+_MOST = 2 / 3
+"""The share of the net harm from which one side is blamed."""
+_POINTS_AT = {
+    "retrieval": " That points at retrieval.",
+    "generation": " That points at generation.",
+    "both": " That points at both retrieval and generation.",
+}
+
+
+def blame(
+    table: ScoreTable, gate: GateConfig, metric: str, found: Iterable[tuple[str, str, Sequence[int]]]
+) -> Blame | None:
+    """`found` has the system, the case's id and the relevant passages retrieved, for each output."""
+    assert gate.baseline and gate.candidate
+    tries: dict[tuple[str, str], list[Sequence[int]]] = defaultdict(list)
+    for system, case_id, relevant in found:
+        tries[system, case_id].append(relevant)
+    (worse, better), (fell, rose) = (_changes(table, gate, retrieval) for retrieval in (False, True))
+    broken, net = Counter[str](), Counter[str]()
+    for case in chosen(worse | better | fell | rose).tolist():
+        old, new = (_shares(tries[name, table.case_ids[case]]) for name in (gate.baseline, gate.candidate))
+        if old is None or new is None:
+            continue
+        if worse[case] or fell[case]:
+            broken[kind := _kind(old, new, worse[case])] += 1
+            net[kind] += 1
+        else:
+            net[_kind(new, old, better[case])] -= 1
+    if not broken:
+        return None
+    retrieval, generation = max(net["lost_passage"] + net["ranked_lower"], 0), max(net["answered_wrongly"], 0)
+    side: Literal["retrieval", "generation", "both"] | None = None
+    if retrieval + generation > max(net["never_found"], 0):
+        share = retrieval / (retrieval + generation)
+        side = "retrieval" if share >= _MOST else "generation" if 1 - share >= _MOST else "both"
+    kinds = ("lost_passage", "answered_wrongly", "ranked_lower", "never_found")
+    lost, wrong, lower, never = (broken[kind] for kind in kinds)
+    return Blame(metric, broken.total(), lost, wrong, lower, never, side)
+
+
+def blame_sentence(found: Blame) -> str:
+    parts = [
+        f"{found.lost_passage:,} lost a relevant passage",
+        f"{found.answered_wrongly:,} had one and answered wrongly",
+        *([f"{found.ranked_lower:,} only ranked it lower"] if found.ranked_lower else []),
+        *([f"{found.never_found:,} never had one"] if found.never_found else []),
+    ]
+    told = f"Of {count(found.broken, 'broken case')}, {', '.join(parts[:-1])} and {parts[-1]}."
+    return told + _POINTS_AT.get(found.blames or "", "")
+
+
+def _changes(table: ScoreTable, gate: GateConfig, retrieval: bool) -> tuple[Flags, Flags]:
+    """The cases that got worse, and better, on any gated metric of retrieval, or on any of the answer."""
+    worse, better = np.zeros((2, len(table.case_ids)), dtype=np.bool_)
+    for name in gate.gated(table.metrics):
+        if table.metrics[name].retrieval == retrieval:
+            pairs = pair(table, name, gate.baseline or "", gate.candidate or "")
+            worse |= pairs.paired & (pairs.difference < 0)
+            better |= pairs.paired & (pairs.difference > 0)
+    return worse, better
+
+
+def _shares(tries: Sequence[Sequence[int]]) -> Mapping[int, float] | None:
+    """For each relevant passage, the share of the tries that retrieved it."""
+    times = Counter(passage for relevant in tries for passage in relevant)
+    return {passage: n / len(tries) for passage, n in times.items()} if tries else None
+
+
+def _kind(before: Mapping[int, float], after: Mapping[int, float], answer_changed: bool) -> str:
+    if any(after.get(passage, 0) < share for passage, share in before.items()):
+        return "lost_passage"
+    if not after:
+        return "never_found"
+    return "answered_wrongly" if answer_changed else "ranked_lower"
