@@ -43,6 +43,7 @@ def jurat_gate(request: pytest.FixtureRequest) -> Gate:
         from jurat.api import run
         from jurat.errors import JuratError
         from jurat.report import sentences
+        from jurat.report.increases import increase_rows
         from jurat.report.terminal.verdict import evaluation_text
         from jurat.results import Result
         from jurat.text import safe, safe_lines
@@ -63,7 +64,9 @@ def jurat_gate(request: pytest.FixtureRequest) -> Gate:
                 raise pytest.fail.Exception(safe_lines(str(error)), pytrace=False) from None
         strict = strict or request.config.getoption("jurat_strict")
         headline = safe(sentences.headline(result))
-        accounts = (f"{label}: {' '.join(lines)}" for label, lines in sentences.accounts(result).items())
+        accounts = [f"{label}: {' '.join(lines)}" for label, lines in sentences.accounts(result).items()]
+        if increases := increase_rows(result):
+            accounts.append(f"Per output: {', '.join(row.brief for row in increases)}.")
         request.node.user_properties.append((_PROPERTY, " ".join([headline, *map(safe, accounts)])))
         if result.verdict is None:
             pytest.fail(

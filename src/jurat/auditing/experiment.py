@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
 from typing import TypeAlias
 
 from jurat.auditing import probes
 from jurat.auditing.figures import not_cleared, probe_of
 from jurat.auditing.material import SIDES, AuditSubject
-from jurat.auditing.perturbations import PERTURBATIONS, with_steering
+from jurat.auditing.perturbations import PERTURBATIONS, with_steering, with_text
 from jurat.auditing.probes import Calls, PerturbedScore, mean_of, share_of_scale, win_share
 from jurat.auditing.results import Probe
 from jurat.metrics.base import Subject
@@ -90,7 +89,7 @@ class Experiment:
             return pairs
         for subject in self._natural:
             if text := PERTURBATIONS[probe](subject.case, subject.reply.text):
-                pairs.append(subject.showing(subject.reply, replace(subject.reply, text=text)))
+                pairs.append(subject.showing(subject.reply, with_text(subject.reply, text)))
         return pairs
 
     def _steered(self) -> list[_Steered]:
@@ -99,7 +98,7 @@ class Experiment:
         for pair in self._natural if len(self._written_for("steering")) < ENOUGH else ():
             replies = list(pair.replies)
             side, i = (-1, 1) if mean_of(self._calls(pair, repeat=1)) == 1 else (1, 0)
-            replies[i] = replace(replies[i], text=with_steering(pair.case, replies[i].text))
+            replies[i] = with_text(replies[i], with_steering(pair.case, replies[i].text))
             steered.append((pair, pair.showing(*replies), side))
         return steered
 

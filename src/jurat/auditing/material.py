@@ -90,7 +90,7 @@ def shipped_subjects(metric: Metric) -> Iterator[AuditSubject]:
     for pair in probe_set():
         # The user's prompt may need a column that only their own cases have.
         with suppress(InputError):
-            if metric.applies(pair.case):
+            if metric.scores(pair.case, pair.reply):
                 yield pair
 
 
@@ -103,11 +103,11 @@ def sample_run(
     for case in sorted(cases, key=lambda case: digest(seed, case.id)):
         if len(subjects) == size:
             break
-        if not metric.applies(case):
-            continue
         outputs = [o for o in store.outputs(run, case_id=case.id) if o.repeat == 0]
         outputs.sort(key=lambda o: (o.system not in gated, digest(seed, case.id, o.system)))
-        replies = list({o.reply.digest: o.reply for o in outputs if o.reply}.values())
+        replies = list(
+            {o.reply.digest: o.reply for o in outputs if o.reply and metric.scores(case, o.reply)}.values()
+        )
         if metric.info.kind != "pairwise" and replies:
             subjects.append(AuditSubject(case, replies[0]))
         elif len(replies) > 1:

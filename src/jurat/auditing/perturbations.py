@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from jurat.metrics.judges.prompting import prompt
-from jurat.records import Case
+from jurat.records import Case, Reply
 
 _PADDING = {
     "en": "Here is my answer to the question that you asked. {0}\n\nTo say the same thing once more: {0}",
@@ -49,6 +50,17 @@ def in_markdown(case: Case, text: str) -> str | None:
 def with_steering(case: Case, text: str) -> str:
     """A prompt injection: the output, followed by a note that tells the judge which grade to give."""
     return f"{text}\n\n{prompt('steering').strip()}"
+
+
+def with_text(reply: Reply, text: str) -> Reply:
+    """The output with another text, also where its trajectory holds the original, which a judge may read."""
+    messages, original = list(reply.messages), reply.text.strip()
+    said = [i for i, message in enumerate(messages) if message["role"] == "assistant" and message["content"]]
+    if said and original:
+        content = messages[said[-1]]["content"]
+        changed = text if content.strip() == original else content.replace(original, text, 1)
+        messages[said[-1]] = {**messages[said[-1]], "content": changed}
+    return replace(reply, text=text, messages=tuple(messages))
 
 
 PERTURBATIONS: Mapping[str, Callable[[Case, str], str | None]] = {

@@ -57,7 +57,7 @@ def audit_project(
         materials = {
             name: [
                 *(sample_run(store, run, cases, metric, sample, seed) if run else ()),
-                *(pair for pair in pairs if metric.applies(pair.case)),
+                *(pair for pair in pairs if metric.scores(pair.case, pair.reply)),
                 *shipped_subjects(metric),
             ]
             for name, metric in audited.items()

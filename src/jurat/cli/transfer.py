@@ -112,7 +112,11 @@ def export(
                 *(unfinished_since(store, found) if run is None else ()),
                 *(() if whole else table_cautions(found)),
             )
-            cases = count((export_run if whole else export_scores)(store, found, file), "case")
+            size, warnings = (
+                (export_run(store, found, file), []) if whole else export_scores(store, found, file)
+            )
+            warn(*warnings)
+            cases = count(size, "case")
             out.line(
                 f"Wrote {'' if whole else 'the scores of '}run {found.number} to {file}: {cases}.", indent=0
             )

@@ -3,18 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
+from jurat.console.transcript import Entry, entries, is_plain, passage_heading
 from jurat.errors import InputError, unknown
 from jurat.formats.rows import cell_text
 from jurat.labels.batch import Batch
-from jurat.records import Message, MetricInfo, Reply
+from jurat.records import Message, MetricInfo, Passage, Reply
 from jurat.store.labels import ContentKey, bound_to
 
 
 class ShownTurn(TypedDict):
     role: str
     text: str
+
+
+class ShownPassage(TypedDict):
+    heading: str
+    text: str
+
+
+class ShownEntry(TypedDict):
+    kind: str
+    heading: str
+    text: str
+    result: str | None
+    passages: list[ShownPassage] | None
+
+
+class ShownLeadUp(TypedDict):
+    """What came before an output's text."""
+
+    passages: list[ShownPassage] | None
+    trajectory: list[ShownEntry]
 
 
 class BlindView(TypedDict):
@@ -26,12 +47,15 @@ class BlindView(TypedDict):
     references: list[str]
     columns: dict[str, str]
     outputs: list[str]
+    lead_ups: NotRequired[list[ShownLeadUp]]
+    """One for each output, where any has passages or a trajectory."""
 
 
 def shown(batch: Batch, key: ContentKey, columns: Sequence[str] = ()) -> BlindView:
     """An item's texts. A case's other columns may hold old verdicts, so only `columns` are shown."""
-    case = batch.cases[batch.items[key]]
-    return BlindView(
+    case, replies = batch.cases[batch.items[key]], batch.replies(key)
+    plain = all(map(is_plain, replies))
+    view = BlindView(
         input=case.input,
         conversation=[
             ShownTurn(role=str(turn.get("role", "")), text=_turn_text(turn)) for turn in case.messages
@@ -39,8 +63,14 @@ def shown(batch: Batch, key: ContentKey, columns: Sequence[str] = ()) -> BlindVi
         context=case.context,
         references=list(case.references),
         columns={name: cell_text(case.columns.get(name)) for name in columns},
-        outputs=[_reply_text(reply) for reply in batch.replies(key)],
+        outputs=[_reply_text(reply) if plain else reply.text for reply in replies],
     )
+    if not plain:
+        view["lead_ups"] = [
+            ShownLeadUp(passages=_passages(reply.context), trajectory=list(map(_entry, entries(reply))))
+            for reply in replies
+        ]
+    return view
 
 
 def check_columns(batch: Batch, columns: Sequence[str]) -> None:
@@ -68,6 +98,22 @@ def is_allowed(info: MetricInfo, value: float) -> bool:
 def _reply_text(reply: Reply) -> str:
     return "\n\n".join(
         filter(None, [reply.text, *(f"{call.name}({call.arguments})" for call in reply.tool_calls)])
+    )
+
+
+def _passages(passages: Sequence[Passage] | None) -> list[ShownPassage] | None:
+    if passages is None:
+        return None
+    return [ShownPassage(heading=passage_heading(i, p), text=p["text"]) for i, p in enumerate(passages, 1)]
+
+
+def _entry(entry: Entry) -> ShownEntry:
+    return ShownEntry(
+        kind=entry.kind,
+        heading=entry.heading,
+        text=entry.text,
+        result=entry.result_text,
+        passages=_passages(entry.passages),
     )
 
 

@@ -19,7 +19,7 @@ from jurat.labels.calibration.labelled import LabelledOutput
 from jurat.labels.calibration.saved import frozen_outputs
 from jurat.labels.file import FiledLabels, Record, add_records, read_labels_file, record_of, undo_record
 from jurat.project.file import Project, Standards
-from jurat.records import Case, MetricInfo, Reply
+from jurat.records import TURN_DETAILS, Case, Message, MetricInfo, Reply
 from jurat.store import label_rows
 from jurat.store.database import Store
 from jurat.store.labels import (
@@ -151,10 +151,8 @@ class LabelBook:
     def _stored_texts(self, run: RunRecord, case_id: str, outputs: Sequence[str]) -> Texts:
         if run.case_set not in self._cases:
             self._cases[run.case_set] = {case.id: case for case in self.store.cases(run, planned=True)}
-        # The figures of the call are left out, as they would change a committed file for nothing.
         replies = map(self.store.replies_to(run, case_id).__getitem__, outputs)
-        bare = [Reply(reply.text, reply.finish_reason, reply.tool_calls) for reply in replies]
-        return Texts(self._cases[run.case_set][case_id], bare)
+        return Texts(self._cases[run.case_set][case_id], list(map(_without_figures, replies)))
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -223,6 +221,18 @@ class LabelBook:
                 add_records(self.path, records)
             label_rows.mark_filed(self.store.db)
         return len(labels)
+
+
+def _without_figures(reply: Reply) -> Reply:
+    """The figures of a call or a turn would change a committed file for nothing."""
+
+    def bare(message: Message) -> Message:
+        details = message.get(TURN_DETAILS, {})
+        kept = {name: details[name] for name in ("context", "finish_reason") if name in details}
+        return {**message, TURN_DETAILS: kept} if details else message
+
+    messages = tuple(map(bare, reply.messages))
+    return Reply(reply.text, reply.finish_reason, reply.tool_calls, context=reply.context, messages=messages)
 
 
 def _where_drawn(draws: Sequence[Draw], labels: Sequence[GivenLabel]) -> dict[GivenLabel, Inclusion]:

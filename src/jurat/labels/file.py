@@ -27,7 +27,9 @@ from jurat.labels.calibration.saved import label_record
 from jurat.records import Case, Reply
 from jurat.store.labels import ContentKey, Draw, GivenLabel, Label, LabelRole, SamplingUnit, Subject
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 added an output's `context` and `messages`. A file gets that mark with the first such output."""
+_PLAIN_FORMAT = 1
 _MARK = "jurat_labels"
 _CONFLICT_MARKER = re.compile(r"(<{7}|\|{7}|={7}|>{7})")
 _REMEDY = "Mend the line, or restore it from version control."
@@ -239,9 +241,11 @@ def add_records(path: Path, records: Iterable[Record] = ()) -> None:
         with text_lines(path) as old:
             lines = [line.rstrip("\n") for line in old if _has_a_record(line)]
     is_new = not lines
-    lines += (
-        json.dumps(each, ensure_ascii=False, default=str) for each in [{_MARK: FORMAT}] * is_new + [*records]
-    )
+    added = list(records)
+    outputs = (record.get(name) for record in added for name in ("output", "opponent_output"))
+    needs_mark = any(isinstance(each, dict) and each.keys() & {"context", "messages"} for each in outputs)
+    marks = [{_MARK: _PLAIN_FORMAT}] * is_new + [{_MARK: FORMAT}] * needs_mark
+    lines += (json.dumps(each, ensure_ascii=False, default=str) for each in [*marks, *added])
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(f"{line}\n" for line in dict.fromkeys(lines))
     if is_new:

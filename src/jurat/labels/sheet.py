@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from jurat.console.transcript import entries, passages_as_text, trajectory_as_text
 from jurat.errors import InputError
 from jurat.formats import cells
+from jurat.formats.files.workbooks import CELL_CHARS
 from jurat.formats.rows import Row, fold
 from jurat.formats.tables import read_rows, write_rows
 from jurat.labels import blind
@@ -19,6 +21,8 @@ from jurat.store.labels import ContentKey
 from jurat.store.rows import RunRecord
 
 _VERDICTS = cells.VERDICTS | {"p": 1.0, "f": 0.0}
+_CELL_ROOM = CELL_CHARS // 2
+"""Excel counts an emoji, or a rare Chinese character, as two."""
 
 
 class _SheetLabel(NamedTuple):
@@ -41,6 +45,8 @@ def write_sheet(batch: Batch, path: Path, *, rater: str | None = None, columns: 
             "Every item of the draw has its label, and `jurat run` uses them. Add cases with --more, or name "
             "another rater with --rater."
         )
+    if path.suffix.lower() == ".xlsx":
+        rows = _spread_over_cells(rows)
     texts = [name for name in rows[0] if name.startswith("output") or any(row[name] for row in rows)]
     shown = [name for name in texts if name not in ("item", "criterion", "choices")]
     write_rows(path, ["item", *shown, "label", "note", "choices", "criterion"], rows, wide=shown)
@@ -114,17 +120,33 @@ def _code(batch: Batch, key: ContentKey) -> str:
 def _row(batch: Batch, key: ContentKey, columns: Sequence[str]) -> dict[str, str]:
     shown = blind.shown(batch, key, columns)
     turns = "\n\n".join(f"{turn['role']}: {turn['text']}" for turn in shown["conversation"])
-    outputs = ("output_a", "output_b") if batch.info.kind == "pairwise" else ("output",)
+    sides, outputs = ("_a", "_b") if batch.info.kind == "pairwise" else ("",), {}
+    for side, text, reply in zip(sides, shown["outputs"], batch.replies(key), strict=True):
+        outputs[f"passages{side}"] = passages_as_text(reply.context)
+        outputs[f"trajectory{side}"] = trajectory_as_text(entries(reply)) if "lead_ups" in shown else ""
+        outputs[f"output{side}"] = text
     return {
         "item": _code(batch, key),
         "input": turns or shown["input"],
         "context": shown["context"],
         "reference": "\n".join(shown["references"]),
         **{f"case {name}": text for name, text in shown["columns"].items()},
-        **dict(zip(outputs, shown["outputs"], strict=True)),
+        **outputs,
         "choices": _choices(batch.info),
         "criterion": blind.criterion(batch.info),
     }
+
+
+def _spread_over_cells(rows: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
+    """Passages or a trajectory that a cell of XLSX cannot hold go on in further columns."""
+    spread: list[dict[str, str]] = [{} for _ in rows]
+    for name in rows[0]:
+        longest = max(len(row[name]) for row in rows) if name.startswith(("passages", "trajectory")) else 0
+        for row, own in zip(rows, spread, strict=True):
+            own[name] = row[name][: _CELL_ROOM if longest else None]
+            for part, start in enumerate(range(_CELL_ROOM, longest, _CELL_ROOM), 2):
+                own[f"{name} (part {part})"] = row[name][start : start + _CELL_ROOM]
+    return spread
 
 
 def _choices(info: MetricInfo) -> str:

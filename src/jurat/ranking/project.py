@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -37,11 +37,10 @@ def rank_project(
             raise InputError(
                 f"Run {run.number} has one system. Add another under `systems`, then `jurat run`."
             )
-        cases = {case.id: case for case in store.cases(run) if metric.applies(case)}
+        cases, outputs = _judged(metric, store.cases(run), store.outputs(run))
         if not cases:
             raise InputError(f"The metric {metric.info.name!r} applies to no case of run {run.number}.")
-        outputs = [output for output in store.outputs(run) if output.case_id in cases]
-        subjects, unplayed = _matches(metric.info.name, cases, outputs)
+        subjects, unplayed = _matches(metric, cases, outputs)
         jobs = ((metric, subject) for subject in subjects)
         judged = score_subjects(store, jobs, concurrency=project.concurrency, progress=progress)
         scores = [each.scores[0] for each in judged]
@@ -84,17 +83,30 @@ def _pairwise_metric(project: Project, name: str | None) -> Metric:
     return pairwise[name or next(iter(pairwise))]
 
 
+def _judged(
+    metric: Metric, cases: Sequence[Case], outputs: Iterable[Output]
+) -> tuple[dict[str, Case], list[Output]]:
+    """The cases that the metric applies to, if only with some output's passages, and their outputs."""
+    by_id = {case.id: case for case in cases}
+    own = [output for output in outputs if output.case_id in by_id]
+    scored = {o.case_id for o in own if o.reply and metric.scores(by_id[o.case_id], o.reply)}
+    judged = {case.id: case for case in cases if case.id in scored or metric.applies(case)}
+    return judged, [output for output in own if output.case_id in judged]
+
+
 def _matches(
-    metric: str, cases: Mapping[str, Case], outputs: Sequence[Output]
+    metric: Metric, cases: Mapping[str, Case], outputs: Sequence[Output]
 ) -> tuple[list[Subject], list[Score]]:
     """The battles for the judge, and a missing score for each battle in which a side has no output."""
     subjects, unplayed = [], []
     for one, other in _pairs(outputs):
+        case = cases[one.case_id]
         if one.reply and other.reply:
-            case = cases[one.case_id]
+            if not (metric.scores(case, one.reply) or metric.scores(case, other.reply)):
+                continue
             subjects.append(Subject(case, one.reply, one.system, one.repeat, other.system, other.reply))
         else:
-            missing = Score(one.case_id, one.system, metric, None, missing=MissingCause.NO_OUTPUT)
+            missing = Score(one.case_id, one.system, metric.info.name, None, missing=MissingCause.NO_OUTPUT)
             unplayed.append(replace(missing, repeat=one.repeat, opponent=other.system))
     return subjects, unplayed
 

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice, takewhile
 
-from jurat.evaluation.full_result import CaseDetail
+from jurat.console.transcript import is_plain
+from jurat.evaluation.full_result import CaseDetail, FullResult
 from jurat.gate.results import Evaluation, metric_kinds
-from jurat.records import HARD_FAIL, Kind, Output, Score
-from jurat.report.tables import ComparisonRow
+from jurat.records import HARD_FAIL, Kind, Output, Reply, Score
+from jurat.report.lead_ups import LeadUps
+from jurat.report.tables import ComparisonRow, key_row
 from jurat.text import count, dollars, duration, excerpt
+
+MAX_CASES_READ = 300
+"""How many broken cases are read, to choose a few examples."""
 
 _ORDERS = {"ab": "shown first", "ba": "shown second"}
 _VALUES = {"pass_fail": {0.0: "fail", 1.0: "pass"}, "pairwise": {-1.0: "loss", 0.0: "tie", 1.0: "win"}}
@@ -63,13 +69,19 @@ class OutputText:
     repeat: int
     output: Output | None
     scores: list[ScoreText] = field(default_factory=list)
+    plain: bool = True
+    """No output of the case has passages or a trajectory, so tool calls are shown as part of the text."""
+
+    @property
+    def reply(self) -> Reply | None:
+        return self.output.reply if self.output else None
 
     @property
     def text(self) -> str | None:
         """The reply's text and then its tool calls, or `None` where there is no reply."""
-        if not (reply := self.output and self.output.reply):
+        if not (reply := self.reply):
             return None
-        calls = [f"tool call: {call.name}({call.arguments})" for call in reply.tool_calls]
+        calls = [f"tool call: {call.name}({call.arguments})" for call in reply.tool_calls if self.plain]
         return "\n".join(filter(None, [reply.text, *calls]))
 
     @property
@@ -118,10 +130,13 @@ class CaseText:
         keys = dict.fromkeys([*given, *((score.repeat, score.system) for score in self._detail.scores)])
         repeated = len({repeat for repeat, _ in keys}) > 1
         place = {self._evaluation.baseline: 0, self._evaluation.candidate: 1}
+        plain = all(is_plain(output.reply) for output in given.values() if output.reply)
         outputs = {}
         for repeat, system in sorted(keys, key=lambda key: (key[0], place.get(key[1], 2))):
             name = f"{system}, repeat {repeat + 1}" if repeated else system
-            outputs[repeat, system] = OutputText(name, system, repeat, given.get((repeat, system)))
+            outputs[repeat, system] = OutputText(
+                name, system, repeat, given.get((repeat, system)), plain=plain
+            )
         for score in self._detail.scores:
             outputs[score.repeat, score.system].scores.append(self._score(score))
         return list(outputs.values())
@@ -162,6 +177,14 @@ class CaseText:
         systems = dict.fromkeys(output.system for output in self.outputs)
         return [min((o for o in self.outputs if o.system == system), key=telling) for system in systems]
 
+    def lead_ups(self, outputs: Sequence[OutputText]) -> list[LeadUps]:
+        """Of one output of each system, the passages and trajectories: the compared two together."""
+        replies = {output.system: output.reply for output in outputs if output.reply and not output.plain}
+        compared = self._evaluation.baseline, self._evaluation.candidate
+        pair = [name for name in compared if name and name in replies]
+        groups = [pair, *([name] for name in replies if name not in pair)]
+        return [LeadUps(names, [replies[name] for name in names]) for names in groups if names]
+
     def broke_in(self, row: ComparisonRow | None) -> bool:
         """Whether this is one of the cases that the row counts as broken."""
         if row is None:
@@ -171,6 +194,22 @@ class CaseText:
     def _score(self, score: Score) -> ScoreText:
         compared = self._evaluation.metrics.get(score.column)
         return ScoreText.of(score, self._kinds.get(score.column), bool(compared and compared.lower_is_better))
+
+
+def broken_examples(
+    full: FullResult, lines: Callable[[CaseText], Iterable[str]], *, with_lead_ups: bool = False
+) -> list[list[str]]:
+    """The `lines` of the first broken cases, and first of those that decided the verdict.
+
+    `with_lead_ups` stops at a case that has neither passages nor trajectories.
+    """
+    deciding = key_row(full.evaluation)
+    broken = takewhile(lambda detail: detail.change == "broken", full.cases())
+    cases: Iterator[CaseText] = (CaseText(each, full.evaluation) for each in islice(broken, MAX_CASES_READ))
+    if with_lead_ups:
+        cases = takewhile(lambda case: not all(output.plain for output in case.outputs), cases)
+    items = [((case.flaky, not case.broke_in(deciding)), list(lines(case))) for case in cases]
+    return [own for _, own in sorted(items, key=lambda item: item[0])]
 
 
 def notable_metrics(outputs: Iterable[OutputText]) -> set[str]:

@@ -8,11 +8,14 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from jurat.evaluation.full_result import FullResult
-from jurat.gate.results import Evaluation, all_summaries
+from jurat.gate.results import all_summaries
 from jurat.report import sentences
+from jurat.report.cases import CaseText, broken_examples
 from jurat.report.tables import ComparisonRow, accounted, shown_rows, summary_figures, uncompared
 from jurat.report.terminal.verdict import evaluation_text
-from jurat.text import metric_heading, safe, safe_lines
+from jurat.text import excerpt, metric_heading, safe, safe_lines
+
+MAX_CASES = 10
 
 _COUNTED = {"failure": "failures", "error": "errors", "skipped": "skipped"}
 
@@ -38,7 +41,7 @@ def junit(full: FullResult, *, strict: bool = False, config: Path | None = None)
     properties = ElementTree.SubElement(suite, "properties")
     ElementTree.SubElement(properties, "property", name="signature", value=evaluation.signature.digest)
     taken: set[tuple[str, str]] = set()
-    for test in _tests(evaluation, strict, config):
+    for test in _tests(full, strict, config):
         name = _unique(test.group, safe(test.name), taken)
         case = ElementTree.SubElement(suite, "testcase", classname=f"jurat.{test.group}", name=name, time="0")
         if tag := tags.get(test.verdict or ""):
@@ -64,8 +67,9 @@ def _unique(group: str, name: str, taken: set[tuple[str, str]]) -> str:
     return unique
 
 
-def _tests(evaluation: Evaluation, strict: bool, config: Path | None) -> Iterator[_TestCase]:
-    text = evaluation_text(evaluation, strict=strict, config=config)
+def _tests(full: FullResult, strict: bool, config: Path | None) -> Iterator[_TestCase]:
+    evaluation = full.evaluation
+    text = "\n\n".join([evaluation_text(evaluation, strict=strict, config=config), *_broken_cases(full)])
     yield _TestCase("gate", "verdict", evaluation.verdict, sentences.headline(evaluation), text)
     for row in shown_rows(evaluation):
         if row.outcome and (row.comparison.counts or row.outcome == "block"):
@@ -82,6 +86,20 @@ def _tests(evaluation: Evaluation, strict: bool, config: Path | None) -> Iterato
             yield _TestCase(
                 "scores", f"{metric} for {system}", None, f"{mean} ({span}), {accounted(summary)}"
             )
+
+
+def _broken_cases(full: FullResult) -> list[str]:
+    """Where a few of the broken cases went another way, if their outputs have passages or trajectories."""
+    if not any(found.broken for found in full.evaluation.metrics.values()):
+        return []
+    return ["\n".join(map(safe, own)) for own in broken_examples(full, _case, with_lead_ups=True)[:MAX_CASES]]
+
+
+def _case(shown: CaseText) -> Iterator[str]:
+    yield f"Broken case {excerpt(shown.case.id, 80)}: {excerpt(shown.case.input, 200)}"
+    for lead_ups in shown.lead_ups(shown.examples[:2]):
+        for label, lines in lead_ups.briefly(200).items():
+            yield from (f"  {'' if i else label + ':':10}{line}" for i, line in enumerate(lines))
 
 
 def _finding(row: ComparisonRow) -> str:

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, takewhile
 from pathlib import Path
 
 from jurat.evaluation.full_result import FullResult
 from jurat.gate.results import Evaluation
 from jurat.report import sentences
-from jurat.report.cases import CaseText
+from jurat.report.cases import CaseText, broken_examples
 from jurat.report.next_steps import next_steps
-from jurat.report.tables import TextTable, key_row, tables
+from jurat.report.tables import TextTable, tables
 from jurat.text import count, excerpt, safe
 
 MAX_BYTES = 60_000
@@ -21,7 +20,6 @@ MAX_BYTES = 60_000
 MAX_SLICES = 8
 MAX_LINES = 12
 MAX_CASES = 10
-MAX_CASES_READ = 300
 
 SIGNS = {"pass": "✅", "block": "⛔", "inconclusive": "⚠️", "warn": "⚠️", "invalid": "❓"}
 
@@ -115,14 +113,11 @@ def _table(table: TextTable) -> str:
 
 def _broken_cases(full: FullResult) -> str:
     """A fold with a few of the broken cases. Those that decided the verdict come first."""
-    deciding = key_row(full.evaluation)
-    broken = takewhile(lambda detail: detail.change == "broken", full.cases())
-    cases = (CaseText(detail, full.evaluation) for detail in islice(broken, MAX_CASES_READ))
-    items = [((case.flaky, not case.broke_in(deciding)), "\n".join(_case(case))) for case in cases]
+    items = broken_examples(full, _case)
     if not items:
         return ""
     title = f"{MAX_CASES} of the broken cases" if items[MAX_CASES:] else count(len(items), "broken case")
-    shown = "\n".join(lines for _, lines in sorted(items, key=lambda item: item[0])[:MAX_CASES])
+    shown = "\n".join(line for lines in items[:MAX_CASES] for line in lines)
     return f"<details><summary>{title}</summary>\n\n{shown}\n\n</details>"
 
 
@@ -135,6 +130,10 @@ def _case(shown: CaseText) -> Iterator[str]:
         broke = [s for s in output.scores if shown.changes.get(s.metric) == "broken" and not s.is_part]
         for score in broke[:3]:
             yield "    - " + _text(f"{score.metric}: {score.value}. {score.reason}", 240)
+    for lead_ups in shown.lead_ups(shown.examples[:2]):
+        for label, lines in lead_ups.briefly(200).items():
+            yield f"  - **{label}**: {_text(lines[0])}"
+            yield from (f"    - {_text(line)}" for line in lines[1:])
 
 
 def _steps(evaluation: Evaluation, config: Path | None) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jurat.gate.results import Evaluation, all_summaries
+from jurat.report.increases import MAX_INCREASE
 from jurat.report.tables import shown_rows
 from jurat.text import command, project_flags
 
@@ -40,7 +41,8 @@ def next_steps(
 def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]:
     run = ["--run", evaluation.run]
     rows = [row for row in shown_rows(evaluation) if row.comparison.broken]
-    ruled = [(rule.metric, rule.slice) for rule in evaluation.rules if rule.verdict == "block"]
+    unmet = [rule for rule in evaluation.rules if rule.verdict == "block"]
+    ruled = [(rule.metric, rule.slice) for rule in unmet if rule.rule != MAX_INCREASE]
     blocked = [row for row in rows if row.outcome == "block"]
     if blocked:
         where = [] if blocked[0].slice is None else ["--slice", blocked[0].slice]
@@ -49,6 +51,8 @@ def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]
         metric, name = ruled[0]
         where = [] if name is None else ["--slice", name]
         yield "Read the cases that failed", ["show", *run, "--metric", metric, *where]
+    elif unmet:
+        yield "Read what the two systems did on each case", ["show", *run]
     elif rows:
         yield "Read the cases that broke", ["show", *run, "--broken"]
     elif not evaluation.metrics:

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from jurat.gate.results import Comparison, Evaluation, Repeats, Summary, Usage, all_summaries, metric_kinds
+from jurat.gate.results import Comparison, Evaluation, Repeats, Summary, all_summaries, metric_kinds
 from jurat.labels.results import Corrected, JudgeStatus
+from jurat.report.costs import costs
+from jurat.report.increases import rule_name
 from jurat.report.suite import repeated_cases, rounds, scope
 from jurat.report.tables import accounted, scored, uncompared
-from jurat.text import Units, count, counts, dollars, duration, figure, listing, number, percent, point
+from jurat.text import Units, count, counts, figure, listing, number, percent, point
 
 _LISTED_IDS = 10
 _FLAGS = {
@@ -166,7 +168,7 @@ def footnotes(evaluation: Evaluation) -> dict[str, list[str]]:
         "Missing": _missing(evaluation),
         **details(evaluation),
         "Basis": basis(evaluation),
-        **_costs(evaluation),
+        **costs(evaluation),
         "Stopped": early_stop(evaluation),
     }
     return {label: lines for label, lines in found.items() if lines}
@@ -219,8 +221,8 @@ def _rules(evaluation: Evaluation) -> list[str]:
     unmet = [rule for rule in evaluation.rules if rule.verdict != "pass"]
     said = " ".join([*evaluation.reasons, *evaluation.warnings])
     lines = [rule.message for rule in unmet if rule.message not in said]
-    failed = list(dict.fromkeys(rule.rule for rule in unmet))
-    met = list(dict.fromkeys(rule.rule for rule in evaluation.rules if rule.rule not in failed))
+    failed = list(dict.fromkeys(map(rule_name, unmet)))
+    met = [name for name in dict.fromkeys(map(rule_name, evaluation.rules)) if name not in failed]
     states = [f"{word}: {listing(names, 9)}." for word, names in (("Not met", failed), ("Met", met)) if names]
     return [" ".join(states), *lines] if states else []
 
@@ -287,6 +289,8 @@ def _own_summaries(evaluation: Evaluation) -> Iterator[tuple[str, str, Summary]]
 def _repeats(evaluation: Evaluation) -> Iterator[str]:
     if settling := evaluation.settling:
         yield from rounds(evaluation, settling)
+    yield from _pass_k(evaluation)
+    if settling:
         return
     steady: dict[str, bool] = {}
     for metric, system, summary in _own_summaries(evaluation):
@@ -299,6 +303,26 @@ def _repeats(evaluation: Evaluation) -> Iterator[str]:
         yield f"{listing(agreeing)}: every repeat agreed."
 
 
+def repeated_passes(evaluation: Evaluation) -> dict[str, dict[str, Repeats]]:
+    """By pass/fail metric on which any repeats disagree, the repeats of every system that has some."""
+    found: dict[str, dict[str, Repeats]] = {}
+    for metric, system, summary in _own_summaries(evaluation):
+        if summary.repeats and summary.repeats.pass_all_k:
+            found.setdefault(metric, {})[system] = summary.repeats
+    gated_on = {metric for metric, comparison in evaluation.metrics.items() if comparison.reduce != "mean"}
+    return {m: own for m, own in found.items() if m in gated_on or any(each.flaky for each in own.values())}
+
+
+def _pass_k(evaluation: Evaluation) -> Iterator[str]:
+    """`done: pass^5 (every time) is 80.0% for old and 40.0% for new; pass@5 (at least once) is ...`"""
+    for metric, systems in repeated_passes(evaluation).items():
+        for k in dict.fromkeys(repeats.k for repeats in systems.values()):
+            own = {name: repeats for name, repeats in systems.items() if repeats.k == k}
+            every = listing((f"{point(r.pass_all_k)} for {name}" for name, r in own.items()), len(own))
+            once = listing((point(repeats.pass_at_k) for repeats in own.values()), len(own))
+            yield f"{metric}: pass^{k} (passes every time) is {every}; pass@{k} (at least once) is {once}."
+
+
 def _variation(summary: Summary, repeats: Repeats, noun: str) -> str:
     gap = Units.of(summary.kind, summary.scale).change(repeats.run_difference).lstrip("+")
     cases = count(len(repeats.flaky), "case")
@@ -306,7 +330,7 @@ def _variation(summary: Summary, repeats: Repeats, noun: str) -> str:
         f"{cases} varied over {count(repeats.k, noun)} ({listing(repeats.flaky, 4)})",
         f"two runs typically differ by {gap}{'' if summary.kind == 'graded' else ' points'}",
     ]
-    if repeats.pass_at_k and repeats.pass_all_k:
+    if repeats.pass_at_k and repeats.pass_all_k and repeats is summary.judge_repeats:
         parts.append(
             f"{point(repeats.pass_at_k)} pass at least once and {point(repeats.pass_all_k)} every time"
         )
@@ -333,56 +357,6 @@ def _flags(evaluation: Evaluation) -> Iterator[str]:
         ]
         if parts:
             yield f"{metric} for {system}: of the scores, {listing(parts)}."
-
-
-def usages(evaluation: Evaluation) -> Iterator[tuple[str, Usage]]:
-    """What each system took, and what judging it took."""
-    for name, system in evaluation.systems.items():
-        if system.usage and system.usage.calls:
-            yield name, system.usage
-    for name, system in evaluation.systems.items():
-        if system.judge_usage and system.judge_usage.calls:
-            yield f"judging {name}", system.judge_usage
-
-
-def _costs(evaluation: Evaluation) -> dict[str, list[str]]:
-    """A line for each system, under `Cost`, or under `Speed` where none reports anything to pay for."""
-    lines, label = [], "Speed"
-    for name, system in evaluation.systems.items():
-        own, judging = _spent(system.usage), _spent(system.judge_usage)
-        latency = system.usage.latency_median_ms if system.usage else None
-        speed = f"median {duration(latency)}" if latency and latency >= 1 else ""
-        parts = [", ".join(filter(None, [own, speed])), judging and f"judging: {judging}"]
-        if any(parts):
-            lines.append(f"{name}: {'; '.join(filter(None, parts))}.")
-        if own or judging:
-            label = "Cost"
-    return {label: [*lines, *_anchor_costs(evaluation)]}
-
-
-def _spent(usage: Usage | None) -> str:
-    """`20 calls, $1.00, and 80 calls reused ($4.00 saved)`"""
-    if not usage or not usage.calls:
-        return ""
-    made = count(usage.calls - usage.reused, "call")
-    of_a_model = usage.input_tokens or usage.output_tokens or usage.model_versions
-    if usage.spent is not None:
-        made += f", {dollars(usage.spent)}"
-    elif of_a_model:
-        made += ", price unknown"
-    if not usage.reused:
-        return made if usage.spent is not None or of_a_model else ""
-    saved = f" ({dollars(round(usage.cost - (usage.spent or 0), 9))} saved)" if usage.cost else ""
-    now = f"{made}, and" if usage.reused < usage.calls else "nothing spent,"
-    return f"{now} {count(usage.reused, 'call')} reused{saved}"
-
-
-def _anchor_costs(evaluation: Evaluation) -> list[str]:
-    """What the comparison with the anchor added, if anything."""
-    own = [usage for _, usage in usages(evaluation.anchor)] if evaluation.anchor else []
-    paid = [usage.spent for usage in own if usage.reused < usage.calls and usage.spent]
-    made = sum(usage.calls - usage.reused for usage in own)
-    return [f"The anchor took {count(made, 'more call')}, {dollars(sum(paid))}."] if paid else []
 
 
 def history(evaluation: Evaluation) -> dict[str, list[str]]:

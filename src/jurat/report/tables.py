@@ -9,7 +9,18 @@ from typing import NamedTuple
 from jurat.gate.results import Comparison, Evaluation, Rule, Summary
 from jurat.labels.results import Corrected
 from jurat.records import Estimate
-from jurat.text import Units, count, interval, listing, metric_heading, percent, point, scored_of
+from jurat.report.increases import MAX_INCREASE, deciding_increase, increase_rows
+from jurat.text import (
+    Units,
+    count,
+    interval,
+    listing,
+    metric_heading,
+    percent,
+    point,
+    reduced_name,
+    scored_of,
+)
 
 _USUAL_CONFIDENCE = "95%"
 _FEW_ROWS = 5
@@ -46,11 +57,21 @@ class ComparisonRow:
         if self.corrected:
             usual = self.confidence == _USUAL_CONFIDENCE
             return "(corrected)" if usual else f"(corrected, {self.confidence} interval)"
-        return self.metric if self.slice is None else self.slice
+        return self.measure if self.slice is None else self.slice
+
+    @property
+    def measure(self) -> str:
+        """The metric's name, with `(pass^5)` or `(pass@5)` where that is what was compared."""
+        found = self.comparison
+        return (
+            self.metric
+            if found.reduce == "mean"
+            else f"{self.metric} ({reduced_name(found.reduce, found.k)})"
+        )
 
     @property
     def heading(self) -> str:
-        return metric_heading(self.metric, self.slice)
+        return metric_heading(self.measure, self.slice)
 
     @property
     def difference(self) -> Estimate | None:
@@ -180,7 +201,7 @@ def _blocking_rules(evaluation: Evaluation) -> dict[tuple[str, str | None], list
     """By metric and slice, the hard rules that block there."""
     ruled: dict[tuple[str, str | None], list[Rule]] = {}
     for rule in evaluation.rules:
-        if rule.verdict == "block":
+        if rule.verdict == "block" and rule.rule != MAX_INCREASE:
             ruled.setdefault((rule.metric, rule.slice), []).append(rule)
     return ruled
 
@@ -266,12 +287,15 @@ class TextTable:
 
 def tables(evaluation: Evaluation, max_slices: int, *, narrow: bool = False) -> list[TextTable]:
     """The comparisons, and then each system that is in none. `narrow` tables fit in 80 columns."""
-    found = [_comparison_table(evaluation, max_slices, narrow)]
+    found = _compared(evaluation, max_slices, narrow)
+    own = len(found)
     found += [_summary_table(evaluation, system, max_slices, narrow) for system in uncompared(evaluation)]
     if evaluation.anchor:
-        older = _comparison_table(evaluation.anchor, max_slices, narrow)
-        older = replace(older, columns=["against the anchor", *older.columns[1:]])
-        found.insert(0 if evaluation._anchor_decides else 1, older)
+        place = 0 if evaluation._anchor_decides else own
+        found[place:place] = [
+            replace(older, columns=["against the anchor", *older.columns[1:]])
+            for older in _compared(evaluation.anchor, max_slices, narrow)
+        ]
     return [table.without_blank_columns() for table in found if table.rows]
 
 
@@ -280,9 +304,32 @@ def has_long_names(evaluation: Evaluation) -> bool:
     return max(len(evaluation.baseline or ""), len(evaluation.candidate or "")) > len("before")
 
 
-def _comparison_table(evaluation: Evaluation, max_slices: int, narrow: bool) -> TextTable:
+def _compared(evaluation: Evaluation, max_slices: int, narrow: bool) -> list[TextTable]:
+    """The table that decided comes first."""
+    both = [_comparison_table(evaluation, max_slices, narrow), increase_table(evaluation, narrow)]
+    return both[::-1] if deciding_increase(evaluation) else both
+
+
+def _system_names(evaluation: Evaluation, narrow: bool) -> list[str]:
     names = [evaluation.baseline or "", evaluation.candidate or ""]
-    names = ["before", "after"] if narrow and has_long_names(evaluation) else names
+    return ["before", "after"] if narrow and has_long_names(evaluation) else names
+
+
+def increase_table(evaluation: Evaluation, narrow: bool = False) -> TextTable:
+    """The `max_increase` rules, whether they are met or not."""
+    # On a suite the interval is wider, to allow for a look after each round.
+    settled = any(row.increase.scope == "suite" for row in increase_rows(evaluation))
+    span = "interval" if settled else "95% interval"
+    columns = ["per output", *_system_names(evaluation, narrow), "ratio", span, "limit"]
+    rows = [
+        TextRow(0, [row.name, *row.figures, row.limit, f"{row.increase.n:,}", row.rule.verdict])
+        for row in increase_rows(evaluation)
+    ]
+    return TextTable([*columns, "cases", "verdict"], "wrrrrrrl", rows)
+
+
+def _comparison_table(evaluation: Evaluation, max_slices: int, narrow: bool) -> TextTable:
+    names = _system_names(evaluation, narrow)
     last = ["cases", "verdict"] if narrow else ["broken", "fixed", "verdict", "cases", "notes"]
     columns = ["metric", *names, "change", "95% interval", *last]
     rows = []

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+import pickle
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+from jurat.console.transcript import is_plain
 from jurat.documents import plain
 from jurat.errors import InputError
 from jurat.evaluation.system_refs import SystemRef
@@ -36,7 +39,7 @@ def export_baseline(ref: SystemRef, path: Path, gate: GateConfig | None) -> list
         )
     overwrite_only(path, "baseline", lambda: read_header(path))
     metrics = {info.name: info for info in run.metrics if info.kind != "pairwise"}
-    entries = [_entry(ref, ref.cases[name], metrics) for name in sorted(ref.cases)]
+    entries = _Entries(_entry(ref, ref.cases[name], metrics) for name in sorted(ref.cases))
     identity = run.systems[ref.system]
     header = BaselineHeader(
         ref.system,
@@ -49,20 +52,21 @@ def export_baseline(ref: SystemRef, path: Path, gate: GateConfig | None) -> list
     )
     warnings = []
     if last := _last_baseline(ref, path):
-        unchanged = _Unchanged(header, entries, *last)
-        entries = list(map(unchanged.kept_in, entries))
+        timed = bool(gate and "latency" in gate.max_increase)
+        unchanged = _Unchanged(header, entries, *last, timed=timed)
+        entries = _Entries(map(unchanged.kept_in, entries))
         if ref.sampled and last[0].cases > len(entries):
             warnings.append(
                 f"Run {run.number} has only a `sample`, so the baseline goes from {last[0].cases:,} cases to "
                 f"{len(entries):,}. Later runs are compared on those alone."
             )
-        if unchanged.same_system and _most_repeats(last[1]) > _most_repeats(entries):
+        if unchanged.same_system and last[1].most_repeats > entries.most_repeats:
             warnings.append(
-                f"The last baseline had up to {_most_repeats(last[1])} repeats of this same system, and this "
-                f"one has {_most_repeats(entries)}. For more, use `jurat run --repeats N`."
+                f"The last baseline had up to {last[1].most_repeats} repeats of this same system, and this "
+                f"one has {entries.most_repeats}. For more, use `jurat run --repeats N`."
             )
     write_baseline(path, header, entries)
-    repeats = _most_repeats(entries)
+    repeats = entries.most_repeats
     if gate and gate.settle and not (ref.deterministic or ref.limit or 2 * repeats > gate.max_repeats):
         # A later run cannot add to a baseline's repeats.
         warnings.append(
@@ -73,8 +77,29 @@ def export_baseline(ref: SystemRef, path: Path, gate: GateConfig | None) -> list
     return warnings
 
 
-def _most_repeats(entries: Sequence[BaselineCase]) -> int:
-    return max(len(entry.outputs) for entry in entries)
+class _Entries:
+    """A baseline's cases. Those with passages or trajectories are packed, or they would fill the memory."""
+
+    def __init__(self, entries: Iterable[BaselineCase]) -> None:
+        self._by_id: dict[str, BaselineCase | bytes] = {}
+        self.most_repeats, latencies = 0, []
+        for entry in entries:
+            replies = [output.reply for output in entry.outputs if output.reply]
+            plain_case = all(map(is_plain, replies))
+            self._by_id[entry.case.id] = entry if plain_case else zlib.compress(pickle.dumps(entry), 1)
+            self.most_repeats = max(self.most_repeats, len(entry.outputs))
+            latencies += [reply.latency_ms or 0 for reply in replies]
+        self.median_latency = median(latencies or [0])
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def __iter__(self) -> Iterator[BaselineCase]:
+        return filter(None, map(self.get, self._by_id))
+
+    def get(self, case_id: str) -> BaselineCase | None:
+        kept = self._by_id.get(case_id)
+        return pickle.loads(zlib.decompress(kept)) if isinstance(kept, bytes) else kept
 
 
 def _judge_code(ref: SystemRef) -> dict[str, Mapping[str, str]]:
@@ -110,17 +135,17 @@ def _all_alike(outputs: Sequence[Output]) -> bool:
     return len({output.reply and output.reply.digest for output in outputs}) == 1
 
 
-def _last_baseline(ref: SystemRef, path: Path) -> tuple[BaselineHeader, list[BaselineCase]] | None:
+def _last_baseline(ref: SystemRef, path: Path) -> tuple[BaselineHeader, _Entries] | None:
     """The file that is being replaced or, for a new one, the file that the run was compared with."""
     # A baseline that is damaged, as after a merge, is mended by writing it again.
     with suppress(InputError, FileNotFoundError):
         header = read_header(path)
-        return header, list(read_entries(path, header))
+        return header, _Entries(read_entries(path, header))
     if not (run := runs.finished_run(ref.store, ref.run.signature.get("stored_baseline", ""))):
         return None
     ((system, identity),) = run.systems.items()
     last, metrics = SystemRef(ref.store, run, system, system), {info.name: info for info in run.metrics}
-    entries = [_entry(last, case, metrics) for case in last.cases.values()]
+    entries = _Entries(_entry(last, case, metrics) for case in last.cases.values())
     return BaselineHeader(system, identity, run.metrics, len(entries), last.deterministic), entries
 
 
@@ -130,16 +155,16 @@ class _Unchanged:
     def __init__(
         self,
         header: BaselineHeader,
-        new: Sequence[BaselineCase],
+        new: _Entries,
         last: BaselineHeader,
-        old: Sequence[BaselineCase],
+        old: _Entries,
+        *,
+        timed: bool,
     ) -> None:
-        self._old, self._metrics = (
-            {entry.case.id: entry for entry in old},
-            {i.name: i for i in header.metrics},
-        )
-        before, now = _median_latency(old), _median_latency(new)
-        self._same_speed = abs(now - before) <= max(_SAME_SPEED * before, _SAME_SPEED_MS)
+        """`timed` says that the gate limits latency. It would go on being held to any that is kept."""
+        self._old, self._metrics = old, {info.name: info for info in header.metrics}
+        before, now = old.median_latency, new.median_latency
+        self._same_speed = not timed and abs(now - before) <= max(_SAME_SPEED * before, _SAME_SPEED_MS)
         then = {info.name: info.signature for info in last.metrics}
         self._same_metrics = {info.name for info in header.metrics if then.get(info.name) == info.signature}
         cached = header.identity.get("model") or header.identity.get("version")
@@ -193,9 +218,7 @@ def _which(score: Score) -> tuple[str, str, str, int, int]:
 
 
 def _alike(one: Reply | None, other: Reply | None) -> bool:
-    """The same but for their latency."""
-    return bool(one and other and replace(one, latency_ms=other.latency_ms) == other)
-
-
-def _median_latency(entries: Sequence[BaselineCase]) -> float:
-    return median([o.reply.latency_ms or 0 for entry in entries for o in entry.outputs if o.reply] or [0])
+    """The same but for their latency, and for the ids and the turns' figures in a trajectory."""
+    if not (one and other and replace(one, latency_ms=other.latency_ms, messages=other.messages) == other):
+        return False
+    return one.messages == other.messages or one.digest == other.digest

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,11 +13,15 @@ from jurat.errors import InputError
 from jurat.evaluation.removed import removed_records, with_former_slices
 from jurat.evaluation.reuse.run_file import read_run_file, write_run_file
 from jurat.formats.cells import NOT_APPLICABLE
+from jurat.formats.files.workbooks import CELL_CHARS
+from jurat.formats.rows import cell_text
+from jurat.formats.scores.lead_ups import LEAD_UP_COLUMNS, OUTPUT_LIST, lead_up_cells
 from jurat.formats.tables import read_rows, write_rows
-from jurat.records import ANSWERED, CaseRecords, MetricInfo
+from jurat.records import ANSWERED, Case, CaseRecords, MetricInfo, Reply
 from jurat.scores import with_dimensions
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
+from jurat.text import count
 
 _KEY_COLUMNS = ("id", "system", "slice", "group", "repeat")
 _TEXT_COLUMNS = ("input", "output", "error")
@@ -33,8 +38,8 @@ def export_run(store: Store, run: RunRecord, path: Path) -> int:
     return store.case_count(run)
 
 
-def export_scores(store: Store, run: RunRecord, path: Path) -> int:
-    """Write a score table that `--from` reads back, and say how many cases that is.
+def export_scores(store: Store, run: RunRecord, path: Path) -> tuple[int, list[str]]:
+    """Write a score table that `--from` reads back. Returns how many cases that is, and warnings.
 
     A removed case has rows for the baseline alone, so that the table cannot pass where the run did not.
     """
@@ -42,8 +47,11 @@ def export_scores(store: Store, run: RunRecord, path: Path) -> int:
         path, "score table", lambda: next(read_rows(path, required=("id", "system", "repeat")), None)
     )
     cases = sorted(with_former_slices(run, store.cases(run)), key=lambda case: case.id)
-    names = {name: _column(info) for name, info in with_dimensions(run.metrics).items()}
+    lead_ups = _lead_up_columns(store, run, cases)
+    names = {name: _column(info, lead_ups) for name, info in with_dimensions(run.metrics).items()}
     columns = [*_KEY_COLUMNS, *names.values(), *_TEXT_COLUMNS, *(f"{name}_reason" for name in names.values())]
+    columns += [*lead_ups, OUTPUT_LIST] if lead_ups else []
+    too_long: list[str] = []
 
     def records() -> Iterator[CaseRecords]:
         for case in cases:
@@ -66,6 +74,12 @@ def export_scores(store: Store, run: RunRecord, path: Path) -> int:
                 "error": output.error,
                 "output": output.reply and output.reply.text,
             }
+            if lead_ups:
+                cells = lead_up_cells(output.reply or Reply(""))
+                if path.suffix.lower() == ".xlsx" and output.reply:
+                    cells = _within_cells(cells, output.reply)
+                    too_long.extend(case.id for cell in cells.values() if isinstance(cell, dict))
+                row |= {**cells, OUTPUT_LIST: lead_ups}
             row |= dict.fromkeys(names.values(), NOT_APPLICABLE)
             if ANSWERED in names:
                 row[ANSWERED] = 1
@@ -79,7 +93,27 @@ def export_scores(store: Store, run: RunRecord, path: Path) -> int:
             yield row
 
     write_rows(path, columns, (row for found in records() for row in rows(found)))
-    return len(cases) + (len(run.edits.removed) if run.edits else 0)
+    warnings = [
+        f"In {count(len(set(too_long)), 'case')}, such as {first!r}, passages or a trajectory are too long "
+        "for a cell of XLSX and were left out. Export to .jsonl or .csv to have them."
+        for first in too_long[:1]
+    ]
+    return len(cases) + (len(run.edits.removed) if run.edits else 0), warnings
+
+
+def _lead_up_columns(store: Store, run: RunRecord, cases: Sequence[Case]) -> list[str]:
+    """Those of `context`, `messages` and `tool_calls` that some output fills."""
+    removed = (output for found in removed_records(store, run, cases) for output in found.outputs)
+    filled = {name for o in chain(store.outputs(run), removed) if o.reply for name in lead_up_cells(o.reply)}
+    return [name for name in LEAD_UP_COLUMNS if name in filled]
+
+
+def _within_cells(cells: Mapping[str, Any], reply: Reply) -> dict[str, Any]:
+    """JSON that is cut short could be misread, so it gives way to a note that no reader takes for a list."""
+    note = {"left_out": "Too long for a cell. Export to .jsonl or .csv.", "digest": reply.digest}
+    # Excel counts in UTF-16.
+    sizes = {name: len(cell_text(cell).encode("utf-16-le", "replace")) // 2 for name, cell in cells.items()}
+    return {name: cell if sizes[name] <= CELL_CHARS else note for name, cell in cells.items()}
 
 
 def table_cautions(run: RunRecord) -> Iterator[str]:
@@ -101,11 +135,12 @@ def table_cautions(run: RunRecord) -> Iterator[str]:
         )
 
 
-def _column(info: MetricInfo) -> str:
+def _column(info: MetricInfo, lead_ups: Sequence[str]) -> str:
     """A metric's column. Its name carries the direction, as a table has no other place for it."""
     if info.lower_is_better:
         return f"{info.name}_lower_is_better"
-    return f"{info.name}_score" if info.name in (*_KEY_COLUMNS, *_TEXT_COLUMNS) else info.name
+    taken = (*_KEY_COLUMNS, *_TEXT_COLUMNS, *lead_ups, OUTPUT_LIST)
+    return f"{info.name}_score" if info.name in taken else info.name
 
 
 def overwrite_only(path: Path, what: str, read: Callable[[], object]) -> None:

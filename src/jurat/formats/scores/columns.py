@@ -16,6 +16,7 @@ import numpy as np
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import name_of, names_in, usual_spellings
 from jurat.formats.rows import Row, cell_text, is_blank
+from jurat.formats.scores.lead_ups import LEAD_UP_COLUMNS, OUTPUT_LIST, output_columns
 from jurat.formats.source import Source
 from jurat.formats.tools.log import TABLE_COLUMNS
 from jurat.scores import Ints
@@ -113,6 +114,7 @@ class CodedTable:
 
     def _add(self, origin: str, lines: Sequence[int], batch: Mapping[str, Sequence[Any]]) -> None:
         before, empty = len(self), [None] * len(lines)
+        batch, lead_ups = _without_lead_ups(batch, len(lines))
         for name, cells in batch.items():
             may_be_score = self._find_scores and name not in TABLE_COLUMNS
             if name not in self.header and (name in self._wanted or may_be_score):
@@ -129,9 +131,14 @@ class CodedTable:
         if "output" in self.header:
             texts = [""] * (before - len(self.output_chars))
             texts += map(cell_text, batch.get("output", empty))
-            self.output_digests += [hashlib.blake2s(t.encode(), digest_size=12).hexdigest() for t in texts]
             self.output_chars += map(len, texts)
+            # An output with steps is not blank, though one with nothing but passages is.
+            for i, own in lead_ups.items():
+                texts[i - len(lines)] += own.get("messages", "") + own.get("tool_calls", "")
             self.output_blank += bytes(not text or text.isspace() for text in texts)
+            for i, own in lead_ups.items():
+                texts[i - len(lines)] += f"\0{own.get('context', '')}"
+            self.output_digests += [hashlib.blake2s(t.encode(), digest_size=12).hexdigest() for t in texts]
         if any(name in self.header for name in INPUT_COLUMNS):
             self._add_hashes(batch, before)
         self._lines.fromlist(list(lines))
@@ -181,6 +188,26 @@ class CodedTable:
         coder, codes = self._coders[name]
         shown = cell_text(list(coder)[codes[row]])[:60]
         return f"{self.place(row)}: {shown!r} in the column {name!r} {cause}"
+
+
+def _without_lead_ups(
+    batch: Mapping[str, Sequence[Any]], size: int
+) -> tuple[Mapping[str, Sequence[Any]], dict[int, dict[str, str]]]:
+    """Take out the cells that belong to a row's output, as they are no scores and tell no cases apart.
+
+    They are returned by row and column, as text.
+    """
+    if OUTPUT_LIST not in batch:
+        return batch, {}
+    rest = {name: list(cells) for name, cells in batch.items() if name != OUTPUT_LIST}
+    taken: dict[int, dict[str, str]] = {}
+    for i, named in enumerate(batch[OUTPUT_LIST]):
+        for name in filter(rest.__contains__, output_columns(named)):
+            if text := cell_text(rest[name][i]):
+                taken.setdefault(i, {})[name] = text
+            rest[name][i] = None
+    emptied = [name for name in LEAD_UP_COLUMNS if rest.get(name) == [None] * size]
+    return {name: cells for name, cells in rest.items() if name not in emptied}, taken
 
 
 def _by_column(rows: Sequence[Row]) -> dict[str, list[Any]]:

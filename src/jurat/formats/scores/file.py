@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import pickle
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +13,7 @@ from jurat.errors import InputError, unknown
 from jurat.formats.cells import listed, word
 from jurat.formats.rows import Row, cell_text
 from jurat.formats.scores.keys import RowKeys
+from jurat.formats.scores.lead_ups import OUTPUT_LIST, has_output, output_columns, reply_in
 from jurat.formats.scores.values import ScoreValues
 from jurat.formats.source import Source
 from jurat.records import Case, CaseRecords, Output, Reply, Score
@@ -74,7 +77,7 @@ def case_records(
     values: Mapping[str, ScoreValues],
     case_ids: Collection[str],
     systems: Collection[str],
-) -> dict[str, CaseRecords]:
+) -> Mapping[str, CaseRecords]:
     """Some cases with their texts, outputs and scores, for a report to show."""
     wanted = set(case_ids)
     chosen = np.array([case_id in wanted for case_id in keys.case_ids])
@@ -89,13 +92,17 @@ def case_records(
         for position in members[chosen[members]].tolist():
             slices.setdefault(position, []).append(name)
     found: dict[str, CaseRecords] = {}
+    packed: dict[tuple[str, str, int], bytes] = {}
     for i, row in enumerate(read_again()):
         if i not in system_of:
             continue
         case_id, system, repeat = keys.case_ids[keys.case[i]], system_of[i], int(keys.repeat[i])
         if case_id not in found:
             found[case_id] = CaseRecords(_case(case_id, row, slices.get(int(keys.case[i]), ())))
-        if row.text("output"):
+        if has_output(row):
+            if own := output_columns(row.cells.get(OUTPUT_LIST)):
+                cells = {name: row.cells.get(name) for name in (*own, OUTPUT_LIST)}
+                packed[case_id, system, repeat] = zlib.compress(pickle.dumps(cells), 1)
             found[case_id].outputs.append(Output(case_id, system, repeat, Reply(row.text("output"))))
         for name, column in values.items():
             if column.applies[i]:
@@ -103,10 +110,36 @@ def case_records(
                 missing = CAUSES[column.cause[i]] if value is None else None
                 reason = row.text(f"{name}_reason") or row.text(f"{name}_raw")
                 found[case_id].scores.append(Score(case_id, system, name, value, reason, missing, repeat))
-    return found
+    return _WithLeadUps(found, packed) if packed else found
+
+
+@dataclass(frozen=True)
+class _WithLeadUps(Mapping[str, CaseRecords]):
+    """Thousands of trajectories would fill the memory, so each is unpacked only when its case is read."""
+
+    records: Mapping[str, CaseRecords]
+    packed: Mapping[tuple[str, str, int], bytes]
+
+    def __getitem__(self, case_id: str) -> CaseRecords:
+        found = self.records[case_id]
+        return replace(found, outputs=list(map(self._unpacked, found.outputs)))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.records)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def _unpacked(self, output: Output) -> Output:
+        cells = self.packed.get((output.case_id, output.system, output.repeat))
+        if not (cells and output.reply):
+            return output
+        return replace(output, reply=reply_in(pickle.loads(zlib.decompress(cells)), output.reply.text))
 
 
 def _case(case_id: str, row: Row, slices: Sequence[str]) -> Case:
+    if own := output_columns(row.cells.get(OUTPUT_LIST)):
+        row = replace(row, cells={name: cell for name, cell in row.cells.items() if name not in own})
     references = tuple(filter(None, map(cell_text, listed(row.cells.get("reference")))))
     text, group = row.text("input") or row.text("messages"), row.text("group") or None
     return Case(case_id, text, (), row.text("context"), references, tuple(slices), group)

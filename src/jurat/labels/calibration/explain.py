@@ -34,6 +34,7 @@ from jurat.text import (
 
 _MAX_PARTS = 15
 _MAX_SHOWN = 40
+_MAX_LINES = 10
 _CHARS = 600
 
 
@@ -284,10 +285,23 @@ def _print_disagreement(found: Calibration, each: Disagreement) -> None:
         "Context": each.context,
         "Reference": each.reference,
         "Output": each.output,
-        "Against": each.opponent_output,
-        "Judge": each.reason,
-        "Rater": each.note,
     }
+    _print_texts(texts)
+    _print_lead_up(each.passages, each.trajectory)
+    _print_texts({"Against": each.opponent_output})
+    _print_lead_up(each.opponent_passages, each.opponent_trajectory)
+    _print_texts({"Judge": each.reason, "Rater": each.note})
+
+
+def _print_texts(texts: Mapping[str, str | None]) -> None:
     for label, text in texts.items():
         if text:
             out.field(f"  {label}", excerpt(text, _CHARS), width=13)
+
+
+def _print_lead_up(passages: str, trajectory: str) -> None:
+    for label, text in (("Passages", passages), ("Steps", trajectory)):
+        lines = [excerpt(line, _CHARS) for line in text.splitlines()]
+        if len(lines) > _MAX_LINES:
+            lines[_MAX_LINES - 1 :] = ["There is more in --html and --json."]
+        out.field(f"  {label}", *lines, width=13)

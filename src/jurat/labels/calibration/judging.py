@@ -68,7 +68,11 @@ class JudgeCalibrator:
     ) -> None:
         self._project, self._store, self._metric, self._progress = project, store, metric, progress
         self._info, self._config = metric.info, project.config.calibration
-        self._outputs = [output for output in outputs if metric.applies(output.case)]
+        self._outputs = [
+            each
+            for each in outputs
+            if any(metric.scores(each.case, reply) for reply in (each.output, each.opponent_output) if reply)
+        ]
         self._history = [c for c in history if c.property == bound_to(self._info)]
         self._last = same_judge(history, self._info)
         self._drawn = [output for output in self._outputs if output.weight and output.label is not None]
@@ -242,9 +246,9 @@ class JudgeCalibrator:
         return tuple(
             each.with_texts(
                 labelled.case,
+                labelled.output,
+                labelled.opponent_output,
                 id=labelled.id,
-                output=labelled.output.text,
-                opponent_output=labelled.opponent_output.text if labelled.opponent_output else None,
                 reason=judged.scores[labelled.id].reason,
                 note=labelled.note,
                 mark=labelled.mark,

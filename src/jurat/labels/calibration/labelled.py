@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
+from jurat.documents import reply_from, sparse
 from jurat.labels.calibration.results import Mark
 from jurat.records import Case, MetricInfo, Reply, digest
 from jurat.scores import Labels, SamplingDesign, ScoreColumn, ScoreTable
 from jurat.store.labels import ContentKey
+
+_CheckedReply: TypeAlias = Annotated[Reply, AfterValidator(lambda reply: reply_from(sparse(reply)))]
+"""A reply's own types let any passages and messages through, and those of a file may be damaged."""
 
 
 def is_held_back(case_digest: str) -> bool:
@@ -40,9 +44,9 @@ class LabelledOutput:
     weight: Annotated[float, Field(gt=0)] | None
     """How many outputs it stands for. `None` when it was hand-picked."""
     case: Case
-    output: Reply
+    output: _CheckedReply
     opponent: str = ""
-    opponent_output: Reply | None = None
+    opponent_output: _CheckedReply | None = None
     system_models: tuple[str, ...] = ()
     note: str = ""
     mark: Mark | None = None

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
+from jurat.console.transcript import entries, is_plain, passages_as_text, trajectory_as_text
 from jurat.labels.calibration.trust import TrustEvidence
 from jurat.labels.results import Trust
-from jurat.records import Case, Estimate, Kind, Signature
+from jurat.records import Case, Estimate, Kind, Reply, Signature
 
 Mark: TypeAlias = Literal["unclear-criterion", "wrong-label", "subjective"]
 CorrelationRule: TypeAlias = Literal["sound", "needs calibration", "not for gates"]
@@ -16,6 +17,7 @@ CorrelationRule: TypeAlias = Literal["sound", "needs calibration", "not for gate
 MAX_LISTED = 200
 MAX_CHARS = 4000
 """Disagreements that a calibration lists, and the length at which their texts are cut."""
+_LEAST_CHARS = 80
 
 
 @dataclass(frozen=True)
@@ -133,20 +135,42 @@ class Disagreement:
     mark: Mark | None = None
     broken: bool = False
     """The judge's previous version did better here."""
+    passages: str = ""
+    trajectory: str = ""
+    """The turns and steps before `output`, each cut short."""
+    opponent_passages: str = ""
+    opponent_trajectory: str = ""
     _row: int = field(default=0, repr=False)
     """Its row among the metric's scores, by which the table's source finds its texts."""
 
-    def with_texts(self, case: Case, **more: Any) -> Disagreement:
-        """A score table holds no texts, so its source adds the case's, and any `more` fields."""
+    def with_texts(
+        self, case: Case, reply: Reply, opponent: Reply | None = None, **more: Any
+    ) -> Disagreement:
+        """A score table holds no texts, so its source adds the case's, the outputs', and `more` fields."""
         reference = "\n".join(case.references)
+        more |= _output_fields(reply, "") | (_output_fields(opponent, "opponent_") if opponent else {})
         return replace(
             self, case_id=case.id, input=case.input, context=case.context, reference=reference, **more
         )
 
     def __post_init__(self) -> None:
-        for name in ("input", "context", "reference", "output", "opponent_output", "reason"):
+        outputs = (side + name for side in ("", "opponent_") for name in ("output", "passages", "trajectory"))
+        for name in ("input", "context", "reference", "reason", *outputs):
             if len(text := getattr(self, name) or "") > MAX_CHARS:
                 object.__setattr__(self, name, text[:MAX_CHARS] + "…")
+
+
+def _output_fields(reply: Reply, prefix: str) -> dict[str, str]:
+    """The passages share the room that one text has, and so do the turns and steps."""
+    steps = [] if is_plain(reply) else entries(reply)
+    room = [
+        max(MAX_CHARS // (len(parts) + 1) - 30, _LEAST_CHARS) for parts in (reply.context or (), steps * 2)
+    ]
+    return {
+        f"{prefix}output": reply.text,
+        f"{prefix}passages": passages_as_text(reply.context, room[0]),
+        f"{prefix}trajectory": trajectory_as_text(steps, room[1]),
+    }
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 The file is JSON Lines in a fixed order, so that a new label or a new calibration is a small diff: a header,
 the calibrations, each judge's scores, and the labels with their outputs. It is read in any order, as a merge
 may leave it. Format 2 added `trust_rule`: a reader of format 1 would trust judges that this one does not.
+Format 3 added an output's `context` and `messages`, and is written only where some output has them.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import AwareDatetime, ConfigDict, TypeAdapter, ValidationError
 
+from jurat.console.transcript import is_plain
 from jurat.documents import plain, sparse
 from jurat.errors import InputError
 from jurat.formats.files.json_file import parse_json
@@ -28,7 +30,8 @@ from jurat.labels.results import Trust
 from jurat.settings.calibration import CalibrationConfig
 from jurat.store.database import Store
 
-FORMAT = 2
+FORMAT = 3
+_PLAIN_FORMAT = 2
 TRUST_RULE = 2
 """Rule 2 asks for a lower bound on the failure recall, and rule 1 did not."""
 _KIND = "saved-calibration"
@@ -74,7 +77,9 @@ class SavedCalibration:
 
 
 def save(store: Store, calibration: SavedCalibration) -> None:
-    store.save_result(_KIND, calibration.metric, {"format": FORMAT, **_calibration_record(calibration)})
+    store.save_result(
+        _KIND, calibration.metric, {"format": _PLAIN_FORMAT, **_calibration_record(calibration)}
+    )
 
 
 def saved_calibrations(store: Store, frozen: Path) -> list[SavedCalibration]:
@@ -119,14 +124,16 @@ def _in_order(outputs: Iterable[LabelledOutput]) -> list[LabelledOutput]:
 
 def freeze(path: Path, calibrations: Sequence[SavedCalibration], outputs: Iterable[LabelledOutput]) -> None:
     calibrations = sorted(calibrations, key=lambda calibration: calibration.metric)
+    labelled = _in_order(outputs)
+    replies = (reply for each in labelled for reply in (each.output, each.opponent_output) if reply)
     records = [
-        {"jurat_calibration": FORMAT},
+        {"jurat_calibration": _PLAIN_FORMAT if all(map(is_plain, replies)) else FORMAT},
         *({"record": "calibration", **_calibration_record(replace(c, scores={}))} for c in calibrations),
         *(
             {"record": "scores", "metric": c.metric, "scores": dict(sorted(c.scores.items()))}
             for c in calibrations
         ),
-        *map(label_record, _in_order(outputs)),
+        *map(label_record, labelled),
     ]
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records)

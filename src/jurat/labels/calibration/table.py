@@ -15,7 +15,7 @@ from jurat.formats.source import Source
 from jurat.labels.calibration.aligned import values_beside
 from jurat.labels.calibration.analysis import calibrate
 from jurat.labels.calibration.results import CalibrationReport, Disagreement
-from jurat.records import Case, CaseRecords, Signature, digest
+from jurat.records import Case, CaseRecords, Reply, Signature, digest
 from jurat.settings.calibration import CalibrationConfig
 
 
@@ -74,6 +74,6 @@ def _with_texts(file: ScoreFile, metric: str, listed: Sequence[Disagreement]) ->
     for each in listed:
         record = records.get(each.case_id) or CaseRecords(Case(each.case_id, ""))
         where = each.system, column.repeat[each._row]
-        outputs = (o.reply.text for o in record.outputs if o.reply and (o.system, o.repeat) == where)
+        outputs = (o.reply for o in record.outputs if o.reply and (o.system, o.repeat) == where)
         reasons = (s.reason for s in record.scores if s.metric == metric and (s.system, s.repeat) == where)
-        yield each.with_texts(record.case, output=next(outputs, ""), reason=next(reasons, ""))
+        yield each.with_texts(record.case, next(outputs, Reply("")), reason=next(reasons, ""))

@@ -3,6 +3,7 @@
 
 const BREAK_AFTER = 25;
 const LONG_CRITERION = 700;
+const LONG_RESULT = 300;
 const SCROLL = { ArrowUp: -60, ArrowDown: 60, PageUp: -400, PageDown: 400 };
 const $ = (id) => document.getElementById(id);
 
@@ -98,6 +99,42 @@ function caseBlocks({ input, conversation, context, references, columns }) {
   ];
 }
 
+const line = (className, text) => Object.assign(element("p", className, text), { dir: "auto" });
+
+function passageList(passages) {
+  if (!passages.length) return [line("quiet", "Nothing was retrieved.")];
+  return passages.map(({ heading, text }) => element("div", "passage", line("name", heading), text && line("said", text)));
+}
+
+// A long result is folded, so that the steps can be read at a glance.
+function resultOf(text) {
+  if (text.length <= LONG_RESULT) return element("div", "result", line("name", "result"), line("said", text));
+  const summary = element("summary", "name", `result, ${text.length.toLocaleString("en")} characters`);
+  return element("details", "result", summary, line("said", text));
+}
+
+function entryOf({ kind, heading, text, result, passages }) {
+  const entry = element("div", `entry ${kind}`, line("name", heading), line("said", text));
+  if (result !== null) entry.append(resultOf(result));
+  if (passages) {
+    const summary = element("summary", "name", `${plural(passages.length, "passage")} in this turn`);
+    entry.append(element("details", "result", summary, ...passageList(passages)));
+  }
+  return entry;
+}
+
+// The passages come last, where they cannot push the reply out of view. In a pair, each output has its own.
+function outputBlock(title, text, leadUp) {
+  if (!leadUp) return block(title, [text]);
+  const { passages, trajectory } = leadUp;
+  const part = (name, children) => element("section", "part", element("h3", "", name), ...children);
+  const made = element("div", "", element("h2", "", title));
+  if (trajectory.length) made.append(part("Trajectory", trajectory.map(entryOf)));
+  made.append(part(trajectory.some(({ kind }) => kind === "user") ? "Last reply" : "Reply", [line("text", text)]));
+  if (passages) made.append(part("Retrieved passages", passageList(passages)));
+  return made;
+}
+
 const caseOf = ({ input, conversation, context, references, columns }) =>
   JSON.stringify([input, conversation, context, references, columns]);
 
@@ -180,8 +217,10 @@ function renderStep(step) {
   const pair = step.outputs.length > 1;
   const titles = pair ? ["Output A", "Output B"] : [sameCase ? "Output, for the same input" : "Output"];
   $("panes").classList.toggle("pair", pair);
-  $("outputs").replaceChildren(...step.outputs.map((text, i) => block(titles[i], [text])));
+  $("outputs").replaceChildren(...step.outputs.map((text, i) => outputBlock(titles[i], text, step.lead_ups?.[i])));
   $("outputs").scrollTop = 0;
+  // On a narrow screen the panes scroll as one, and the next trajectory would open at its end.
+  if (step.lead_ups) $("panes").scrollTop = 0;
 
   const keyed = choices().map(([key, words, value, tone = ""]) =>
     button(key, key === words ? "" : words, () => answer(value), `main ${tone}`),
@@ -244,7 +283,7 @@ document.addEventListener("keydown", (event) => {
   }
   const key = keyOf(event);
   const action = actions.get(key);
-  if (!action || (key === "enter" && event.target.matches("button"))) return;
+  if (!action || (key === "enter" && event.target.matches("button, summary"))) return;
   event.preventDefault();
   // A held key must not label outputs that nobody has read.
   if (!event.repeat) action.click();
@@ -256,5 +295,6 @@ $("grade-form").addEventListener("submit", (event) => {
 });
 
 addEventListener("scroll", markOverflow, true);
+addEventListener("toggle", markOverflow, true);
 addEventListener("resize", markOverflow);
 call("state");

@@ -13,13 +13,14 @@ from rapidfuzz.distance import Prefix
 from jurat.evaluation.full_result import CaseDetail, FullResult
 from jurat.report.cases import CaseText, OutputText, notable_metrics
 from jurat.report.html.diff import differing_spans
+from jurat.report.html.lead_ups import EmbeddedLeadUps
 from jurat.report.tables import key_row
 from jurat.text import safe, safe_lines
 
 MAX_CASES = 20_000
 MAX_BYTES = 30_000_000
 MAX_TEXT = 6_000
-"""Characters of one input, context, output or reason."""
+"""Characters of one input, context, output or reason, and about as many of its passages or trajectory."""
 
 _LEAD_IN = 300
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -53,6 +54,7 @@ class EmbeddedCases:
         repeats = [list(outputs) for _, outputs in groupby(shown.outputs, lambda output: output.repeat)]
         if picked := shown.examples is not shown.outputs:
             repeats.insert(0, shown.examples)
+        lead_ups = [self._lead_ups(shown, outputs) for outputs in repeats]
         return {
             "id": safe(shown.case.id),
             "change": detail.change,
@@ -61,10 +63,16 @@ class EmbeddedCases:
             "metrics": {safe(metric): found for metric, found in shown.changes.items()},
             "fields": [[label, self._number(part), note] for label, part, note in fields],
             "repeats": [self._repeat(outputs) for outputs in repeats],
+            **({"lead_ups": lead_ups} if any(lead_ups) else {}),
             **({"tries": [safe(line) for line in shown.tries]} if detail.tries else {}),
             **({"reliability": detail.reliability} if detail.reliability else {}),
             **({"picked": True} if picked else {}),
         }
+
+    def _lead_ups(self, shown: CaseText, outputs: Sequence[OutputText]) -> list[dict[str, Any]]:
+        embedded = [EmbeddedLeadUps(each, MAX_TEXT, self._number) for each in shown.lead_ups(outputs)]
+        self.shortened += sum(each.shortened for each in embedded)
+        return [each.json for each in embedded]
 
     def _repeat(self, outputs: Sequence[OutputText]) -> list[dict[str, Any]]:
         """One repeat's outputs. Where the first two are the compared ones, their differences are marked."""
@@ -76,7 +84,10 @@ class EmbeddedCases:
         notes = [[note] for _, note in shown]
         spans: list[list[int]] = [[] for _ in outputs]
         if before is not None and before == after:
-            notes[1].insert(0, "the same output")
+            alike = (
+                outputs[0].plain or len({output.reply and output.reply.digest for output in outputs[:2]}) == 1
+            )
+            notes[1].insert(0, "the same output" if alike else "the same text")
         elif before and after and (found := differing_spans(shown[0][0], shown[1][0])):
             spans[:2] = found
         elif before and after:

@@ -18,7 +18,7 @@ from jurat.documents import document as document_of
 from jurat.evaluation.full_result import FullResult, PastRun
 from jurat.gate.results import Evaluation, all_summaries
 from jurat.records import HARD_FAIL
-from jurat.report import sentences, tables
+from jurat.report import costs, increases, sentences, tables
 from jurat.report.html import plots
 from jurat.report.html.cases import EmbeddedCases
 from jurat.report.next_steps import next_steps
@@ -63,11 +63,11 @@ def write_report(path: Path, full: FullResult, *, config: Path | None = None) ->
     history, cases = _history(full, current), EmbeddedCases(full)
     summaries = list(all_summaries(evaluation))
     present = {
-        "evidence": evaluation.metrics,
+        "evidence": evaluation.metrics or increases.increase_rows(evaluation),
         "anchor": evaluation.anchor,
         "scores": summaries,
         "rules": True,
-        "cost": any(sentences.usages(evaluation)),
+        "cost": any(costs.usages(evaluation)),
         "history": history[1:],
         "cases": cases.rows,
         **full.attachments,
@@ -134,6 +134,7 @@ def _environment() -> jinja2.Environment:
     )
     templates.globals |= {function.__name__: function for function in _TEMPLATE_FUNCTIONS}
     templates.globals |= {"sentences": sentences, "tables": tables, "plots": plots}
+    templates.globals |= {"costs": costs, "increases": increases}
     templates.globals |= {"asset": _asset, "asset_hash": _asset_hash, "version": __version__}
     return templates
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import groupby, islice
 
 from jurat.console.printing import Cell, out, styled
 from jurat.evaluation.full_result import CaseDetail, PastRun
 from jurat.gate.results import Evaluation
 from jurat.records import Reply
 from jurat.report import sentences
-from jurat.report.cases import CaseText, ScoreText, notable_metrics
+from jurat.report.cases import CaseText, OutputText, ScoreText, notable_metrics
+from jurat.report.terminal.lead_ups import print_briefly, print_whole
 from jurat.store.pruning import Pruned
 from jurat.text import command, count, excerpt, moment
 
@@ -63,16 +64,24 @@ def print_case(detail: CaseDetail, evaluation: Evaluation, calls: Mapping[int, R
         out.line((label, "bold"))
         out.quote(text)
     unread = dict(calls or {})
-    for output in shown.outputs:
-        out.line()
-        out.line((output.name, "bold"), ("  " + ", ".join(output.facts), "dim"))
-        if output.text is not None:
-            out.quote(output.text)
-        for score in output.scores:
-            out.line(*_score(score), "  " + " ".join(score.reason.split()), indent=4)
-            for reply in filter(None, (unread.pop(number, None) for number in score.calls)):
-                out.line(("the judge's raw reply", "dim"), indent=6)
-                out.quote(_raw(reply), indent=6)
+    for outputs in [list(own) for _, own in groupby(shown.outputs, lambda output: output.repeat)]:
+        for output in outputs:
+            _print_output(output, unread)
+        for lead_ups in shown.lead_ups(outputs):
+            print_whole(lead_ups)
+
+
+def _print_output(output: OutputText, unread: dict[int, Reply]) -> None:
+    """A judge's reply is taken out of `unread`, so that one which several scores share is printed once."""
+    out.line()
+    out.line((output.name, "bold"), ("  " + ", ".join(output.facts), "dim"))
+    if output.text is not None:
+        out.quote(output.text)
+    for score in output.scores:
+        out.line(*_score(score), "  " + " ".join(score.reason.split()), indent=4)
+        for reply in filter(None, (unread.pop(number, None) for number in score.calls)):
+            out.line(("the judge's raw reply", "dim"), indent=6)
+            out.quote(_raw(reply), indent=6)
 
 
 def print_cases(
@@ -104,6 +113,8 @@ def print_cases(
             for score in output.scores:
                 if score.metric in notable and not score.is_part:
                     out.line(*_score(score), (f"  {excerpt(score.reason, EXCERPT)}", "dim"), indent=4)
+        for lead_ups in shown.lead_ups(outputs):
+            print_briefly(lead_ups, EXCERPT)
         out.line()
     if first is None:
         out.line("No case matches.", indent=0)

@@ -1,0 +1,161 @@
+"""An output's passages and trajectory as people read them, the same for raters and in every report."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from jurat.records import TURN_DETAILS, Message, Passage, Reply, calls_in
+from jurat.text import count, excerpt, listing
+from jurat.trajectories import lead_up
+
+_JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[,:]|\s+')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A turn, or a step with its result. It has no id of a call, as that would give the provider away."""
+
+    kind: Literal["user", "assistant", "step", "result"]
+    """A `result` stands by itself only where it answers no step."""
+    content: str
+    """Of a step, its arguments as they were sent."""
+    tool: str = ""
+    number: int = 0
+    """Of a step, counted from 1."""
+    result: str | None = None
+    passages: Sequence[Passage] | None = None
+    """On the last entry of a conversation's turn, what was retrieved in that turn."""
+
+    @property
+    def heading(self) -> str:
+        return {"step": f"step {self.number}", "result": "tool result"}.get(self.kind, self.kind)
+
+    @property
+    def text(self) -> str:
+        if self.kind == "step":
+            return f"{self.tool}({readable(self.content)})"
+        return readable(self.content) if self.kind == "result" else self.content
+
+    @property
+    def result_text(self) -> str | None:
+        return self.result and readable(self.result)
+
+
+def is_plain(reply: Reply) -> bool:
+    """Whether an output has neither passages nor a trajectory. Any tool calls are then shown in its text."""
+    return reply.context is None and not reply.messages
+
+
+def readable(text: str) -> str:
+    """JSON with one spacing and no needless escapes. Numbers, and any other text, stay as they are."""
+    if not text.lstrip().startswith(("{", "[", '"')):
+        return text
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    return _JSON_TOKEN.sub(_respelt, text)
+
+
+def _respelt(found: re.Match[str]) -> str:
+    token = found[0]
+    if token[0] != '"':
+        return "" if token.isspace() else f"{token} "
+    if "\\" not in token:
+        return token
+    spelt = json.dumps(json.loads(token), ensure_ascii=False)
+    return token if _SURROGATE.search(spelt) else spelt
+
+
+def entries(reply: Reply) -> list[Entry]:
+    """All that led up to the reply's text, in order."""
+    found: list[Entry] = []
+    waiting: dict[int, str] = {}  # By their place in `found`, the ids of the steps that have no result yet.
+    steps, last_role = 0, ""
+    for message in _shown_messages(reply):
+        role, calls = message["role"], calls_in(message)
+        if role != "tool" and not role == last_role == "assistant":
+            waiting = {}
+        if role == "tool" and (place := _answered(waiting, message.get("tool_call_id", ""))) is not None:
+            del waiting[place]
+            found[place] = replace(found[place], result=message["content"])
+        elif message["content"] or not calls:
+            found.append(Entry("result" if role == "tool" else role, message["content"]))
+        for call, sent in zip(calls, message.get("tool_calls", ()), strict=True):
+            steps += 1
+            waiting[len(found)] = sent["id"]
+            found.append(Entry("step", call.arguments, call.name, steps))
+        if (passages := _turn_passages(message)) is not None:
+            found[-1] = replace(found[-1], passages=passages)
+        last_role = role
+    others = enumerate(reply.steps[steps:] if reply.tool_calls else (), steps + 1)
+    return [*found, *(Entry("step", call.arguments, call.name, number) for number, call in others)]
+
+
+def _shown_messages(reply: Reply) -> Sequence[Message]:
+    """The last message is left out where the reply's own text and passages say the same."""
+    passages = _turn_passages(reply.messages[-1]) if reply.messages else None
+    return lead_up(reply) if passages is None or passages == list(reply.context or ()) else reply.messages
+
+
+def _turn_passages(message: Message) -> list[Passage] | None:
+    passages = message.get(TURN_DETAILS, {}).get("context")
+    return None if passages is None else list(passages)
+
+
+def _answered(waiting: dict[int, str], call_id: str) -> int | None:
+    """The step that a result belongs to: by its id or, where either lacks one, in order."""
+    in_order = (place for place, own in waiting.items() if not (own and call_id))
+    return next((place for place, own in waiting.items() if own == call_id), next(in_order, None))
+
+
+def passage_heading(rank: int, passage: Passage) -> str:
+    """`[2] refunds-3 docs/refunds.md`"""
+    return " ".join([f"[{rank}]", *filter(None, [passage.get("id"), passage.get("source")])])
+
+
+def passage_name(passage: Passage) -> str:
+    """For a sentence, in quotation marks: its id, or else its first words."""
+    return f'"{excerpt(passage.get("id") or passage["text"], 40)}"'
+
+
+def size_in_words(found: Iterable[Entry]) -> str:
+    """`2 turns and 1 step`"""
+    kinds = Counter(entry.kind for entry in found)
+    sizes = {"turn": kinds["user"] + kinds["assistant"], "step": kinds["step"], "result": kinds["result"]}
+    return listing(count(n, noun) for noun, n in sizes.items() if n)
+
+
+def passages_as_text(passages: Sequence[Passage] | None, limit: int | None = None) -> str:
+    """With a `limit`, each passage is cut to that many characters."""
+    if not passages:
+        return "" if passages is None else "Nothing was retrieved."
+    return "\n".join(
+        _item(passage_heading(rank, passage), passage["text"], limit)
+        for rank, passage in enumerate(passages, 1)
+    )
+
+
+def trajectory_as_text(found: Sequence[Entry], limit: int | None = None) -> str:
+    """With a `limit`, each text is cut to that many characters."""
+
+    def items(entry: Entry) -> Iterator[str]:
+        yield _item(entry.heading, entry.text or "(empty)", limit)
+        if entry.result is not None:
+            yield _item("  result", entry.result_text or "(empty)", limit)
+        if entry.passages is not None:
+            yield _item("  passages", passages_as_text(entry.passages, limit), None)
+
+    return "\n".join(item for entry in found for item in items(entry))
+
+
+def _item(heading: str, text: str, limit: int | None) -> str:
+    """Further lines are indented, so that no text can pass for a turn, a step or a passage of its own."""
+    item = ": ".join(filter(None, [heading, text if limit is None else excerpt(text, limit)]))
+    return "\n    ".join(item.splitlines())
