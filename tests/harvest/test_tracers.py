@@ -200,8 +200,17 @@ def test_a_time_that_is_not_certain_is_not_guessed_at(time):
 )
 def test_real_traces(jurat, reference_data, name, question, answer):
     assert jurat("harvest", reference_data / "logs" / name, "--share", 1, "--json").json["requests"] == 1
-    (row,) = read_rows(Path("candidates.jsonl"))
+    (row,) = read_rows(Path("candidates.jsonl"), names=["input"])
     assert row.text("input").startswith(question) and row.text("logged_output").startswith(answer)
+    steps = [m.get("tool_calls", m["content"]) for m in row.cells.get("logged_messages", ())]
+    if "Weather" in question:
+        assert [steps[0][0]["function"]["name"], *steps[1:]] == [
+            "get_weather",
+            "rainy, 57°F",
+            row.text("logged_output"),
+        ]
+    else:
+        assert not steps
 
 
 def test_real_spans_without_content_are_refused_with_the_reason(jurat, reference_data):

@@ -32,6 +32,10 @@ _OUTPUT_KEYS = (
     *("generations.0.text", "messages.-1", "output", "answer", "response", "result", "completion"),
     *("message", "content", "text"),
 )
+_TURN_KEYS = (
+    *("choices.0.message", "generations.0.0.message", "generations.0.message"),
+    *("messages", "output", "message"),
+)
 
 
 def role_of(message: Any) -> str | None:
@@ -197,3 +201,22 @@ def response_text(logged: Any) -> str:
             return (content_text(value) if isinstance(value, list) else "") or cell_text(value or None)
         value = inner
     return cell_text(value)
+
+
+def response_turns(logged: Any) -> list[dict[str, Any]]:
+    """The turns in a response body, or in an agent's final state, that follow the last user turn."""
+    value = decoded(logged)
+    while isinstance(value, dict | list):
+        if turns := logged_messages(value):
+            asked = max((i for i, turn in enumerate(turns) if turn["role"] == "user"), default=-1)
+            return [turn for turn in turns[asked + 1 :] if turn["role"] not in SYSTEM_ROLES]
+        value = _first(value, _TURN_KEYS)
+    return []
+
+
+def latest_steps(logged: Any) -> list[dict[str, Any]]:
+    """The tool calls and results that a request to a model holds after its last user turn."""
+    value = decoded(logged)
+    if isinstance(value, dict) and not role_of(value):
+        value = _first(value, ("messages", "input"))
+    return [turn for turn in response_turns(value) if turn["role"] == "tool" or "tool_calls" in turn]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,10 +13,10 @@ from jurat.errors import InputError
 from jurat.formats.chats import SYSTEM_ROLES, last_user_text
 from jurat.formats.files.text_files import file_type, replacing
 from jurat.formats.tables import check_writable, json_lines, read_rows, write_rows
-from jurat.formats.traces.entries import Exchange
-from jurat.harvest.masking import masked
+from jurat.formats.traces.entries import DetailedExchange, Exchange
+from jurat.harvest.masking import masked, masked_trajectory
 from jurat.harvest.selection import EVERY_REASON, RANDOM, conversation, plain_text
-from jurat.records import Case, Message, digest
+from jurat.records import Case, Message, Passage, Reply, digest
 
 _FAILURE = "failure"
 _MOST_DETAILS = 5
@@ -40,6 +40,10 @@ class CandidateCase:
     weight: int = 0
     """How many of the requests that it stands for were drawn at random."""
     logged_output: str
+    logged_context: Sequence[Passage] | None = None
+    """The passages that were retrieved, where the log says."""
+    logged_messages: Sequence[Message] | None = None
+    """The trajectory, where the log says."""
     system_prompt: str
     log_id: str
     time: str
@@ -53,7 +57,8 @@ class CandidateCase:
 
     def row(self) -> dict[str, Any]:
         cells = {**vars(self), "details": "; ".join(self.details)}
-        return {name: cell for name, cell in cells.items() if cell or name != "messages"}
+        cells["messages"] = self.messages or None
+        return {name: cell for name, cell in cells.items() if cell is not None}
 
 
 def as_case(exchange: Exchange) -> Case:
@@ -65,6 +70,12 @@ def as_case(exchange: Exchange) -> Case:
         exchange.context,
         slices=tuple(exchange.slices),
     )
+
+
+def as_reply(exchange: DetailedExchange) -> Reply:
+    passages, messages = exchange.passages, tuple(exchange.trajectory)
+    context = None if passages is None else tuple(passages)
+    return Reply(exchange.output or "", exchange.finish_reason, context=context, messages=messages)
 
 
 def content_keys(case: Case) -> tuple[str, str]:
@@ -91,7 +102,7 @@ class KnownCases:
 
 
 def candidate_of(
-    exchange: Exchange, reasons: Sequence[tuple[str, str]], mask: bool
+    exchange: DetailedExchange, reasons: Sequence[tuple[str, str]], mask: bool
 ) -> tuple[Case, CandidateCase]:
     """A picked request as it would be written. `reasons` has each reason with its detail."""
     case = as_case(exchange)
@@ -103,6 +114,7 @@ def candidate_of(
         "slice": list(case.slices),
         "details": [detail for _, detail in reasons if detail],
         "logged_output": exchange.output or "",
+        "logged_context": exchange.passages,
         "system_prompt": "\n\n".join(system),
         "log_id": exchange.trace or exchange.id,
     }
@@ -113,6 +125,9 @@ def candidate_of(
         for name, text in texts.items()
     }
     row: dict[str, Any] = hidden if mask else texts
+    if exchange.trajectory:
+        hidden_steps = masked_trajectory(exchange.trajectory, exchange.output or "", found)
+        row["logged_messages"] = hidden_steps if mask else exchange.trajectory
     for name, value in (("customer", exchange.customer), ("group", exchange.session)):
         row[name] = f"{name}-{digest(value)[:10]}" if mask and value else value
     case = Case("", row["input"], tuple(row["messages"]), row["context"])
@@ -170,9 +185,9 @@ def check_target(out: Path, logs: Sequence[Path]) -> None:
             )
 
 
-def save(out: Path, cases: Iterable[CandidateCase]) -> None:
-    """Write the cases, after every byte that the file already holds."""
-    columns = [field.name for field in fields(CandidateCase) if field.name != "personal_data"]
+def save(out: Path, cases: Iterable[CandidateCase], unused: Collection[str] = ()) -> None:
+    """Write the cases, after every byte that the file already holds, and without the `unused` columns."""
+    columns = [field.name for field in fields(CandidateCase) if field.name not in ("personal_data", *unused)]
     rows = (case.row() for case in cases)
     if not out.exists():
         write_rows(out, columns, rows, wide=("input", "context", "reference", "logged_output"))

@@ -19,9 +19,9 @@ from jurat.harvest import candidates
 from jurat.harvest.candidates import CandidateCase, KnownCases
 from jurat.harvest.project import HarvestProject, failed_checks
 from jurat.harvest.selection import EVERY_REASON, RANDOM, REASONS, Harvest, HarvestSettings, Threshold
-from jurat.harvest.spool import Spool
+from jurat.harvest.spool import MOST_TRACE_BYTES, Spool
 from jurat.metrics.base import Metric
-from jurat.records import Reply, Signature
+from jurat.records import Signature
 from jurat.running.tasks import run_blocking
 
 
@@ -52,7 +52,8 @@ def harvest(
             tally = _Tally(spool, known_cases, settings.mask)
             cases = tally.new_cases()
             if first := next(cases, None):
-                candidates.save(target, chain([first], cases))
+                logged = {"logged_context": spool.has_passages, "logged_messages": spool.has_steps}
+                candidates.save(target, chain([first], cases), [name for name in logged if not logged[name]])
             return Harvest(
                 file=str(out),
                 requests=spool.requests,
@@ -98,7 +99,7 @@ def _pick(spool: Spool, settings: HarvestSettings, checks: Sequence[Metric]) -> 
 async def _pick_failed_checks(spool: Spool, checks: Sequence[Metric], mask: bool) -> None:
     for number, exchange in spool.exchanges():
         if exchange.output is not None:
-            reply = Reply(exchange.output, exchange.finish_reason)
+            reply = candidates.as_reply(exchange)
             for score in await failed_checks(checks, candidates.as_case(exchange), reply):
                 # A reason may quote half of an address, which no pattern would then find.
                 detail = score.metric if mask else f"{score.metric}: {score.reason}"
@@ -138,6 +139,11 @@ def _warnings(spool: Spool, tally: _Tally, settings: HarvestSettings) -> Iterato
         yield (
             f"{name!r} holds {shown} that say neither good nor bad, and these were passed over. "
             "Log up/down, pass/fail or a number."
+        )
+    if spool.oversized:
+        yield (
+            f"Traces over the limit of {MOST_TRACE_BYTES // 2**20} MB were harvested without their passages "
+            f"and steps: {spool.oversized:,}."
         )
     for reason, count in tally.requests.items():
         if reason != RANDOM and count > max(spool.requests / 2, 10):

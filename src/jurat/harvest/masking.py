@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
+from jurat.formats.files.json_file import decoded
+from jurat.formats.rows import cell_text
 from jurat.formats.shapes import map_texts
+from jurat.records import Message
 
 _LOCAL = r"[A-Za-z0-9À-ž._%+-]"
 _EMAIL = rf"(?<!{_LOCAL}){_LOCAL}{{1,128}}@(?:[A-Za-z0-9À-ž-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}}"
@@ -61,6 +65,50 @@ _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
 def masked(value: Any, found: Counter[str]) -> Any:
     """`value` with `[EMAIL]`, `[PHONE]` and `[KEY]` in every text inside it. `found` counts them."""
     return map_texts(value, lambda text: _masked_text(text, found))
+
+
+def masked_trajectory(messages: Sequence[Message], answer: str, found: Counter[str]) -> list[Message]:
+    """Like `masked`, but arguments and results that were JSON stay JSON. The `answer` counts only once."""
+    hidden: list[Message] = []
+    for message in messages:
+        content, is_answer = (
+            message["content"],
+            message["role"] == "assistant" and message["content"] == answer,
+        )
+        turn = {
+            **message,
+            "content": masked(content, Counter()) if is_answer else _masked_json(content, found),
+        }
+        if "tool_calls" in message:
+            turn["tool_calls"] = [_masked_call(call, found) for call in message["tool_calls"]]
+        hidden.append(turn)
+    return hidden
+
+
+def _masked_call(call: dict[str, Any], found: Counter[str]) -> dict[str, Any]:
+    function = call["function"]
+    return {**call, "function": {**function, "arguments": _masked_json(function["arguments"], found)}}
+
+
+def _masked_json(text: str, found: Counter[str]) -> str:
+    value = decoded(text)
+    if isinstance(value, str):
+        return _masked_text(text, found)
+    hidden = _masked_value(value, "", found)
+    return text if hidden == value else cell_text(hidden)
+
+
+def _masked_value(value: Any, key: str, found: Counter[str]) -> Any:
+    """Each value is read after its key, since only a word such as `password` gives some secrets away."""
+    if isinstance(value, dict):
+        return {_masked_text(name, found): _masked_value(item, name, found) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_masked_value(item, key, found) for item in value]
+    if value is None or isinstance(value, bool | float):
+        return value
+    label, text = f"{_masked_text(key, Counter())}: ", str(value)
+    hidden = _masked_text(label + text, found).removeprefix(label)
+    return value if hidden == text else hidden
 
 
 def _masked_text(text: str, found: Counter[str]) -> str:

@@ -68,7 +68,7 @@ async def failed_checks(checks: Iterable[Metric], case: Case, reply: Reply) -> l
     failed = []
     for check in checks:
         try:
-            scores = await check.score(Subject(case, reply), _no_model) if check.applies(case) else ()
+            scores = await check.score(Subject(case, reply), _no_model) if check.scores(case, reply) else ()
         except InputError:
             continue
         failed += [score for score in scores if score.value == (1 if check.info.lower_is_better else 0)]

@@ -5,16 +5,21 @@ from __future__ import annotations
 import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from itertools import count, groupby, islice
 from typing import Any
 
 import orjson
 
 from jurat.formats.rows import cell_text
-from jurat.formats.traces.entries import Exchange, LogEntry, Signal
+from jurat.formats.traces import assembly
+from jurat.formats.traces.entries import DetailedExchange, Exchange, LogEntry, Signal
+from jurat.formats.traces.operations import Operation, distinct
 from jurat.harvest import selection
 from jurat.harvest.candidates import CandidateCase
 from jurat.harvest.selection import RANDOM, REASONS, Threshold
+
+MOST_TRACE_BYTES = 32 * 2**20
+"""Of the operations of one trace, which are in memory together."""
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
@@ -25,6 +30,7 @@ CREATE TABLE requests (
 );
 CREATE TABLE bodies (number INTEGER PRIMARY KEY, body BLOB);
 CREATE TABLE signals (request INTEGER, about TEXT, kind TEXT, name TEXT, number REAL, detail TEXT);
+CREATE TABLE operations (trace TEXT, body BLOB);
 CREATE TABLE picks (request INTEGER, reason TEXT, detail TEXT);
 CREATE TABLE candidates (key TEXT, request INTEGER, drawn INTEGER, row BLOB);
 """
@@ -65,6 +71,11 @@ class Spool:
         self._db.executescript(_SCHEMA)
         self._seed = seed
         self._content = hashlib.sha256()
+        self._operations = hashlib.sha256()
+        self.has_passages = self.has_steps = False
+        """Whether any request in the logs has them."""
+        self.oversized = 0
+        """How many of the picked requests have a trace that is too large to be put together."""
         self.requests = 0
         self.unknown_words: dict[str, str] = {}
         """By the name of a signal, a word in it that is not known to be good or bad."""
@@ -77,15 +88,22 @@ class Spool:
         return self._content.hexdigest()[:32]
 
     def load(self, entries: Iterable[LogEntry]) -> None:
-        numbered = enumerate(entries)
-        while batch := list(islice(numbered, 200)):
+        entries, numbers = iter(entries), count()
+        while batch := list(islice(entries, 200)):
             requests, bodies, signals = [], [], []
-            for number, entry in batch:
+            for entry in batch:
                 body = orjson.dumps(entry)
+                if isinstance(entry, Operation):
+                    self._add_operation(entry, body)
+                    continue
+                number = next(numbers)
                 self._content.update(body)
                 if isinstance(entry, Signal):
                     signals.append(self._signal(None, entry))
                     continue
+                if isinstance(entry, DetailedExchange):
+                    self.has_passages |= entry.passages is not None
+                    self.has_steps |= bool(entry.trajectory)
                 signals += [self._signal(number, signal) for signal in entry.signals]
                 bodies.append((number, body))
                 requests.append(self._request(number, entry))
@@ -94,6 +112,15 @@ class Spool:
             self._db.executemany("INSERT INTO signals VALUES (?, ?, ?, ?, ?, ?)", filter(None, signals))
         self._db.executescript(_JOIN)
         (self.requests,) = self._db.execute("SELECT count(*) FROM requests").fetchone()
+        if self.has_passages or self.has_steps:
+            self._content.update(self._operations.digest())
+            self._db.execute("CREATE INDEX operations_by_trace ON operations (trace)")
+
+    def _add_operation(self, operation: Operation, body: bytes) -> None:
+        self._operations.update(body)
+        self.has_passages |= operation.passages is not None
+        self.has_steps |= operation.has_steps
+        self._db.execute("INSERT INTO operations VALUES (?, ?)", (operation.trace, body))
 
     def _request(self, number: int, exchange: Exchange) -> tuple[Any, ...]:
         asker = exchange.session or exchange.customer or None
@@ -149,16 +176,36 @@ class Spool:
         """Each pick is a request's number, a reason and its detail."""
         self._db.executemany("INSERT INTO picks VALUES (?, ?, ?)", picks)
 
-    def exchanges(self) -> Iterator[tuple[int, Exchange]]:
+    def exchanges(self) -> Iterator[tuple[int, DetailedExchange]]:
         for number, body in self._db.execute("SELECT number, body FROM requests JOIN bodies USING (number)"):
-            yield number, _exchange(body)
+            yield number, self._exchange(body)[0]
 
-    def picks(self) -> Iterator[tuple[int, Exchange, list[tuple[str, str]]]]:
+    def picks(self) -> Iterator[tuple[int, DetailedExchange, list[tuple[str, str]]]]:
         """Each picked request, with each reason and its detail."""
         rows = self._db.execute("SELECT DISTINCT request, reason, detail FROM picks ORDER BY 1, 2, 3")
         for number, group in groupby(rows, key=lambda row: row[0]):
             (body,) = self._db.execute("SELECT body FROM bodies WHERE number = ?", (number,)).fetchone()
-            yield number, _exchange(body), [row[1:] for row in group]
+            exchange, is_whole = self._exchange(body)
+            self.oversized += not is_whole
+            yield number, exchange, [row[1:] for row in group]
+
+    def _exchange(self, body: bytes) -> tuple[DetailedExchange, bool]:
+        """A request with what its trace retrieved and did, and whether that trace is within the limit."""
+        exchange = DetailedExchange(**orjson.loads(body) | {"signals": []})
+        if not (exchange.trace and (self.has_passages or self.has_steps)):
+            return exchange, True
+        reported, size = [], 0
+        query = "SELECT body FROM operations WHERE trace = ? ORDER BY rowid"
+        for (row,) in self._db.execute(query, (exchange.trace,)):
+            if (size := size + len(row)) > MOST_TRACE_BYTES:
+                return exchange, False
+            reported.append(Operation(**orjson.loads(row)))
+        operations = distinct(reported)
+        exchange.passages = assembly.passages(operations)
+        # Only in a log that records tool calls does a trace without one show that none was made.
+        if self.has_steps:
+            exchange.trajectory = assembly.trajectory(operations, exchange.output or "")
+        return exchange, True
 
     def add_candidate(self, number: int, candidate: CandidateCase) -> None:
         row = (candidate.id, number, candidate.drawn, orjson.dumps(candidate))
@@ -172,7 +219,3 @@ class Spool:
         )
         for _, group in groupby(rows, key=lambda row: row[0]):
             yield (CandidateCase(**orjson.loads(row[1])) for row in group)
-
-
-def _exchange(body: bytes) -> Exchange:
-    return Exchange(**orjson.loads(body) | {"signals": []})

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias
+
+from jurat.formats.traces import assembly
+from jurat.formats.traces.operations import Operation, distinct
+from jurat.records import Passage
 
 SignalKind: TypeAlias = Literal["feedback", "score", "check", "retry", "error"]
 
@@ -42,7 +46,35 @@ class Exchange:
     signals: list[Signal] = field(default_factory=list)
 
 
-LogEntry: TypeAlias = Exchange | Signal
+@dataclass(slots=True)
+class DetailedExchange(Exchange):
+    """An exchange with what was retrieved and done on the way to its answer, where the log says."""
+
+    passages: list[Passage] | None = None
+    trajectory: list[dict[str, Any]] = field(default_factory=list)
+
+
+LogEntry: TypeAlias = Exchange | Signal | Operation
+
+
+def with_details(
+    exchange: Exchange, passages: list[Passage] | None, trajectory: list[dict[str, Any]]
+) -> Exchange:
+    """The exchange as it is, where there are no passages and no trajectory."""
+    if passages is None and not trajectory:
+        return exchange
+    own = {part.name: getattr(exchange, part.name) for part in fields(Exchange)}
+    return DetailedExchange(**own, passages=passages, trajectory=trajectory)
+
+
+def with_operation(exchange: Exchange, signals: Iterable[Signal], operation: Operation) -> list[LogEntry]:
+    """The entries of one span, observation or run. One with no trace is all that is known of its request."""
+    if operation.trace:
+        return [*with_signals(exchange, signals), operation]
+    if operation.has_steps:
+        trajectory = assembly.trajectory(distinct([operation]), exchange.output or "")
+        exchange = with_details(exchange, None, trajectory)
+    return with_signals(exchange, signals)
 
 
 def with_signals(exchange: Exchange, signals: Iterable[Signal]) -> list[LogEntry]:

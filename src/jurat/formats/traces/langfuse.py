@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from jurat.formats.chats import request_context, request_messages, response_text
+from jurat.formats.chats import latest_steps, request_context, request_messages, response_text, response_turns
 from jurat.formats.rows import fold
 from jurat.formats.shapes import mappings, text_at, text_of
-from jurat.formats.traces.entries import Exchange, LogEntry, Signal, with_signals
+from jurat.formats.traces.entries import Exchange, LogEntry, Signal, with_operation
+from jurat.formats.traces.operations import Operation, OperationKind, logged_passages
 from jurat.formats.traces.times import epoch_seconds
 
 NAME = "Langfuse"
 _NOT_REQUESTS = ("TOOL", "RETRIEVER", "EMBEDDING", "EVALUATOR", "GUARDRAIL", "EVENT")
+_KINDS: dict[str, OperationKind] = {"GENERATION": "model", "TOOL": "tool", "RETRIEVER": "retrieval"}
 
 
 def recognises(keys: frozenset[str]) -> bool:
@@ -48,7 +50,31 @@ def entries(record: dict[str, Any]) -> Iterator[LogEntry]:
         context=request_context(fields.get("input")),
     )
     error = Signal("error", "error", text_of(fields.get("statusmessage"), "the observation failed"))
-    yield from with_signals(exchange, [error] if fields.get("level") == "ERROR" else [])
+    errors = [error] if fields.get("level") == "ERROR" else []
+    yield from with_operation(exchange, errors, _operation(fields, exchange, error.value if errors else ""))
+
+
+def _operation(fields: dict[str, Any], exchange: Exchange, error: str) -> Operation:
+    """The output of a trace, or of its root, may be an agent's final state with all its messages."""
+    operation = Operation(
+        _KINDS.get(text_of(fields.get("type")), "agent" if exchange.depth < 2 else "other"),
+        exchange.id,
+        text_of(fields.get("parentobservationid"), fields.get("traceid")),
+        exchange.trace,
+        exchange.time,
+        epoch_seconds(fields.get("endtime")),
+        name=text_of(fields.get("name"), "tool"),
+        error=error,
+    )
+    given, output = fields.get("input"), fields.get("output")
+    if operation.kind == "tool":
+        operation.arguments = text_of(given) or None
+        operation.set_result(output)
+    elif operation.kind == "retrieval":
+        operation.passages = logged_passages(output)
+    elif operation.kind != "other":
+        operation.earlier, operation.said = latest_steps(given), response_turns(output)
+    return operation
 
 
 def _depth(fields: dict[str, Any]) -> int:

@@ -6,15 +6,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from jurat.formats.chats import request_context, request_messages, response_text
+from jurat.formats.chats import latest_steps, request_context, request_messages, response_text, response_turns
 from jurat.formats.files.json_file import decoded
 from jurat.formats.paths import pick
 from jurat.formats.shapes import mapping, mappings, text_at, text_of
-from jurat.formats.traces.entries import Exchange, LogEntry, Signal, SignalKind, with_signals
+from jurat.formats.traces.entries import Exchange, LogEntry, Signal, SignalKind, with_operation
+from jurat.formats.traces.operations import Operation, OperationKind, logged_passages
 from jurat.formats.traces.times import epoch_seconds
 
 NAME = "LangSmith"
 _FROM_PEOPLE = re.compile("user|thumb|feedback|rating|human", re.IGNORECASE)
+_KINDS: dict[str, OperationKind] = {"llm": "model", "tool": "tool", "retriever": "retrieval"}
 
 
 def recognises(keys: frozenset[str]) -> bool:
@@ -58,4 +60,35 @@ def _run(run: dict[str, Any]) -> list[LogEntry]:
         mean = pick(stats, "avg")
         values = list(mapping(pick(stats, "values"))) if mean is None else [mean]
         signals += [Signal(source, name, value) for value in values]
-    return with_signals(exchange, signals)
+    operation = _operation(run, exchange.trace, text_at(run, "parent_run_id"))
+    return [*with_operation(exchange, signals, operation), *_children(run, exchange.trace)]
+
+
+def _children(run: dict[str, Any], trace: str) -> Iterator[Operation]:
+    """A run that was read with `load_child_runs` holds those below it."""
+    for child in mappings(decoded(run.get("child_runs"))) if trace else ():
+        yield _operation(child, trace, text_at(run, "id"))
+        yield from _children(child, trace)
+
+
+def _operation(run: dict[str, Any], trace: str, parent: str) -> Operation:
+    """The output of the root may be an agent's final state with all its messages."""
+    operation = Operation(
+        _KINDS.get(text_at(run, "run_type"), "other" if parent else "agent"),
+        text_at(run, "id"),
+        parent,
+        trace,
+        epoch_seconds(run.get("start_time")),
+        epoch_seconds(run.get("end_time")),
+        name=text_of(run.get("name"), "tool"),
+        error=text_at(run, "error").partition("\n")[0],
+    )
+    given, output = decoded(run.get("inputs")), decoded(run.get("outputs"))
+    if operation.kind == "tool":
+        operation.arguments = text_of(given) or None
+        operation.set_result(mapping(output).get("output", output))
+    elif operation.kind == "retrieval":
+        operation.passages = logged_passages(output)
+    elif operation.kind != "other":
+        operation.earlier, operation.said = latest_steps(given), response_turns(output)
+    return operation

@@ -8,13 +8,29 @@ from typing import Any
 
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import NO_VALUE, VERDICTS, names_in, word
-from jurat.formats.chats import last_user_text, request_context, request_messages, response_text
+from jurat.formats.chats import (
+    last_user_text,
+    latest_steps,
+    request_context,
+    request_messages,
+    response_text,
+    response_turns,
+)
 from jurat.formats.files.json_file import decoded
 from jurat.formats.paths import pick
 from jurat.formats.rows import fold
 from jurat.formats.shapes import text_of
-from jurat.formats.traces.entries import Exchange, LogEntry, Signal, SignalKind, with_signals
+from jurat.formats.traces import assembly
+from jurat.formats.traces.entries import Exchange, LogEntry, Signal, SignalKind, with_details, with_signals
+from jurat.formats.traces.operations import Operation
 from jurat.formats.traces.times import epoch_seconds
+from jurat.formats.trajectories import (
+    Malformed,
+    after_the_input,
+    read_messages,
+    read_passages,
+    read_tool_calls,
+)
 
 FIELDS = {
     "id": ("id", "request_id", "trace_id"),
@@ -22,6 +38,9 @@ FIELDS = {
     "messages": ("messages",),
     "output": ("output", "answer", "response", "completion"),
     "context": ("context",),
+    "passages": ("passages", "retrieved", "retrieved_contexts", "retrieved_documents"),
+    "trajectory": ("trajectory",),
+    "tool_calls": ("tool_calls",),
     "slice": ("slice",),
     "time": ("time", "timestamp", "ts", "created_at", "date"),
     "customer": ("customer", "customer_id", "tenant", "tenant_id", "user_id", "user"),
@@ -37,6 +56,7 @@ FIELDS = {
 }
 """Each field, and the columns that it is read from when `--column` does not name one."""
 
+_LISTS = ("passages", "trajectory", "tool_calls")
 _RATINGS: tuple[SignalKind, ...] = ("feedback", "score", "check")
 _VALUE_KEYS = ("value", "score", "rating", "thumbs", "passed", "pass", "label")
 
@@ -52,12 +72,18 @@ class PlainLog:
         self.found: dict[str, str] = {}
         self.header: dict[str, None] = {}
         self.unreadable_times = 0
+        self.malformed = 0
+        """How many rows have passages or steps that cannot be read."""
+        self.first_malformed = ""
         self._columns_of = lru_cache(maxsize=1000)(self._match_columns)
 
     def entries(self, cells: dict[str, Any]) -> list[LogEntry]:
         values = {}
         for name, column in self._columns_of(tuple(cells)):
             value = cells[column] if column in cells else pick(cells, column)
+            # A column of such a name may also hold a count, or a yes or no.
+            if name in _LISTS and not (isinstance(value := decoded(value), list) or name in self.columns):
+                continue
             if value is not None:
                 self.found.setdefault(name, column)
                 if value != "":
@@ -80,7 +106,25 @@ class PlainLog:
             slices=names_in(values["slice"]) if "slice" in values else [],
             finish_reason=values.get("finish_reason") or pick(output, "choices.0.finish_reason"),
         )
-        return with_signals(exchange, self._signals(values))
+        return with_signals(self._with_details(exchange, values), self._signals(values))
+
+    def _with_details(self, exchange: Exchange, values: Mapping[str, Any]) -> Exchange:
+        passages, trajectory = None, []
+        try:
+            passages = list(read_passages(values["passages"]) or ()) if "passages" in values else None
+        except Malformed as error:
+            self._note(error, "passages", "context")
+        try:
+            trajectory = _trajectory(exchange, values)
+        except Malformed as error:
+            self._note(error, "trajectory" if "trajectory" in values else "tool_calls", "messages")
+        return with_details(exchange, passages, trajectory)
+
+    def _note(self, error: Malformed, name: str, called: str) -> None:
+        """The reader's message starts with what it has `called` the field. The log's own name replaces it."""
+        place = str(error).partition(" ")[0].replace(called, name, 1).replace(name, self.found[name], 1)
+        self.malformed += 1
+        self.first_malformed = self.first_malformed or place
 
     def _match_columns(self, keys: tuple[str, ...]) -> list[tuple[str, str]]:
         """Each field with the column that holds it, in a row with these keys."""
@@ -107,6 +151,29 @@ class PlainLog:
                 yield Signal("retry", self.found[name], values[name])
         if "error" in values and _says_yes(values["error"]):
             yield Signal("error", "error", pick(values["error"], "message") or values["error"])
+
+
+def _trajectory(exchange: Exchange, values: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """From a column of its own, or else from the tool calls in the request and the response."""
+    answer = exchange.output or ""
+    if values.get("trajectory"):
+        return [
+            dict(turn) for turn in after_the_input(read_messages(values["trajectory"]), exchange.messages)
+        ]
+    if "trajectory" in values or "tool_calls" in values:
+        calls = read_tool_calls(values.get("tool_calls"))
+        return assembly.trajectory(
+            [Operation("model"), *(Operation("tool", name=c.name, arguments=c.arguments) for c in calls)],
+            answer,
+        )
+    asked, output = values.get("messages", values.get("input")), values.get("output")
+    # Every shape of a tool call has one of these words in it, and most rows need not be read again.
+    if "tool" not in (whole := repr((asked, output))) and "_call" not in whole:
+        return []
+    # Text that the system wrote is never unwrapped, even where it spells a message.
+    said = response_turns(output) if isinstance(output, dict | list) else []
+    call = Operation("model", earlier=latest_steps(asked), said=said)
+    return assembly.trajectory([call], answer) if call.has_steps else []
 
 
 def _says_yes(value: Any) -> bool:

@@ -86,6 +86,12 @@ class LogReader:
     def warnings(self) -> Iterator[str]:
         if self.broken:
             yield f"Unreadable lines were passed over: {self.broken:,}. The first is {self._first_broken}"
+        if self.plain.malformed:
+            yield (
+                f"Passages or steps that cannot be read were left out: {self.plain.malformed:,}. The first "
+                f"is {self.plain.first_malformed}. Log passages as texts or as objects with an `id` and a "
+                "`text`, messages with a `role`, and tool calls with a `name`."
+            )
         if self.plain.unreadable_times:
             yield (
                 f"The column {self.plain.found['time']!r} holds times that cannot be read for sure "

@@ -1,0 +1,308 @@
+"""One span in the OpenTelemetry GenAI or OpenInference conventions, from a file or from a running system."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from jurat.formats import chats
+from jurat.formats.files.json_file import decoded
+from jurat.formats.paths import pick
+from jurat.formats.rows import cell_text
+from jurat.formats.shapes import mapping, mappings, text_at, text_of
+from jurat.formats.traces.operations import Operation, OperationKind, logged_passages
+from jurat.formats.traces.times import epoch_seconds
+from jurat.records import Passage
+
+_KINDS: dict[str, OperationKind] = {
+    **dict.fromkeys(("llm", "chat", "text_completion", "generate_content", "completion"), "model"),
+    **dict.fromkeys(("agent", "invoke_agent"), "agent"),
+    **dict.fromkeys(("tool", "execute_tool"), "tool"),
+    **dict.fromkeys(("retriever", "retrieval"), "retrieval"),
+    "reranker": "rerank",
+}
+_MODEL_PREFIXES = ("gen_ai.usage.", "gen_ai.completion", "gen_ai.output.messages", "llm.output_messages")
+_KEPT_WHOLE = (
+    "value",
+    "input.value",
+    "output.value",
+    "gen_ai.tool.call.arguments",
+    "gen_ai.tool.call.result",
+)
+_HIDDEN = "__REDACTED__"
+"""What OpenInference puts in place of content that it is told to hide."""
+
+_INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
+_OUTPUT_TOKENS = (
+    "gen_ai.usage.output_tokens",
+    "gen_ai.usage.completion_tokens",
+    "llm.token_count.completion",
+)
+_CACHE_READ_TOKENS = (
+    *("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
+    "llm.token_count.prompt_details.cache_read",
+)
+_CACHE_WRITE_TOKENS = (
+    *("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens"),
+    "llm.token_count.prompt_details.cache_write",
+)
+_COSTS = ("llm.cost.total", "gen_ai.usage.cost", "gen_ai.cost.total_cost", "operation.cost")
+_FINISH_REASONS = (
+    *("gen_ai.response.finish_reasons", "llm.finish_reason"),
+    *("gen_ai.completion.0.finish_reason", "gen_ai.completion.finish_reason"),
+)
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "input.value", "traceloop.entity.input")
+_RESULTS = ("gen_ai.tool.call.result", "tool_response", "output.value", "traceloop.entity.output")
+
+
+class Span:
+    """Reads a span in OTLP's JSON, in that of the Python SDK, or as a row of attributes."""
+
+    def __init__(self, record: dict[str, Any]) -> None:
+        self.record = record
+        if "attributes" in record:
+            self.attributes = flat_attributes(record["attributes"])
+        else:
+            self.attributes = flat_attributes({k.removeprefix("attributes."): v for k, v in record.items()})
+        self.evaluations: list[dict[str, Any]] = []
+        """The attributes of each `gen_ai.evaluation.result` event."""
+        self._event_turns: list[dict[str, Any]] = []
+        for event in mappings(record, "events"):
+            self._read_event(event)
+        found = self.attributes
+        self.kind = text_of(
+            found.get("openinference.span.kind"), record.get("span_kind"), found.get("gen_ai.operation.name")
+        )
+        self.id = text_at(record, "spanId", "span_id", "context.span_id")
+        self.parent = text_at(record, "parentSpanId", "parent_span_id", "parent_id")
+        self.trace = text_at(record, "traceId", "trace_id", "context.trace_id")
+        self.start = epoch_seconds(text_at(record, "startTimeUnixNano", "start_time", "timeUnixNano"))
+
+    def _read_event(self, event: dict[str, Any]) -> None:
+        fields = flat_attributes(event.get("attributes"))
+        name = text_of(event.get("eventName"), fields.get("event.name"), event.get("name"))
+        body = mapping(decoded(untyped(event.get("body"))))
+        if name == "gen_ai.evaluation.result":
+            self.evaluations.append(fields)
+        elif name == "gen_ai.choice":
+            choice = body or fields.get("message") or fields.get("content")
+            self.attributes.setdefault("gen_ai.completion", choice)
+        elif name.startswith("gen_ai.") and name.endswith(".message"):
+            self._event_turns.append({"role": name.split(".")[1], "content": fields.get("content"), **body})
+        else:
+            self.attributes = fields | self.attributes
+
+    @property
+    def error(self) -> str:
+        """Why it failed, or nothing if it did not."""
+        record, kind = self.record, self.attributes.get("error.type")
+        status = text_at(record, "status.code", "status.status_code", "status_code")
+        if status not in ("2", "ERROR", "STATUS_CODE_ERROR") and not kind:
+            return ""
+        return (
+            text_of(pick(record, "status.message"), record.get("status_message"), kind) or "the span failed"
+        )
+
+    def request(self) -> list[dict[str, Any]]:
+        """What was asked, up to the last user turn."""
+        found = self.attributes
+        chat = (nested(found, "gen_ai.input.messages"), _messages(found, "llm.input_messages"))
+        prompts = (nested(found, "gen_ai.prompt"), found.get("input.value"), found.get("input"))
+        for logged in (*chat, self._event_turns, *prompts):
+            if messages := chats.request_messages(logged):
+                system = chats.content_text(decoded(found.get("gen_ai.system_instructions")))
+                return [{"role": "system", "content": system}] * bool(system) + messages
+        return []
+
+    def answer(self) -> str | None:
+        found = self.attributes
+        for logged in (
+            nested(found, "gen_ai.output.messages"),
+            chats.logged_messages(_messages(found, "llm.output_messages")),
+            nested(found, "gen_ai.completion"),
+            found.get("output.value"),
+        ):
+            if logged:
+                return chats.response_text(logged)
+        return None
+
+    def operation(self) -> Operation:
+        """The span as one part of the work behind a request."""
+        operation = Operation(
+            self._operation_kind(),
+            self.id,
+            self.parent,
+            self.trace,
+            self.start,
+            epoch_seconds(text_at(self.record, "endTimeUnixNano", "end_time")),
+            text_at(self.record, "scope.name"),
+            error=self.error,
+        )
+        if operation.kind in ("model", "agent"):
+            self._read_model(operation)
+        elif operation.kind == "tool":
+            self._read_tool(operation)
+        elif operation.kind == "retrieval":
+            operation.passages = self._retrieved()
+        elif operation.kind == "rerank":
+            operation.passages = self._documents("reranker.output_documents")
+            operation.candidates = self._documents("reranker.input_documents")
+        return operation
+
+    def _operation_kind(self) -> OperationKind:
+        if kind := self.kind or text_of(self._first("llm.request.type", "traceloop.span.kind")):
+            return _KINDS.get(kind.lower(), "other")
+        if "gen_ai.tool.name" in self.attributes:
+            return "tool"
+        return "model" if any(key.startswith(_MODEL_PREFIXES) for key in self.attributes) else "other"
+
+    def _read_model(self, operation: Operation) -> None:
+        found, first = self.attributes, self._first
+        operation.name = text_of(first("gen_ai.response.model", "llm.model_name", "gen_ai.request.model"))
+        operation.call_id = text_of(first("gen_ai.response.id"))
+        operation.provider = text_of(
+            first("gen_ai.provider.name", "llm.provider", "gen_ai.system", "llm.system")
+        )
+        operation.host = text_of(first("server.address"))
+        operation.earlier = chats.latest_steps(
+            nested(found, "gen_ai.input.messages")
+            or _messages(found, "llm.input_messages")
+            or [{"tool_call_id": turn.get("id"), **turn} for turn in self._event_turns]
+            or _indexed_messages(found, "gen_ai.prompt")
+        )
+        operation.said = (
+            chats.response_turns(nested(found, "gen_ai.output.messages"))
+            or chats.response_turns(_messages(found, "llm.output_messages"))
+            or chats.response_turns(_indexed_messages(found, "gen_ai.completion"))
+            or chats.response_turns(found.get("output.value"))
+        )
+        operation.wants_tools = "tool" in text_at(found, *_FINISH_REASONS).lower()
+        operation.input_tokens = self._count(_INPUT_TOKENS)
+        operation.output_tokens = self._count(_OUTPUT_TOKENS)
+        operation.cache_read_tokens = self._count(_CACHE_READ_TOKENS) or 0
+        operation.cache_write_tokens = self._count(_CACHE_WRITE_TOKENS) or 0
+        operation.cost = _number(first(*_COSTS))
+        parts = _number(first("llm.cost.prompt")), _number(first("llm.cost.completion"))
+        if operation.cost is None and parts[0] is not None and parts[1] is not None:
+            operation.cost = parts[0] + parts[1]
+
+    def _read_tool(self, operation: Operation) -> None:
+        name = text_of(self._first("gen_ai.tool.name", "tool.name", "traceloop.entity.name"))
+        span_name = text_at(self.record, "name")
+        operation.name = name or span_name.removeprefix("execute_tool ") or "tool"
+        operation.is_handoff = span_name.startswith("handoff") and name in ("", span_name)
+        operation.call_id = text_of(self._first("gen_ai.tool.call.id", "tool_call.id", "tool.id"))
+        # A handoff's input and output are the names of two agents, which the model neither sent nor heard.
+        if not operation.is_handoff:
+            operation.arguments = text_of(self._first(*_ARGUMENTS)) or None
+            operation.set_result(self._first(*_RESULTS))
+
+    def _retrieved(self) -> list[Passage] | None:
+        """An empty list leaves no attribute in OpenInference. In GenAI, no attribute means no capture."""
+        found = self.attributes
+        if "gen_ai.retrieval.documents" in found:
+            return logged_passages(found["gen_ai.retrieval.documents"])
+        if nested(found, "retrieval.documents"):
+            return self._documents("retrieval.documents")
+        if "output.value" in found:
+            return logged_passages(found["output.value"])
+        return [] if self.kind == "RETRIEVER" else None
+
+    def _documents(self, name: str) -> list[Passage] | None:
+        documents = []
+        for item in mappings(nested(self.attributes, name)):
+            own = {key.removeprefix("document."): value for key, value in flat_attributes(item).items()}
+            own = {key: value for key, value in own.items() if value != _HIDDEN}
+            documents.append({**own, "metadata": decoded(own.get("metadata"))})
+        return logged_passages(documents) if documents else None
+
+    def _first(self, *names: str) -> Any:
+        return next(
+            (value for name in names if (value := self.attributes.get(name)) not in (None, _HIDDEN)), None
+        )
+
+    def _count(self, names: tuple[str, ...]) -> int | None:
+        number = _number(self._first(*names))
+        return None if number is None or number >= 2**53 else round(number)
+
+
+def _number(value: Any) -> float | None:
+    """OTLP writes whole numbers as text."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) and number >= 0 else None
+
+
+def _indexed_messages(found: Mapping[str, Any], name: str) -> Any:
+    """The older conventions flatten a message's tool calls too, and leave the role out of a completion."""
+    logged = nested(found, name)
+    if not isinstance(logged, list | dict):
+        return None
+    messages = []
+    for item in mappings(logged if isinstance(logged, list) else [logged]):
+        message = mapping(decoded(item.get("message"))) or item
+        called = {key: message.get(f"function_call.{key}") for key in ("name", "arguments")}
+        calls = nested(message, "tool_calls") or [called] * bool(called["name"])
+        messages.append({"role": "assistant", **message, "tool_calls": calls})
+    return messages
+
+
+def _messages(found: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
+    """OpenInference wraps each message, part and tool call in a key of its own."""
+    messages = []
+    for item in mappings(nested(found, name)):
+        flat = flat_attributes(item)
+        parts = [flat_attributes(part) for part in mappings(nested(flat, "message.contents"))]
+        calls = [flat_attributes(call) for call in mappings(nested(flat, "message.tool_calls"))]
+        messages.append(
+            {
+                "role": flat.get("message.role"),
+                "content": flat.get("message.content")
+                or [part.get("message_content.text") for part in parts],
+                "tool_calls": [{key.removeprefix("tool_call."): v for key, v in c.items()} for c in calls],
+                "tool_call_id": flat.get("message.tool_call_id"),
+            }
+        )
+    return messages
+
+
+def flat_attributes(given: Any) -> dict[str, Any]:
+    """Dotted names to values, from OTLP's list of typed values or from nested objects."""
+    given = decoded(given)
+    if isinstance(given, list):
+        return {cell_text(item.get("key")): untyped(item.get("value")) for item in mappings(given)}
+    flat: dict[str, Any] = {}
+    for key, value in mapping(given).items():
+        if isinstance(value, dict) and key not in _KEPT_WHOLE:
+            flat |= {f"{key}.{inner}": item for inner, item in flat_attributes(value).items()}
+        elif value not in (None, ""):
+            flat[key] = value
+    return flat
+
+
+def untyped(value: Any) -> Any:
+    if not isinstance(value, dict) or len(value) != 1:
+        return value
+    ((kind, inner),) = value.items()
+    if kind == "arrayValue":
+        return [untyped(item) for item in mappings(inner, "values")]
+    if kind == "kvlistValue":
+        return flat_attributes(mappings(inner, "values"))
+    return inner if kind.endswith("Value") else value
+
+
+def nested(found: Mapping[str, Any], name: str) -> Any:
+    """An attribute, or the list that was flattened into `name.0.key`, `name.1.key` and so on."""
+    if name in found:
+        return decoded(found[name])
+    items: dict[int, dict[str, Any]] = {}
+    prefix = f"{name}."
+    for key, value in found.items():
+        if key.startswith(prefix):
+            number, _, rest = key.removeprefix(prefix).partition(".")
+            if number.isdecimal() and len(number) < 9:
+                items.setdefault(int(number), {})[rest] = value
+    return [items[number] for number in sorted(items)] or None
