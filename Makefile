@@ -37,5 +37,5 @@ $(BIN)/python:
 
 # Every extra in one pass of pip, for CI.
 .venv/all: pyproject.toml | $(BIN)/python
-	$(PIP) --no-compile "$(TORCH)" --editable ".[dev,parquet,local,ray]"
+	$(PIP) --no-compile "$(TORCH)" --editable ".[dev,parquet,local,ray,otel,frameworks]"
 	@touch $@ .venv/dev .venv/local

@@ -15,15 +15,19 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from functools import cached_property, partial, reduce
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from jurat.errors import InputError, RunStopped, UserCodeFailed
 from jurat.records import digest
 from jurat.side_loop import abandon_side_loop, side_loop
 
+Scope: TypeAlias = Callable[[], AbstractContextManager[object]]
+THREAD_NAME = "jurat"
+"""Of the threads on which sync functions run."""
 _SHORTEST_BLOCK = 5.0
 """The side loop counts as blocked only after this many seconds, which a busy machine does not explain."""
 
@@ -98,8 +102,13 @@ class UserFunction:
         """Call with those of `named` that it asks for. A first parameter of another name gets `first`."""
         return (await self.timed_call(first, named, timeout))[0]
 
-    async def timed_call(self, first: Any, named: Mapping[str, Any], timeout: float) -> tuple[Any, float]:
-        """Like `call`, with the seconds that it took, not counting any wait for a thread or a loop."""
+    async def timed_call(
+        self, first: Any, named: Mapping[str, Any], timeout: float, scope: Scope | None = None
+    ) -> tuple[Any, float]:
+        """Like `call`, with the seconds that it took, not counting any wait for a thread or a loop.
+
+        `scope` is entered around the function, on the thread or in the task that runs it.
+        """
         args, kwargs = [], {}
         for i, parameter in enumerate(self.parameters):
             if parameter.name in named or i == 0:
@@ -109,9 +118,12 @@ class UserFunction:
                 else:
                     kwargs[parameter.name] = value
         job = partial(self.function, *args, **kwargs)
+        if scope:
+            job = partial(_await_within if self._is_async else _run_within, scope, job)
         result = await (_call_async if self._is_async else _call_sync)(job, timeout)
         if result and inspect.isawaitable(pending := result.value):
-            before, result = result.seconds, await _call_async(lambda: pending, timeout)
+            rest = partial(_await_within, scope or contextlib.nullcontext, lambda: pending)
+            before, result = result.seconds, await _call_async(rest, timeout)
             result = result and result._replace(seconds=before + result.seconds)
         if result is None:
             raise UserCodeFailed(f"{self.name} did not return within {timeout:g} s")
@@ -124,6 +136,16 @@ class UserFunction:
 
 def _imported(path: str) -> UserFunction:
     return UserFunction.load(path, None)
+
+
+def _run_within(scope: Scope, job: Callable[[], Any]) -> Any:
+    with scope():
+        return job()
+
+
+async def _await_within(scope: Scope, job: Callable[[], Awaitable[Any]]) -> Any:
+    with scope():
+        return await job()
 
 
 class _CallResult(NamedTuple):
@@ -251,7 +273,7 @@ def in_thread(job: Callable[[], Any]) -> asyncio.Future[Any]:
     future: Future[Any] = Future()
     _jobs.put((job, future))
     if not _idle.acquire(blocking=False):
-        threading.Thread(target=_serve_jobs, daemon=True).start()
+        threading.Thread(target=_serve_jobs, name=THREAD_NAME, daemon=True).start()
     return asyncio.wrap_future(future)
 
 

@@ -20,7 +20,7 @@ from jurat.models.request import Model, Request
 from jurat.models.secrets import expand, public_url
 from jurat.models.systems.command import CommandModel
 from jurat.models.systems.config import SystemConfig
-from jurat.models.systems.function import FunctionModel
+from jurat.models.systems.function import FunctionModel, is_traced
 from jurat.models.systems.recorded import RecordedModel
 from jurat.records import Reply
 
@@ -37,6 +37,10 @@ def check_ready(configs: Iterable[ModelConfig]) -> None:
             expand(json.dumps([find_credentials(config).address, config.headers]))
         elif isinstance(config, SystemConfig) and config.http:
             expand(json.dumps([config.http.url, config.http.headers, config.http.body]))
+        elif is_traced(config):
+            from jurat.models.systems.traced import check_sdk
+
+            check_sdk(f"Reading the spans of {config.name}")
 
 
 class ModelPool:
@@ -83,7 +87,7 @@ class ModelPool:
             return local
         limiter = self._limiter(config)
         if config.python:
-            return FunctionModel(config, config.python, limiter)
+            return FunctionModel(config, limiter)
         if isinstance(config, SystemConfig) and config.command:
             return CommandModel(config, config.command, limiter)
         if isinstance(config, SystemConfig) and config.outputs:
@@ -131,5 +135,5 @@ def _interchangeable(a: ModelConfig, b: ModelConfig) -> bool:
     """Whether two configs of one signature, such as copies that crossed a network, can share a model."""
     plain = [name for name in ModelConfig.model_fields if name != "python"]
     same_code = a.python is None or b.python is None or a.python.function == b.python.function
-    same_http = getattr(a, "http", None) == getattr(b, "http", None)
-    return same_code and same_http and all(getattr(a, name) == getattr(b, name) for name in plain)
+    same_source = getattr(a, "http", None) == getattr(b, "http", None) and is_traced(a) == is_traced(b)
+    return same_code and same_source and all(getattr(a, name) == getattr(b, name) for name in plain)

@@ -5,13 +5,25 @@ from __future__ import annotations
 import time
 from functools import lru_cache
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from jurat.models.config import ModelConfig, Price
-from jurat.models.providers.registry import PROVIDERS
+from jurat.models.providers.registry import PROVIDERS, family_of
 from jurat.records import Reply
 
 # Only their makers serve these, so a gateway in front of one is paid for at the maker's price.
 _CLOSED_MODELS = ("gpt-3", "gpt-4", "gpt-5", "gpt-6", "o1", "o3", "o4", "claude-", "gemini-")
+_MAKERS = {"claude": "anthropic", "gemini": "google", "gpt": "openai"}
+# Tracers' names for providers, where they are not the id of a price list.
+_TRACED_PROVIDERS = {
+    **dict.fromkeys(
+        ("gcp.gemini", "gcp.vertex_ai", "gcp.gen_ai", "gemini", "vertex_ai", "vertexai"), "google"
+    ),
+    **dict.fromkeys(("azure.ai.openai", "az.ai.openai"), "azure"),
+    **dict.fromkeys(("mistral_ai", "mistralai"), "mistral"),
+    **dict.fromkeys(("x_ai", "xai"), "x-ai"),
+    "aws.bedrock": "aws",
+}
 # Below this many input tokens no price list has a second tier, so cost is linear in the tokens.
 _FIRST_TIER = 30_000
 _PROBE = 1000
@@ -39,6 +51,18 @@ def price_list_for(config: ModelConfig) -> str | None:
     provider = PROVIDERS[config.provider or ""]
     official = provider.address in (None, config.address)
     return provider.price_list if official or config.model_name.startswith(_CLOSED_MODELS) else None
+
+
+def traced_price_list(provider: str, model: str, host: str) -> str | None:
+    """Like `price_list_for`, from what a span says. Any server with OpenAI's API is called `openai`."""
+    provider = _TRACED_PROVIDERS.get(provider.lower(), provider.lower())
+    if model.startswith(_CLOSED_MODELS) and provider in ("", "openai"):
+        return _MAKERS.get(family_of(model) or "")
+    known = PROVIDERS.get(provider)
+    if known and known.address and (host or provider == "openai"):
+        official = host == urlsplit(known.address).hostname
+        return known.price_list if official or model.startswith(_CLOSED_MODELS) else None
+    return known.price_list if known else provider or None
 
 
 def listed_cost(price_list: str, model: str, tokens: Tokens) -> float | None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Mapping
 from pathlib import Path
 from traceback import walk_tb
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jurat.errors import UserCodeFailed
 from jurat.models.config import ModelConfig
@@ -12,16 +14,49 @@ from jurat.models.limits.limiter import Limiter
 from jurat.models.request import Request, as_prompt
 from jurat.models.secrets import Scrubber
 from jurat.models.systems.replies import own_reply
-from jurat.records import Reply
-from jurat.usercode import UserFunction
+from jurat.records import Case, Reply
+
+if TYPE_CHECKING:
+    from jurat.formats.traces.operations import Operation
+
+
+class Returned(NamedTuple):
+    """What a function gave, how long it took, and with `otel` what its spans say that it did."""
+
+    value: Any
+    seconds: float
+    operations: list[Operation] | None = None
+
+    def reply(self, config: ModelConfig, case: Case | None, scrubber: Scrubber) -> Reply:
+        reply = own_reply(self.value, config, case, scrubber, self.seconds * 1000)
+        if not self.operations:
+            return reply
+        from jurat.models.systems.traced import completed
+
+        return completed(reply, self.operations, config, scrubber)
+
+
+def is_traced(config: ModelConfig) -> bool:
+    return bool(getattr(config, "otel", None))
+
+
+async def call_function(
+    config: ModelConfig, first: Any, named: Mapping[str, Any], timeout: float
+) -> Returned:
+    """Only a system with `otel` pays for importing the code that reads spans."""
+    assert config.python
+    if is_traced(config):
+        from jurat.models.systems.traced import traced_call
+
+        return Returned(*await traced_call(config.python, first, named, timeout))
+    return Returned(*await config.python.timed_call(first, named, timeout))
 
 
 class FunctionModel:
     """As a system, the function gets the case's variables by name. As a judge's model, it gets the prompt."""
 
-    def __init__(self, config: ModelConfig, function: UserFunction, limiter: Limiter) -> None:
+    def __init__(self, config: ModelConfig, limiter: Limiter) -> None:
         self._config = config
-        self._function = function
         self._limiter = limiter
         self._scrubber = Scrubber()
 
@@ -33,14 +68,14 @@ class FunctionModel:
         async with self._limiter.slots:
             await self._limiter.admit(len(str(first)))
             try:
-                value, seconds = await self._function.timed_call(first, variables, config.timeout)
+                returned = await call_function(config, first, variables, config.timeout)
             except UserCodeFailed as error:
                 raise UserCodeFailed(describe_failure(error, self._scrubber, config.root)) from None
-        if value is None and config.MAY_SAY_NOTHING:
-            value = ""
-        if value is None:
+        if returned.value is None and config.MAY_SAY_NOTHING:
+            returned = returned._replace(value="")
+        if returned.value is None:
             raise UserCodeFailed(f"{config.name} returned None. Return text, a JSON value or a Reply.")
-        reply = own_reply(value, config, request.case, self._scrubber, seconds * 1000)
+        reply = returned.reply(config, request.case, self._scrubber)
         self._limiter.settle(len(str(first)), reply)
         return reply
 

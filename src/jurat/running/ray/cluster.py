@@ -15,10 +15,11 @@ from jurat.errors import InputError, UserCodeFailed, missing_extra
 from jurat.metrics.base import Metric, MetricConfig, Subject
 from jurat.models.config import ModelConfig
 from jurat.models.request import Model, Request
+from jurat.models.systems.function import is_traced
 from jurat.records import Reply, Score
 from jurat.running.case_runner import CaseRunner
 from jurat.running.ray.worker import MissingDependency, Workload
-from jurat.usercode import UserFunction
+from jurat.usercode import Scope, UserFunction
 
 if TYPE_CHECKING:
     from jurat.running.ray.pool import WorkerPool
@@ -39,8 +40,7 @@ async def on_cluster(
     from jurat.running.ray.connection import connected, pack
     from jurat.running.ray.pool import WorkerPool
 
-    judges = [config for metric in runner.metrics for config in metric.models]
-    heavy = [config for config in (*runner.systems.values(), *judges) if config.heavy]
+    heavy = [config for config in runner.models if config.heavy]
     # A judge stays here, because its calls must pass the cache. Only the calls go to a worker.
     sent = {m.info.name: metric_configs[m.info.name] for m in runner.metrics if m.heavy and not m.models}
     workload = pack(Workload(heavy, sent), root)
@@ -69,9 +69,7 @@ class _ClusterModel:
         self._model = model
         self._indexes = {id(config): index for index, config in enumerate(heavy)}
         self._remote_configs = {
-            index: config.model_copy(
-                update={"python": _RemoteFunction(config.python, config.root, workers, index)}
-            )
+            index: _remote_config(config, _RemoteFunction(config.python, config.root, workers, index))
             for index, config in enumerate(heavy)
             if config.python
         }
@@ -89,6 +87,11 @@ class _ClusterModel:
         return await self._workers.until_done(attempt)
 
 
+def _remote_config(config: ModelConfig, function: UserFunction) -> ModelConfig:
+    """Spans are made on the worker, which reads them itself."""
+    return config.model_copy(update={"python": function, **({"otel": False} if is_traced(config) else {})})
+
+
 class _RemoteFunction(UserFunction):
     """Stands in for a function that runs on the workers."""
 
@@ -98,7 +101,9 @@ class _RemoteFunction(UserFunction):
         self._root = root
         self._index = index
 
-    async def timed_call(self, first: Any, named: Mapping[str, Any], timeout: float) -> tuple[Any, float]:
+    async def timed_call(
+        self, first: Any, named: Mapping[str, Any], timeout: float, scope: Scope | None = None
+    ) -> tuple[Any, float]:
         found: tuple[Any, float] | MissingDependency = await self._workers.call(
             "call", self._index, first, named, timeout
         )

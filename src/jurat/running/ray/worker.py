@@ -15,8 +15,7 @@ from jurat.models.config import ModelConfig
 from jurat.models.pool import ModelPool
 from jurat.models.request import Request
 from jurat.models.secrets import Scrubber
-from jurat.models.systems.function import describe_failure
-from jurat.models.systems.replies import own_reply
+from jurat.models.systems.function import call_function, describe_failure, is_traced
 from jurat.records import Case, Reply, Score
 from jurat.side_loop import using_side_loop
 
@@ -65,6 +64,10 @@ class Worker:
                 f"A worker of the cluster cannot load your code: {self._scrubber.message(str(error))}. Every "
                 "node needs the packages and variables that it uses. Hidden and ignored files are not sent."
             ) from None
+        if any(map(is_traced, self._workload.models)):
+            from jurat.models.systems.traced import check_sdk
+
+            check_sdk("Reading spans on a worker of the cluster")
         self._metrics: dict[str, Metric] = {
             name: config.build(name) for name, config in self._workload.metrics.items()
         }
@@ -82,10 +85,8 @@ class Worker:
     ) -> tuple[Reply | None, float] | MissingDependency:
         """The value goes back as a reply, without this machine's secrets, which the run cannot know."""
         config = self._workload.models[index]
-        function = config.python
-        assert function
         try:
-            value, seconds = await function.timed_call(first, named, timeout)
+            returned = await call_function(config, first, named, timeout)
         except UserCodeFailed as error:
             message = describe_failure(error, self._scrubber, Path.cwd())
             match error.__cause__:
@@ -96,10 +97,10 @@ class Worker:
                 case ModuleNotFoundError(name=str(name)) if "." not in name:
                     return MissingDependency("module", name, message)
             raise UserCodeFailed(message) from None
-        if value is None:
-            return None, seconds
+        if returned.value is None:
+            return None, returned.seconds
         case = Case(named["id"], "") if "id" in named else None
-        return own_reply(value, config, case, self._scrubber), seconds
+        return returned.reply(config, case, self._scrubber), returned.seconds
 
     async def score(self, name: str, subject: Subject) -> Sequence[Score]:
         return await self._metrics[name].score(subject, self._pool)
