@@ -116,3 +116,13 @@ def test_the_report_shows_the_blame_and_the_simulated_user(tmp_path):
     assert "lies in retrieval. Lost a relevant passage 7 Had a relevant passage, and answered worse 2" in page
     assert "the simulated user of new 30 0 $1.50" in page
     assert "Cost: new: simulated user: 30 calls, $1.50." in words(evaluation_text(full.evaluation))
+
+
+def test_systems_with_different_numbers_of_repeats_are_shown_at_the_smaller(jurat):
+    write("flaky", {"done": "equals"}, repeats=2)
+    jurat("run")
+    jurat("export", "--baseline", "old", "old.jsonl")
+    write("flaky", {"done": "equals"}, repeats=4, baseline="old.jsonl")
+    assert re.search(
+        r"pass\^2 \(passes every time\) is .*80.0% for old.jsonl.* 75.0% for new\.", jurat("run").out
+    )

@@ -307,7 +307,7 @@ def repeated_passes(evaluation: Evaluation) -> dict[str, dict[str, Repeats]]:
     """By pass/fail metric on which any repeats disagree, the repeats of every system that has some."""
     found: dict[str, dict[str, Repeats]] = {}
     for metric, system, summary in _own_summaries(evaluation):
-        if summary.repeats and summary.repeats.pass_all_k:
+        if summary.repeats and summary.repeats.pass_all_by_k:
             found.setdefault(metric, {})[system] = summary.repeats
     gated_on = {metric for metric, comparison in evaluation.metrics.items() if comparison.reduce != "mean"}
     return {m: own for m, own in found.items() if m in gated_on or any(each.flaky for each in own.values())}
@@ -316,11 +316,14 @@ def repeated_passes(evaluation: Evaluation) -> dict[str, dict[str, Repeats]]:
 def _pass_k(evaluation: Evaluation) -> Iterator[str]:
     """`done: pass^5 (every time) is 80.0% for old and 40.0% for new; pass@5 (at least once) is ...`"""
     for metric, systems in repeated_passes(evaluation).items():
-        for k in dict.fromkeys(repeats.k for repeats in systems.values()):
-            own = {name: repeats for name, repeats in systems.items() if repeats.k == k}
-            every = listing((f"{point(r.pass_all_k)} for {name}" for name, r in own.items()), len(own))
-            once = listing((point(repeats.pass_at_k) for repeats in own.values()), len(own))
-            yield f"{metric}: pass^{k} (passes every time) is {every}; pass@{k} (at least once) is {once}."
+        # Systems with different numbers of repeats can be compared only at the smaller.
+        k = min(repeats.k for repeats in systems.values())
+        rates = [f"{percent(own.pass_all_by_k[k - 1])} for {name}" for name, own in systems.items()]
+        line = f"{metric}: pass^{k} (passes every time) is {listing(rates, len(rates))}"
+        if all(repeats.k == k for repeats in systems.values()):
+            once = listing((point(repeats.pass_at_k) for repeats in systems.values()), len(rates))
+            line += f"; pass@{k} (at least once) is {once}"
+        yield f"{line}."
 
 
 def _variation(summary: Summary, repeats: Repeats, noun: str) -> str:
