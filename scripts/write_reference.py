@@ -13,6 +13,7 @@ from typer.main import get_command
 
 import jurat
 from jurat.cli.main import app
+from jurat.metrics.base import MetricConfig
 from jurat.metrics.fields import FieldConfig
 from jurat.metrics.judges.rubric_file import Rubric
 from jurat.metrics.registry import TYPES, config_class
@@ -86,7 +87,7 @@ def config() -> Iterator[str]:
         "editor, save the output of `jurat init --schema`."
     )
     yield table(columns, key_rows(ProjectConfig))
-    for name in ("cases", "gate", "calibration"):
+    for name in ("cases", "conversation", "gate", "calibration"):
         yield f"## {name}"
         yield table(columns, key_rows(next(sections_in(ProjectConfig.model_fields[name].annotation))))
     yield "## Models"
@@ -97,8 +98,10 @@ def config() -> Iterator[str]:
     yield table(columns, key_rows(SystemConfig, skip=tuple(ModelConfig.model_fields)))
     yield "## metrics"
     yield "Each has a `type`. One that needs no other key can be just its type, as in `said: not_empty`."
-    yield "All but the judges take these:"
-    yield table(columns, key_rows(FieldConfig, skip=("type",)))
+    yield "All take these:"
+    yield table(columns, key_rows(MetricConfig, skip=("type",)))
+    yield "All but the judges take these too:"
+    yield table(columns, key_rows(FieldConfig, skip=tuple(MetricConfig.model_fields)))
     for name in TYPES:
         kind = config_class(name)
         shared = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from jurat.records import TURN_DETAILS, Case, Message, Passage, Reply
@@ -10,8 +10,13 @@ from jurat.records import TURN_DETAILS, Case, Message, Passage, Reply
 NOTHING_RETRIEVED = "(Nothing was retrieved.)"
 OWN_STEP = "own_step"
 """Marks the turns of an answered case that come from the output, and not from the case."""
-TURN_FIELDS = ("context", "finish_reason", "output_tokens", "latency_ms")
-"""The fields of a turn's own reply that a conversation keeps, under `TURN_DETAILS`."""
+TURN_FIELDS: Mapping[str, tuple[type, ...]] = {
+    "context": (list,),
+    "finish_reason": (str,),
+    "output_tokens": (int, float),
+    "latency_ms": (int, float),
+}
+"""The fields of a turn's own reply that a conversation keeps, under `TURN_DETAILS`, with their JSON types."""
 
 
 def passages_text(passages: Sequence[Passage]) -> str:

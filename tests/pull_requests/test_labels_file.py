@@ -245,7 +245,7 @@ def test_a_later_label_wins_although_the_other_clock_was_ahead(jurat, promising)
             "Delete the wrong one",
         ),
         (lambda: LABELS.write_text(LABELS.read_text()[:-9]), "not valid JSON"),
-        (lambda: LABELS.write_text('{"jurat_labels": 2}\n{"record": "more"}'), "Upgrade Jurat"),
+        (lambda: LABELS.write_text('{"jurat_labels": 99}\n{"record": "more"}'), "Upgrade Jurat"),
         (lambda: LABELS.write_text('{"id": 1, "label": "pass"}\n'), "not a labels file"),
     ],
 )

@@ -63,6 +63,15 @@ def flickers(id, repeat, lag):
     note("flickers", repeat=repeat)
     return "Źle tak" if int(id[1:]) < 10 and (int(id[1:]) + repeat + lag) % 2 else "Dobrze"
 
+def agent(input, messages):
+    note("agent")
+    step = {{"role": "assistant", "content": [{{"type": "tool_use", "id": input, "name": "find", "input": {{}}}}]}}
+    return {{"answer": f"{{len(messages)}} turns", "sources": [{{"id": input}}], "trace": [*messages, step]}}
+
+def user(messages, turn):
+    note("user")
+    return f"turn {{turn}}" if turn < 4 else None
+
 def crashes(input):
     os._exit(1)
 
@@ -272,3 +281,21 @@ def test_settling_on_a_cluster_equals_a_local_run(cluster, here):
     assert (code, found["verdict"], found["scope"]) == (0, "pass", "suite"), err
     assert (found["metrics"], found["settling"]) == (local["metrics"], local["settling"])
     assert max(note["repeat"] for note in here.on_workers("flickers")) + 1 == found["settling"]["rounds"]
+
+
+@slow
+def test_a_conversation_with_an_agent_on_a_cluster_equals_a_local_one(cluster, here):
+    bot = {"python": "app:agent", "fields": {"output": "answer", "context": "sources", "messages": "trace"}}
+    metrics = {
+        "path": {"type": "trajectory", "expected": ["find"] * 3, "order": "exact"},
+        "found": {"type": "retrieval", "relevant": "turn 3"},
+        "long": {"type": "python", "function": "app:long", "apply_to": "every"},
+    }
+    here.write(6, systems={"bot": bot}, metrics=metrics, conversation={"user": {"python": "app:user"}})
+    code, out, err = ended(here.start())
+    assert code == 0, err
+    found = json.loads(out)["systems"]["bot"]["metrics"]
+    local = json.loads(ended(start("run", "--json", "--no-cache", cwd=here.project))[1])
+    assert found == local["systems"]["bot"]["metrics"]
+    assert [own["mean"]["estimate"] for own in found.values()] == [1, 1, 1]
+    assert (len(here.on_workers("agent")), len(here.on_workers("user"))) == (18, 18)

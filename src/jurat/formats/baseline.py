@@ -24,10 +24,10 @@ from jurat.formats.files.text_files import replacing
 from jurat.formats.rows import Row
 from jurat.records import CaseRecords, MetricInfo, Output, Reply, Score
 
-FORMAT = 3
+FORMAT = 4
 """Format 2 added the header's `deterministic`, a metric's `may_skip` and a case's `expects_blank`. Format 3
-added the header's `sampled` and `judge_code`, an output's `context` and `messages`, and a metric's `reduce`,
-`k` and `retrieval`."""
+added the header's `sampled` and `judge_code`. Format 4 added an output's `context` and `messages`, and a
+metric's `reduce`, `k` and `retrieval`."""
 _HEADER_BYTES = 16_000_000
 _MARK = "jurat_baseline"
 _SCORE_FIELDS = ("missing", "reason", "repeat", "judge_repeat", "dimension", "rater", "details", "calls")

@@ -15,8 +15,9 @@ from jurat.formats.files.json_file import decoded
 from jurat.formats.paths import pick
 from jurat.formats.rows import cell_text
 from jurat.formats.shapes import text_at
-from jurat.records import Message, Passage, ToolCall
+from jurat.records import TURN_DETAILS, Message, Passage, ToolCall
 from jurat.text import excerpt
+from jurat.trajectories import TURN_FIELDS
 
 MOST_STEPS = 1_000
 MOST_MESSAGES = 5_000
@@ -91,9 +92,18 @@ def read_messages(given: Any) -> tuple[Message, ...]:
             raise Malformed(f"messages[{i}].tool_calls is {_shown(calls)}. Give a list of calls")
         if not all(call["function"]["name"] for turn in turns for call in turn.get("tool_calls", ())):
             raise Malformed(f"messages[{i}] has a tool call with no `name`: {_shown(item)}")
+        if turns and TURN_DETAILS in item:
+            turns[-1][TURN_DETAILS] = _turn_details(item[TURN_DETAILS], f"messages[{i}].{TURN_DETAILS}")
         messages += (turn for turn in turns if turn["role"] not in SYSTEM_ROLES)
     _check_count(sum(len(m.get("tool_calls", ())) for m in messages), "messages", MOST_STEPS, "steps")
     return tuple(messages)
+
+
+def _turn_details(given: Any, place: str) -> dict[str, Any]:
+    """What Jurat noted on a turn of a conversation that it has exported."""
+    if not (isinstance(given, dict) and all(isinstance(v, TURN_FIELDS.get(k, ())) for k, v in given.items())):
+        raise Malformed(f"{place} is {_shown(given)}, which is not as Jurat writes it")
+    return {**given, "context": read_passages(given["context"])} if "context" in given else given
 
 
 def read_tool_calls(given: Any) -> tuple[ToolCall, ...]:

@@ -2,5 +2,5 @@
 
 Read `case_runner.py` first, for what happens to one case, then `pipeline.py`, which runs many at once. Every
 request passes the cache in `caller.py`, then `budget.py`, and then reaches a model, here or through `ray/`.
-`rescore.py` applies metrics to outputs outside a run.
+`conversation.py` makes one output of many turns, and `rescore.py` applies metrics to outputs outside a run.
 """

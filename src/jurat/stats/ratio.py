@@ -32,15 +32,21 @@ class Ratio:
     covariance: float
     critical: float
     """The quantile of Student's t that the interval reaches."""
+    skewness: float = 0.0
+    """Of the estimated excess of the new mean over its share of the old."""
 
     @classmethod
     def paired(cls, old: Floats, new: Floats, tail: float = 0.025) -> Ratio:
         """From two or more independent pairs, which are a sample of a larger population."""
         n = old.size
-        (old_variance, covariance), (_, new_variance) = np.cov(old, new) / n
+        (old_variance, covariance), (_, new_variance) = (np.cov(old, new) / n).tolist()
         means = float(old.mean()), float(new.mean())
         new_variance += (_UNSEEN * max(means) / n) ** 2
-        return cls(*means, old_variance, new_variance, covariance, _student(n - 1, tail))
+        excess = new - (means[1] / means[0] if means[0] else 0.0) * old
+        excess -= excess.mean()
+        squares = float(excess @ excess)
+        skewness = float((excess**3).sum()) / squares**1.5 if squares > (1e-9 * max(means)) ** 2 else 0.0
+        return cls(*means, old_variance, new_variance, covariance, _student(n - 1, tail), skewness)
 
     @classmethod
     def stratified(cls, weight: Floats, old: Samples, new: Samples, tail: float) -> Ratio:
@@ -61,20 +67,27 @@ class Ratio:
     def side(self, ratio: float) -> int:
         """1 where the true ratio is shown to be above this one, -1 where it is at most that, else 0."""
         variance = self.new_variance - 2 * ratio * self.covariance + ratio**2 * self.old_variance
-        excess, reach = self.new - ratio * self.old, self.critical * math.sqrt(max(variance, 0))
-        rounding = 1e-12 * self.old
-        return int(excess - reach > rounding) - int(excess + reach <= rounding)
+        excess, error, rounding = self.new - ratio * self.old, math.sqrt(max(variance, 0)), 1e-12 * self.old
+        down, up = (self._reach(way) * error for way in (-1, 1))
+        return int(excess - down > rounding) - int(excess + up <= rounding)
 
     @property
     def interval(self) -> Estimate | None:
         """`None` where the old mean could be 0, so that the ratio has no upper end."""
-        square = self.critical**2
-        a = self.old**2 - square * self.old_variance
-        b, c = self.old * self.new - square * self.covariance, self.new**2 - square * self.new_variance
-        if a <= 0:
-            return None
-        ratio, reach = self.new / self.old, math.sqrt(max(b * b - a * c, 0)) * bool(square)
-        return Estimate(ratio, max(min((b - reach) / a, ratio), 0.0), max((b + reach) / a, ratio))
+        ends = []
+        for way in (-1, 1):
+            square = self._reach(way) ** 2
+            a = self.old**2 - square * self.old_variance
+            b, c = self.old * self.new - square * self.covariance, self.new**2 - square * self.new_variance
+            if a <= 0:
+                return None
+            ends.append((b + way * math.sqrt(max(b * b - a * c, 0))) / a if square else self.new / self.old)
+        ratio = self.new / self.old
+        return Estimate(ratio, max(min(ends[0], ratio), 0.0), max(ends[1], ratio))
+
+    def _reach(self, way: int) -> float:
+        """In standard errors. Student's t falls short on the side of a long tail (Johnson, JASA 73, 1978)."""
+        return self.critical + max(way * self.skewness, 0) * (2 * self.critical**2 + 1) / 6
 
 
 def _student(freedom: float, tail: float) -> float:

@@ -180,4 +180,12 @@ def _third(db: sqlite3.Connection) -> None:
     _execute_all(db, _THIRD)
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_first, _second, _third]
+def _fourth(db: sqlite3.Connection) -> None:
+    """The tables stay as they are, and a reader of format 3 would fail on what they can now hold.
+
+    A call's `details` gain passages and a trajectory. A run's `setup` gains the gate's `max_increase`, and
+    each metric's `reduce`, `k` and `retrieval`.
+    """
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_first, _second, _third, _fourth]

@@ -29,7 +29,8 @@ from jurat.store.database import Store
 from jurat.store.journal import Journal, request_key
 from jurat.store.rows import Origin, RunRecord
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 added what format 4 of the store did: passages, trajectories and their settings."""
 _MARK = "jurat_run"
 _HEADER_BYTES = 100
 _score_from = TypeAdapter(Score).validate_python

@@ -13,7 +13,6 @@ from jurat.formats.files.text_files import existing, file_type
 from jurat.formats.tables import has_header, raw_rows
 from jurat.formats.tools import inspect_ai, label_studio, openai_batch, promptfoo
 from jurat.formats.tools.log import ToolLog
-from jurat.formats.traces.reading import tracer_of
 
 
 def read_tool_log(path: Path, encoding: str) -> ToolLog | None:
@@ -30,6 +29,9 @@ def read_tool_log(path: Path, encoding: str) -> ToolLog | None:
         if tool.recognises(first.cells):
             log: ToolLog = tool.read(path, chain([first], rows))
             return log
+    # Only a file of results comes this far, so a plain run never loads the readers of traces.
+    from jurat.formats.traces.reading import tracer_of
+
     tracer = tracer_of(tuple(first.cells))
     if tracer and not first.cells.keys() & {"system", "system_a", "model_a"}:
         raise InputError(

@@ -63,7 +63,8 @@ class Judging:
         config, case, other = self.config, subject.case, subject.opponent_reply
         replies = [config.shown(reply) for reply in (subject.reply, other) if reply]
         answered = [as_answered(case, reply) for reply in replies]
-        if not any(map(config.applies, answered)):
+        # A whole conversation has become one text by now, and its turns are what made the metric apply.
+        if config.apply_to != "whole" and not any(map(config.applies, answered)):
             return None
         if self.info.kind == "pairwise":
             return replace(subject, reply=replies[0], opponent_reply=other and replies[1])
