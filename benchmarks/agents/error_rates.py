@@ -133,7 +133,8 @@ def main() -> int:
     )
     for simulate, title, cells, sizes, edge, harmful in studies:
         print(
-            f"\n| {title} | Cases | Settled | Unchanged passes | Unchanged blocks | {edge} passes | {harmful} blocks |"
+            f"\n| {title} | Cases | Settled | Unchanged passes | Unchanged blocks "
+            f"| {edge} passes | {harmful} blocks |"
         )
         print("|---" * 7 + "|")
         for name, n in cells:

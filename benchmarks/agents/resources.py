@@ -30,9 +30,10 @@ def agent(input, edition):
     messages = []
     for step in range({STEPS}):
         arguments = json.dumps({{"query": input, "page": step, "edition": edition * (step > 20)}})
-        call = {{"id": f"call_{{step}}", "function": {{"name": f"tool_{{step % 7}}", "arguments": arguments}}}}
+        function, result = {{"name": f"tool_{{step % 7}}", "arguments": arguments}}, f"{{input}} {{step}}. "
+        call = {{"id": f"call_{{step}}", "function": function}}
         messages.append({{"role": "assistant", "content": None, "tool_calls": [call]}})
-        messages.append({{"role": "tool", "tool_call_id": call["id"], "content": f"{{input}} {{step}}. " * 25}})
+        messages.append({{"role": "tool", "tool_call_id": call["id"], "content": result * 25}})
     return jurat.Reply(input, messages=messages, cost=0.01)
 
 def judge(prompt):

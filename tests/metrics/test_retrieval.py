@@ -40,8 +40,20 @@ def test_every_measure_equals_trec_eval(k):
 
 @pytest.mark.parametrize(
     "gold",
-    [["d1", "d2"], '["d1", "d2"]', "['d1', 'd2']", "d1, d2", "d1;d2", "d1|d2", "d1\nd2", "d1，d2", "[d1, d2]"]
-    + [{"d1": 1, "d2": 2, "d3": 0}, '{"d1": 1, "d2": 1}', [{"id": "d1"}, {"id": "d2", "relevance": 2}]],
+    [
+        ["d1", "d2"],
+        '["d1", "d2"]',
+        "['d1', 'd2']",
+        "d1, d2",
+        "d1;d2",
+        "d1|d2",
+        "d1\nd2",
+        "d1，d2",
+        "[d1, d2]",
+        {"d1": 1, "d2": 2, "d3": 0},
+        '{"d1": 1, "d2": 1}',
+        [{"id": "d1"}, {"id": "d2", "relevance": 2}],
+    ],
 )
 def test_the_relevant_passages_can_be_written_in_any_usual_way(gold):
     score = measure("recall", retrieved("d3", "d1"), gold)

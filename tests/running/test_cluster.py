@@ -65,7 +65,7 @@ def flickers(id, repeat, lag):
 
 def agent(input, messages):
     note("agent")
-    step = {{"role": "assistant", "content": [{{"type": "tool_use", "id": input, "name": "find", "input": {{}}}}]}}
+    step = {{"role": "assistant", "content": [{{"type": "tool_use", "id": input, "name": "find"}}]}}
     return {{"answer": f"{{len(messages)}} turns", "sources": [{{"id": input}}], "trace": [*messages, step]}}
 
 def user(messages, turn):
