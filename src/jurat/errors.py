@@ -8,6 +8,9 @@ from collections.abc import Iterable
 
 from jurat.text import first_few
 
+CUT_SHORT = ("did not return within", "did not finish within", "no reply within", " is too long: ")
+"""A stored error with one of these says that a system timed out, or ran past a limit on its steps."""
+
 
 class JuratError(Exception):
     """Shown as one message with no traceback. The message gives the cause and the remedy."""

@@ -27,6 +27,12 @@ Figure: TypeAlias = Literal["cost", "latency", "steps", "tokens"]
 TURN_DETAILS = "jurat"
 """The key under which the last message of a conversation's turn holds that turn's passages and figures."""
 
+STEPS_UNKNOWN = "steps_unknown"
+"""Among those details, it says that the system did not report its steps in that turn."""
+
+TRACED = "spans"
+"""Under this key, a reply's `sent` says whether its `steps` come from spans, and whether any were `lost`."""
+
 ANSWERED = "answered"
 """The built-in metric that fails when the user's own code raises or times out, or a reply has no answer."""
 
@@ -163,6 +169,10 @@ class Passage(TypedDict):
     """A file or a URL, where that is not its id."""
 
 
+class NotGiven(tuple[Any, ...]):
+    """An empty default. Unlike an empty list from the user's code, it does not say that there were none."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     """What came back from one call. A figure that was not reported is `None`, never 0."""
@@ -170,7 +180,7 @@ class Reply:
     text: str
     finish_reason: str | None = None
     """In OpenAI's words, whatever the provider: stop, length, tool_calls, content_filter; or refusal."""
-    tool_calls: tuple[ToolCall, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = NotGiven()
     input_tokens: int | None = None
     output_tokens: int | None = None
     latency_ms: float | None = None
@@ -185,7 +195,7 @@ class Reply:
     context: Sequence[Any] | None = None
     """The passages that were retrieved, best first, as texts or as `{"id": ..., "text": ...}`. An empty list
     says that nothing was found, and `None` says nothing. Metrics get each as a `Passage`."""
-    messages: Sequence[Any] = ()
+    messages: Sequence[Any] = NotGiven()
     """The whole trajectory, in the shape of OpenAI, Anthropic, LangChain or pydantic-ai. Metrics get what
     followed the case's own turns, in OpenAI's chat shape."""
 
@@ -202,6 +212,18 @@ class Reply:
         return tuple(steps)
 
     @property
+    def reports_steps(self) -> bool:
+        """Whether `steps` is known to be whole. A reply with a finish reason has every call."""
+        if any(STEPS_UNKNOWN in message.get(TURN_DETAILS, ()) for message in self.messages):
+            return False
+        return bool(self.messages or self.tool_calls or self.finish_reason)
+
+    @property
+    def has_trajectory(self) -> bool:
+        """A trajectory that only repeats the text does not count. All it says is that no step was taken."""
+        return bool(self.messages) and tuple(self.messages) != no_steps(self.text)
+
+    @property
     def size(self) -> int:
         """About how many bytes it takes in memory."""
         if not (self.messages or self.context):
@@ -213,14 +235,19 @@ class Reply:
     def digest(self) -> str:
         """The hash of what a rater sees. Passages and a trajectory count only where there are any."""
         seen: list[object] = [self.text, [(call.name, call.arguments) for call in self.tool_calls]]
-        if self.context is not None or self.messages:
+        if self.context is not None or self.has_trajectory:
             # The ids of tool calls, and a turn's latency, differ each time that the same thing happens.
             turns = [
                 (m["role"], m["content"], [c["function"] for c in m.get("tool_calls", ())], _passages_of(m))
-                for m in self.messages
+                for m in (self.messages if self.has_trajectory else ())
             ]
             seen += [self.context, turns]
         return digest(*seen)
+
+
+def no_steps(text: str) -> tuple[Message]:
+    """The trajectory of a system that says that it answered at once."""
+    return ({"role": "assistant", "content": text},)
 
 
 def calls_in(message: Message) -> list[ToolCall]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-from jurat.records import TURN_DETAILS, Case, Message, Passage, Reply
+from jurat.records import STEPS_UNKNOWN, TURN_DETAILS, Case, Message, Passage, Reply
 
 NOTHING_RETRIEVED = "(Nothing was retrieved.)"
 OWN_STEP = "own_step"
@@ -80,17 +81,35 @@ def each_turn(case: Case, reply: Reply) -> Iterator[tuple[Case, Reply]]:
     if not any(turn[0]["role"] == "user" and turn[1:] for turn in turns):
         yield case, reply
         return
+    if reply.text.strip() not in last_reply_text(reply.messages):
+        turns[-1].append({"role": "assistant", "content": reply.text})
+    others = reply.steps[sum(len(message.get("tool_calls", ())) for message in reply.messages) :]
+    last = max(number for number, turn in enumerate(turns) if turn[-1]["role"] != "user")
     history, asked = opening(case), case.input
-    for turn in turns:
+    for number, turn in enumerate(turns):
         if turn[0]["role"] == "user":
             history, asked, turn = (*history, turn[0]), turn[0]["content"], turn[1:]
         if turn:
-            said = [message["content"] for message in turn if message["role"] == "assistant"]
             # A conversation that was recorded elsewhere has one list of passages for all its turns.
             details = turn[-1].get(TURN_DETAILS, {"context": reply.context})
-            own = Reply(next(filter(None, reversed(said)), ""), messages=tuple(turn), **details)
+            fields: dict[str, Any] = {name: value for name, value in details.items() if name != STEPS_UNKNOWN}
+            own = Reply(last_reply_text(turn), messages=tuple(turn), **fields)
+            if others and number == last:
+                own = replace(own, tool_calls=(*own.steps, *others))
             yield replace(case, input=asked, messages=history if history[1:] else ()), own
         history = (*history, *map(_as_own_step, turn))
+
+
+def last_turn(reply: Reply) -> Reply:
+    """The reply with the figures of its last turn, where a conversation has totals."""
+    details = reply.messages[-1].get(TURN_DETAILS) if reply.messages else None
+    if details is None:
+        return reply
+    return replace(reply, output_tokens=details.get("output_tokens"), latency_ms=details.get("latency_ms"))
+
+
+def last_reply_text(messages: Sequence[Message]) -> str:
+    return next((m["content"] for m in reversed(messages) if m["role"] == "assistant" and m["content"]), "")
 
 
 def every_passage(case: Case, reply: Reply) -> tuple[Passage, ...] | None:

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from jurat.console.json_text import readable
 from jurat.records import TURN_DETAILS, Message, Passage, Reply, calls_in
 from jurat.text import count, excerpt, listing
 from jurat.trajectories import lead_up
-
-_JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[,:]|\s+')
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,28 +46,7 @@ class Entry:
 
 def is_plain(reply: Reply) -> bool:
     """Whether an output has neither passages nor a trajectory. Any tool calls are then shown in its text."""
-    return reply.context is None and not reply.messages
-
-
-def readable(text: str) -> str:
-    """JSON with one spacing and no needless escapes. Numbers, and any other text, stay as they are."""
-    if not text.lstrip().startswith(("{", "[", '"')):
-        return text
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-    return _JSON_TOKEN.sub(_respelt, text)
-
-
-def _respelt(found: re.Match[str]) -> str:
-    token = found[0]
-    if token[0] != '"':
-        return "" if token.isspace() else f"{token} "
-    if "\\" not in token:
-        return token
-    spelt = json.dumps(json.loads(token), ensure_ascii=False)
-    return token if _SURROGATE.search(spelt) else spelt
+    return reply.context is None and not reply.has_trajectory
 
 
 def entries(reply: Reply) -> list[Entry]:
@@ -95,7 +71,12 @@ def entries(reply: Reply) -> list[Entry]:
             found[-1] = replace(found[-1], passages=passages)
         last_role = role
     others = enumerate(reply.steps[steps:] if reply.tool_calls else (), steps + 1)
-    return [*found, *(Entry("step", call.arguments, call.name, number) for number, call in others)]
+    return [*found, *(Entry("step", _text_of(call.arguments), call.name, number) for number, call in others)]
+
+
+def _text_of(arguments: object) -> str:
+    """The user's code may have given a `ToolCall` an object as its arguments."""
+    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
 
 
 def _shown_messages(reply: Reply) -> Sequence[Message]:

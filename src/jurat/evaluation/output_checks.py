@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from jurat.metrics.base import NO_TRAJECTORY, UNREAD_TOOL_CALLS
+from jurat.evaluation.project_checks import last_reply_warnings
+from jurat.metrics.base import UNREAD_TOOL_CALLS
+from jurat.metrics.checks.sources import SourceCheck
 from jurat.metrics.non_answers import why_no_answer
 from jurat.project.file import Project
-from jurat.records import ANSWERED, Case
+from jurat.records import ANSWERED, TURN_DETAILS, Case, Reply
 from jurat.running.answers import BOTH_BLANK, NEWLY_BLANK
 from jurat.scores import ScoreTable
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
+from jurat.store.usage import has_conversations, lost_spans
 from jurat.text import count
 
 _FEWEST_INPUTS = 5
@@ -24,9 +27,15 @@ def check_something_to_score(project: Project, store: Store, run: RunRecord) -> 
         return
     for info in run.metrics:
         metric = project.metrics[info.name]
-        if any(map(metric.applies, project.cases)) or next(store.scores(run, metric=info.name), None):
+        if any(map(metric.applies, project.cases)):
             continue
-        if all(output.reply for output in store.outputs(run)):
+        replies = (output.reply for output in store.outputs(run))
+        if isinstance(project.metric_configs[info.name], SourceCheck):
+            # It also scores the outputs that have no sources, so its scores prove nothing.
+            unscored = all(reply and not _may_have_sources(reply) for reply in replies)
+        else:
+            unscored = not next(store.scores(run, metric=info.name), None) and all(replies)
+        if unscored:
             raise project.error(
                 "this metric applies to none of the cases. They lack a context, and no output has passages. "
                 "Return `jurat.Reply(answer, context=passages)` or, for JSON, give the system "
@@ -34,6 +43,23 @@ def check_something_to_score(project: Project, store: Store, run: RunRecord) -> 
                 "metrics",
                 info.name,
             )
+
+
+def _may_have_sources(reply: Reply) -> bool:
+    in_a_turn = ("context" in m.get(TURN_DETAILS, ()) or m["role"] == "tool" for m in reply.messages)
+    return reply.context is not None or any(in_a_turn)
+
+
+def conversation_warnings(project: Project, store: Store, run: RunRecord) -> Iterator[str]:
+    """Only its outputs show that a run with no `conversation` section has conversations, or the reverse."""
+    section = project.config.conversation
+    if section and section.user and section.most_replies > 1 and not has_conversations(store, run.number):
+        yield (
+            "No conversation went beyond the system's first reply, so no later turn was tested. Read one "
+            "with `jurat show`, and see why the simulated user ended it."
+        )
+    if not section and (found := [*last_reply_warnings(project)]) and has_conversations(store, run.number):
+        yield from found
 
 
 def unmeasured_metrics(store: Store, run: RunRecord, table: ScoreTable) -> dict[str, str]:
@@ -46,15 +72,7 @@ def unmeasured_metrics(store: Store, run: RunRecord, table: ScoreTable) -> dict[
     if not blocks and (why := _never_answers(store, run, new)):
         reason = f"{new} answered no case, so nothing was measured. {why}"
         return dict.fromkeys((info.name for info in run.metrics), reason)
-    silent = {
-        metric: (
-            f'"{metric}" could not be measured: {new} reported no step in any output. Return them as a '
-            "Reply's `messages`, name them under the system's `fields`, or collect them with `otel: true`."
-        )
-        for metric, n in store.count_scores_with(run, NO_TRAJECTORY, new).items()
-        if n == table.column(new, metric).scored.sum()
-    }
-    return silent | {
+    return {
         metric: (
             f'Most of the scores of "{metric}" are for cases that neither {old} nor {new} answered. Read '
             "them with `jurat show`. If a blank is the right answer, give those cases an empty reference."
@@ -76,6 +94,12 @@ def output_warnings(store: Store, run: RunRecord, table: ScoreTable, cases: Sequ
                     f"{system} gave the same output for all {asked:,} different inputs. If that is an error "
                     f"page or a fallback, its scores mean nothing. Read it with `jurat show`."
                 )
+    if lost_spans(store, run.number):
+        yield (
+            "A model, tool or retriever was called on a thread that does not carry its case's context, so "
+            "its span counts for no case. Steps, passages and tokens may be incomplete. Start that work with "
+            "`asyncio.to_thread` or `contextvars.copy_context().run`."
+        )
     if table.contents is not None:
         yield (
             "Cases that differ only in their id are taken for copies. If your system looks something up by "

@@ -34,23 +34,29 @@ def check_systems(project: Project, pair: tuple[str, str] | None) -> Iterator[st
 
 
 def check_metrics(project: Project, names_a_pair: bool) -> Iterator[str]:
+    if project.config.conversation:
+        yield from last_reply_warnings(project)
     for name, metric in project.metrics.items():
         config = project.metric_configs[name]
         yield from metric.warnings
         if metric.info.kind == "pairwise" and not names_a_pair:
             yield f'"{name}" compares two systems and no gate names a pair, so it is left for `jurat rank`.'
-        misses_turns = isinstance(config, AbsenceCheck) and "apply_to" not in config.model_fields_set
-        if project.config.conversation and misses_turns:
-            yield (
-                f'"{name}" looks only at the last reply of each conversation. Give it `apply_to: every`, '
-                "or `apply_to: last` if that is meant."
-            )
         if config.reduce != "mean":
             yield from _check_repeats(project, name, f"`reduce: {config.reduce}`")
         if related := [system for system, own in project.systems.items() if own.family in metric.families]:
             yield (
                 f'The judge of "{name}" is of one model family with {" and ".join(related)}, and may favour '
                 "answers like its own. Use a judge of another family, or measure it with `jurat audit`."
+            )
+
+
+def last_reply_warnings(project: Project) -> Iterator[str]:
+    """In a conversation, a check for something forbidden would miss it in the earlier replies."""
+    for name, config in project.metric_configs.items():
+        if isinstance(config, AbsenceCheck) and "apply_to" not in config.model_fields_set:
+            yield (
+                f'"{name}" looks only at the last reply of each conversation. Give it `apply_to: every`, '
+                "or `apply_to: last` if that is meant."
             )
 
 

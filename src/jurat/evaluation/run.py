@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from jurat.documents import document
 from jurat.errors import InputError
-from jurat.evaluation.output_checks import check_something_to_score
+from jurat.evaluation.output_checks import check_something_to_score, conversation_warnings
 from jurat.evaluation.prepare import PreparedRun, prepare
 from jurat.evaluation.removed import table_before_scores
 from jurat.evaluation.reuse.earlier_verdicts import earlier_verdicts
@@ -87,6 +87,8 @@ async def run_project(project: Project, options: RunOptions) -> Evaluation:
                     replace(prepared, runner=replace(runner, failed=pinned.failed)), run
                 )
                 check_something_to_score(project, store, run)
+                if more := [w for w in conversation_warnings(project, store, run) if w not in run.warnings]:
+                    run = replace(run, warnings=[*run.warnings, *more])
                 if prepared.anchor:
                     second = replace(prepared.anchor.runner, metrics=runner.metrics)
                     run = await work.against_anchor(replace(prepared.anchor, runner=second), run)

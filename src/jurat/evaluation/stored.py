@@ -190,7 +190,7 @@ def judges_of(store: Store, run: RunRecord) -> dict[str, JudgeStatus]:
 
 
 def _first_errors(store: Store, run: RunRecord, found: Evaluation) -> Iterator[str]:
-    """For each system that lacks outputs, the first error as an example."""
+    """For each system that lacks outputs, or does not report what a metric reads, the first error as an example."""
     for system, summary in found.systems.items():
         lacks = any(MissingCause.NO_OUTPUT in metric.missing_causes for metric in summary.metrics.values())
         if lacks and (output := next((o for o in store.outputs(run, system=system) if o.error), None)):
@@ -199,6 +199,11 @@ def _first_errors(store: Store, run: RunRecord, found: Evaluation) -> Iterator[s
             failures = (s for s in store.scores(run, system=system, metric=ANSWERED) if s.value == 0)
             if score := next(failures, None):
                 yield f"{system} gave no answer to case {score.case_id!r}. {score.reason}"
+        for name, metric in summary.metrics.items():
+            if MissingCause.NOT_REPORTED in metric.missing_causes:
+                scores = store.scores(run, system=system, metric=name)
+                if score := next((s for s in scores if s.missing == MissingCause.NOT_REPORTED), None):
+                    yield f'{system} has no score on "{name}" for case {score.case_id!r}. {score.reason}'
 
 
 def _cases_gone_since_a_block(

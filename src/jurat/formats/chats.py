@@ -25,7 +25,22 @@ _SILENT_ITEMS = (
     *("reasoning", "compaction", "item_reference"),
     *("mcp_list_tools", "mcp_approval_request", "mcp_approval_response"),
 )
-_ARGUMENT_KEYS = ("function.arguments", "custom.input", "arguments", "args", "input", "kwargs")
+_TEXT_TYPES = ("text", "input_text", "output_text")
+_PART_TYPES = (*_TEXT_TYPES, "image", "image_url", "input_image", "document")
+_CALL_TYPES = ("_call", "tool_use", "tool-call")
+_RESULT_TYPES = ("tool_call_response", "tool_result", "tool-result", "_call_output")
+"""How the `type` of a part of a message ends."""
+_WRAPPED_PARTS = {
+    **dict.fromkeys(("toolUse", "functionCall", "function_call"), "tool_call"),
+    **dict.fromkeys(("toolResult", "functionResponse", "function_response"), "tool_result"),
+}
+"""Bedrock and Gemini give a part no `type`, and put it under one of these keys."""
+_LISTED_CALLS = ("tool_calls", "toolCalls", "additional_kwargs.tool_calls")
+_ID_KEYS = ("call_id", "toolCallId", "toolUseId", "id", "tool_use_id")
+_ARGUMENT_KEYS = (
+    *("function.arguments", "custom.input", "arguments", "args", "input", "kwargs"),
+    *("action", "queries", "code"),
+)
 _INPUT_KEYS = ("messages", "input", "question", "query", "prompt", "contents", "message", "text", "args")
 _OUTPUT_KEYS = (
     *("choices.0.message", "choices.0.text", "candidates.0.content", "generations.0.0.text"),
@@ -58,7 +73,7 @@ def content_text(content: Any) -> str:
     for part in content:
         if isinstance(part, str):
             texts.append(part)
-        elif isinstance(part, Mapping) and part.get("type", "text") in ("text", "input_text", "output_text"):
+        elif isinstance(part, Mapping) and part.get("type", "text") in _TEXT_TYPES:
             texts.append(cell_text(part.get("text", part.get("content"))))
     return "\n".join(filter(None, texts))
 
@@ -91,20 +106,17 @@ def turns_of(message: Any) -> list[dict[str, Any]] | None:
 
 
 def _responses_turns(item: Mapping[str, Any]) -> list[dict[str, Any]] | None:
-    """An item of OpenAI's Responses API that is not a message. A hosted tool is named after its type."""
-    kind, call_id = str(item.get("type")), cell_text(_first(item, ("call_id", "id")))
+    """An item of OpenAI's Responses API that is not a message."""
+    kind, call_id = str(item.get("type")), _call_id(item)
     if kind in _SILENT_ITEMS:
         return []
     if kind.endswith("_call_output"):
         return [_tool_result(item.get("output"), call_id)]
     if not kind.endswith("_call"):
         return None
-    hosted = "" if kind in ("function_call", "custom_tool_call", "tool_call") else kind.removesuffix("_call")
-    arguments = _first(item, ("arguments", "input", "action", "queries", "code"))
-    call = _tool_call({"id": call_id, "name": item.get("name") or hosted, "arguments": arguments})
     result = _first(item, ("output", "results", "outputs"))
     results = [] if result is None else [_tool_result(result, call_id)]
-    return [{"role": "assistant", "content": "", "tool_calls": [call]}, *results]
+    return [{"role": "assistant", "content": "", "tool_calls": [_tool_call(item)]}, *results]
 
 
 def _pydantic_ai_turns(message: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -122,28 +134,29 @@ def _pydantic_ai_turns(message: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def _tool_result(result: Any, call_id: str) -> dict[str, Any]:
-    text = content_text(result) or cell_text(None if result == [] else result)
+    is_parts = isinstance(result, list) and all(map(_is_a_part, result))
+    text = (content_text(result) if is_parts else "") or cell_text(None if result == [] else result)
     return {"role": "tool", "content": text, "tool_call_id": call_id}
 
 
 def _turns(role: str, message: Mapping[str, Any]) -> list[dict[str, Any]]:
     content = message.get("parts") or message.get("content") or message.get("value")
-    parts = mappings(content)
+    parts = list(map(_unwrapped, mappings(content)))
     results = [
-        _tool_result(
-            _first(part, ("response", "result", "content")), cell_text(_first(part, ("id", "tool_use_id")))
-        )
+        {
+            "role": "tool",
+            "content": cell_text(_first(part, ("response", "result", "content", "output"))),
+            "tool_call_id": _call_id(part),
+        }
         for part in parts
-        if str(part.get("type")).endswith(("tool_call_response", "tool_result"))
+        if str(part.get("type")).endswith(_RESULT_TYPES)
     ]
-    text = _tool_result(content, "")["content"] if role == "tool" and not results else content_text(content)
+    text = content_text(content)
+    if role == "tool" and not results:
+        text = text or _tool_result(content, "")["content"]
     turn: dict[str, Any] = {"role": role, "content": text or cell_text(message.get("refusal"))}
-    calls = [part for part in parts if str(part.get("type")).endswith(("tool_call", "tool_use"))]
-    # A call whose arguments LangChain could not parse was made all the same.
-    listed_calls = [*mappings(message.get("tool_calls")), *mappings(message.get("invalid_tool_calls"))]
-    calls = listed_calls or calls or mappings([message.get("function_call")])
-    if calls:
-        turn["tool_calls"] = [_tool_call(call) for call in calls]
+    if calls := _calls(message, parts):
+        turn["tool_calls"] = calls
     if message.get("tool_call_id"):
         turn["tool_call_id"] = cell_text(message["tool_call_id"])
     if results and calls:
@@ -151,14 +164,60 @@ def _turns(role: str, message: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [*results, turn] if turn["content"] or not results else results
 
 
+def _unwrapped(part: Mapping[str, Any]) -> Mapping[str, Any]:
+    if "type" in part:
+        return part
+    keys = (key for key in _WRAPPED_PARTS if isinstance(part.get(key), Mapping))
+    return next(({**part[key], "type": _WRAPPED_PARTS[key]} for key in keys), part)
+
+
+def _calls(message: Mapping[str, Any], parts: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """LangChain has a call both in a list and among the parts, but a hosted tool's among the parts alone."""
+    # A call whose arguments LangChain could not parse was made all the same.
+    unparsed = mappings(message.get("invalid_tool_calls"))
+    in_list = [*mappings(_first(message, _LISTED_CALLS[:2] if unparsed else _LISTED_CALLS)), *unparsed]
+    in_parts = [part for part in parts if str(part.get("type")).endswith(_CALL_TYPES)]
+    if in_list:
+        known = {"", *map(_call_id, in_list)}
+        in_parts = [part for part in in_parts if _call_id(part) not in known and len(known) > 1]
+    lone = ("function_call", "additional_kwargs.function_call")
+    return list(map(_tool_call, [*in_parts, *in_list] or mappings([_first(message, lone)])))
+
+
+def _call_id(call: Mapping[str, Any]) -> str:
+    return cell_text(next(filter(None, map(call.get, _ID_KEYS)), None))
+
+
 def _tool_call(call: Mapping[str, Any]) -> dict[str, Any]:
-    name = _first(call, ("function.name", "custom.name", "name", "function"))
-    arguments = _first(call, _ARGUMENT_KEYS)
+    """A hosted tool is named after its type."""
+    kind = str(call.get("type"))
+    hosted = kind.endswith("_call") and not kind.endswith(("function_call", "tool_call"))
+    name = _first(call, ("function.name", "custom.name", "name", "toolName", "function"))
+    name = name or (kind.removesuffix("_call") if hosted else "")
     function = {
         "name": "" if isinstance(name, dict | list) else cell_text(name),
-        "arguments": "{}" if arguments is None else cell_text(arguments),
+        "arguments": cell_text(_first(call, _ARGUMENT_KEYS)),
     }
-    return {"id": cell_text(call.get("id")), "type": "function", "function": function}
+    return {"id": _call_id(call), "type": "function", "function": function}
+
+
+def as_step(turn: dict[str, Any]) -> dict[str, Any]:
+    """A turn for a trajectory, which reads the same whichever SDK wrote it.
+
+    The turns of a case stay as they were logged, since the case's id is a hash of them.
+    """
+    if turn["role"] == "tool" and turn["content"].startswith("[{") and '"text"' in turn["content"]:
+        parts = decoded(turn["content"])
+        if isinstance(parts, list) and all(_is_a_part(part) for part in parts):
+            turn["content"] = content_text(parts) or turn["content"]
+    for call in turn.get("tool_calls", ()):
+        call["function"]["arguments"] = call["function"]["arguments"] or "{}"
+    return turn
+
+
+def _is_a_part(part: Any) -> bool:
+    """A tool may well return a list of records that have a `text`, and those must stay whole."""
+    return isinstance(part, dict) and (part.keys() == {"text"} or part.get("type") in _PART_TYPES)
 
 
 def _first(value: Any, paths: Sequence[str]) -> Any:
@@ -209,7 +268,7 @@ def response_turns(logged: Any) -> list[dict[str, Any]]:
     while isinstance(value, dict | list):
         if turns := logged_messages(value):
             asked = max((i for i, turn in enumerate(turns) if turn["role"] == "user"), default=-1)
-            return [turn for turn in turns[asked + 1 :] if turn["role"] not in SYSTEM_ROLES]
+            return [as_step(turn) for turn in turns[asked + 1 :] if turn["role"] not in SYSTEM_ROLES]
         value = _first(value, _TURN_KEYS)
     return []
 

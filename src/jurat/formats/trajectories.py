@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import orjson
 
 from jurat.formats.cells import listed
-from jurat.formats.chats import ROLES, SYSTEM_ROLES, content_text, turns_of
+from jurat.formats.chats import ROLES, SYSTEM_ROLES, as_step, content_text, turns_of
 from jurat.formats.files.json_file import decoded
 from jurat.formats.paths import pick
 from jurat.formats.rows import cell_text
 from jurat.formats.shapes import text_at
-from jurat.records import TURN_DETAILS, Message, Passage, ToolCall
+from jurat.records import STEPS_UNKNOWN, TURN_DETAILS, Message, Passage, ToolCall
 from jurat.text import excerpt
 from jurat.trajectories import TURN_FIELDS
 
@@ -27,7 +29,12 @@ MOST_PASSAGES = 1_000
 _TEXT_PATHS = ("text", "content", "page_content", "node.text")
 _ID_PATHS = ("id", "doc_id", "document_id", "chunk_id", "metadata.id", "metadata.doc_id", "node.id_")
 _SOURCE_PATHS = ("source", "url", "metadata.source", "metadata.url")
-_CONTENT_KEYS = {"content", "parts", "value", "tool_calls", "function_call", "kwargs", "data", "refusal"}
+_CONTENT_KEYS = {
+    *("content", "parts", "value", "refusal", "kwargs", "data"),
+    *("tool_calls", "toolCalls", "function_call", "additional_kwargs"),
+}
+_DETAIL_TYPES = {**TURN_FIELDS, STEPS_UNKNOWN: (bool,)}
+_STARTS_A_JSON_LIST = re.compile(r'\s*\[\s*[{"]')
 
 
 class Malformed(ValueError):
@@ -44,6 +51,8 @@ def read_passages(given: Any) -> tuple[Passage, ...] | None:
         return None
     if isinstance(given, str):
         given = decoded(given)
+        if isinstance(given, str) and _STARTS_A_JSON_LIST.match(given):
+            raise Malformed(f"context starts as a JSON list, but is not valid JSON: {_shown(given)}")
         given = listed(given) if isinstance(given, str) else given
     items = _items(given, "context", MOST_PASSAGES, "passages")
     return tuple(_passage(item, f"context[{i}]") for i, item in enumerate(items))
@@ -94,23 +103,27 @@ def read_messages(given: Any) -> tuple[Message, ...]:
             raise Malformed(f"messages[{i}] has a tool call with no `name`: {_shown(item)}")
         if turns and TURN_DETAILS in item:
             turns[-1][TURN_DETAILS] = _turn_details(item[TURN_DETAILS], f"messages[{i}].{TURN_DETAILS}")
-        messages += (turn for turn in turns if turn["role"] not in SYSTEM_ROLES)
+        messages += (as_step(turn) for turn in turns if turn["role"] not in SYSTEM_ROLES)
     _check_count(sum(len(m.get("tool_calls", ())) for m in messages), "messages", MOST_STEPS, "steps")
     return tuple(messages)
 
 
 def _turn_details(given: Any, place: str) -> dict[str, Any]:
     """What Jurat noted on a turn of a conversation that it has exported."""
-    if not (isinstance(given, dict) and all(isinstance(v, TURN_FIELDS.get(k, ())) for k, v in given.items())):
+    if not (
+        isinstance(given, dict) and all(isinstance(v, _DETAIL_TYPES.get(k, ())) for k, v in given.items())
+    ):
         raise Malformed(f"{place} is {_shown(given)}, which is not as Jurat writes it")
     return {**given, "context": read_passages(given["context"])} if "context" in given else given
 
 
 def read_tool_calls(given: Any) -> tuple[ToolCall, ...]:
     """From `ToolCall`s, or calls in any of the shapes that a message has them in."""
-    if isinstance(given, list | tuple) and all(_is_read(call) for call in given):
-        _check_count(len(given), "tool_calls", MOST_STEPS, "steps")
-        return tuple(given)
+    if isinstance(given, list | tuple):
+        given = [ToolCall(c.name, c.arguments) if _is_like_a_call(c) else c for c in given]
+        if all(isinstance(call, ToolCall) and isinstance(call.arguments, str) for call in given):
+            _check_count(len(given), "tool_calls", MOST_STEPS, "steps")
+            return tuple(given)
     calls = []
     for i, item in enumerate(_items(decoded(given) or (), "tool_calls", MOST_STEPS, "steps")):
         [turn] = turns_of({"role": "assistant", "tool_calls": [item]}) or [{}]
@@ -118,15 +131,15 @@ def read_tool_calls(given: Any) -> tuple[ToolCall, ...]:
         if not function.get("name"):
             raise Malformed(f'tool_calls[{i}] is {_shown(item)}. Give {{"name": ..., "arguments": ...}}')
         # Labels are bound to these bytes, so arguments that came as an object are always written one way.
-        sent = pick(item, "function.arguments", item.get("arguments", function["arguments"]))
+        sent = pick(item, "function.arguments", item.get("arguments", function["arguments"] or "{}"))
         calls.append(
             ToolCall(function["name"], sent if isinstance(sent, str) else orjson.dumps(sent).decode())
         )
     return tuple(calls)
 
 
-def _is_read(call: Any) -> bool:
-    return isinstance(call, ToolCall) and isinstance(call.arguments, str)
+def _is_like_a_call(call: Any) -> bool:
+    return isinstance(getattr(call, "name", None), str) and hasattr(call, "arguments")
 
 
 def after_the_input(messages: Sequence[Message], asked: Sequence[Message]) -> Sequence[Message]:
@@ -144,14 +157,19 @@ def after_the_input(messages: Sequence[Message], asked: Sequence[Message]) -> Se
         return messages[users[0] + 1 :] if only_that else messages
     if len(echoed) >= len(said) and echoed[: len(said) - 1] == said[:-1]:
         return messages[users[len(said) - 1] + 1 :]
-    # The system keeps only the last few turns, or has put the last one into a template.
-    last = max((i for i, text in zip(users, echoed, strict=True) if said[-1] in text), default=-1)
-    return messages[last + 1 :]
+    # The system keeps only the last few turns, or has put them into a template.
+    for kept in range(min(len(said), len(echoed)), 0, -1):
+        if all(turn in text for turn, text in zip(said[-kept:], echoed, strict=False)):
+            # A short turn such as "yes" may also be in a prompt that the system writes after its own steps.
+            before = users[kept - 1]
+            if kept > 1 or _tools_in(messages[:before]) <= _tools_in(asked):
+                return messages[before + 1 :]
+    return messages
 
 
-def last_reply_text(messages: Iterable[Message]) -> str:
-    said = [message["content"] for message in messages if message["role"] == "assistant"]
-    return next(filter(None, reversed(said)), "")
+def _tools_in(messages: Iterable[Message]) -> Counter[str]:
+    turns = (turn for message in messages for turn in turns_of(message) or ())
+    return Counter(call["function"]["name"] for turn in turns for call in turn.get("tool_calls", ()))
 
 
 def _items(given: Any, field: str, most: int, noun: str) -> list[Any]:

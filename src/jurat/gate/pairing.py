@@ -221,7 +221,7 @@ def _trials(column: ScoreColumn, info: MetricInfo) -> ScoreColumn:
     """Each k repeats of a case as one row, numbered as its last repeat, so that trials are independent.
 
     One failure decides pass^k, and one pass decides pass@k, whatever else is missing. Repeats that do not
-    fill a trial are left out, but a case with no whole trial has a missing score.
+    fill a trial are left out, but a case with no whole trial has a missing score unless those decide it.
     """
     width = int(column.repeat.max(initial=0)) // info.k + 1
     keys, first, trial, rows = np.unique(column.case * width + column.repeat // info.k, True, True, True)
@@ -233,7 +233,7 @@ def _trials(column: ScoreColumn, info: MetricInfo) -> ScoreColumn:
     value = np.where(decided, deciding, np.where(column.scored[first], 1 - deciding, np.nan))
     found = replace(column.take(first), repeat=(keys % width + 1) * info.k - 1, value=value)
     lacking = ~np.isin(found.case, found.case[whole]) & np.append(True, np.diff(found.case) > 0)[: keys.size]
-    return found.made_missing(~whole, MissingCause.NOT_COMPARABLE).take(whole | lacking)
+    return found.made_missing(~(whole | decided), MissingCause.NOT_COMPARABLE).take(whole | lacking)
 
 
 def pair(table: ScoreTable, metric: str, baseline: str, candidate: str) -> Pairs:

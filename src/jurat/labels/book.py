@@ -19,7 +19,7 @@ from jurat.labels.calibration.labelled import LabelledOutput
 from jurat.labels.calibration.saved import frozen_outputs
 from jurat.labels.file import FiledLabels, Record, add_records, read_labels_file, record_of, undo_record
 from jurat.project.file import Project, Standards
-from jurat.records import TURN_DETAILS, Case, Message, MetricInfo, Reply
+from jurat.records import STEPS_UNKNOWN, TURN_DETAILS, Case, Message, MetricInfo, Reply
 from jurat.store import label_rows
 from jurat.store.database import Store
 from jurat.store.labels import (
@@ -228,10 +228,12 @@ def _without_figures(reply: Reply) -> Reply:
 
     def bare(message: Message) -> Message:
         details = message.get(TURN_DETAILS, {})
-        kept = {name: details[name] for name in ("context", "finish_reason") if name in details}
+        kept = {
+            name: details[name] for name in ("context", "finish_reason", STEPS_UNKNOWN) if name in details
+        }
         return {**message, TURN_DETAILS: kept} if details else message
 
-    messages = tuple(map(bare, reply.messages))
+    messages = tuple(map(bare, reply.messages)) if reply.has_trajectory else ()
     return Reply(reply.text, reply.finish_reason, reply.tool_calls, context=reply.context, messages=messages)
 
 

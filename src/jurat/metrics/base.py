@@ -18,8 +18,10 @@ ASKED_FOR = "asked_for"
 """The detail of a passing score whose check asks for this very reply, although it may hold no answer."""
 UNREAD_TOOL_CALLS = "unread_tool_calls"
 """The detail of a passing score whose check looked for something forbidden, but not in the tool calls."""
-NO_TRAJECTORY = "no_trajectory"
-"""The detail of a passing score on steps, for an output that did not say whether it took any."""
+HOW_TO_REPORT_STEPS = (
+    "Return them as a Reply's `messages`, name them under the system's `fields`, or collect them with "
+    "`otel: true`. An empty list says that there were none."
+)
 FOUND = "relevant_found"
 """The detail of a retrieval score that lists the relevant passages retrieved, by their place in the case."""
 _FOR_RATERS = {
@@ -112,8 +114,7 @@ class Metric:
         """Whether it applies, once this output's passages and trajectory are taken into account."""
         if self.applies(case):
             return True
-        has_more = reply.context is not None or bool(reply.messages)
-        return bool(has_more and self.applies_to_output and self.applies_to_output(case, reply))
+        return bool(self.applies_to_output and self.applies_to_output(case, reply))
 
     @property
     def families(self) -> set[str]:
@@ -187,5 +188,7 @@ class MetricConfig(Settings):
         return score
 
     def _applies_to_output(self, case: Case, reply: Reply) -> bool:
+        if reply.context is None and not reply.messages:
+            return False
         turns = [(case, reply)] if self.apply_to == "last" else each_turn(case, reply)
         return any(self.applies(as_answered(*turn)) for turn in turns)

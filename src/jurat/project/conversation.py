@@ -57,6 +57,8 @@ class ConversationConfig(Settings):
     """What the simulated user wants."""
     max_turns: int | None = Field(None, ge=1, le=MOST_TURNS)
     """The most replies in one conversation. With a simulated user it is 10 by default."""
+    send_steps: bool = True
+    """Whether the `messages` that a system gets hold the steps that it returned in earlier turns."""
 
     @model_validator(mode="before")
     @classmethod
@@ -95,9 +97,9 @@ class ConversationConfig(Settings):
         return said[1:] if said and said[0].strip() == case.input.strip() else said
 
     def digest_for(self, case: Case) -> str:
-        """A hash of all that decides what the user will say."""
+        """A hash of all that decides what the system will be sent."""
         simulated = self.user and self.user_request(case, (), 0).key
-        return digest(self.script(case), simulated, self.most_replies)
+        return digest(self.script(case), simulated, self.most_replies, self.send_steps)
 
     def user_request(self, case: Case, history: Sequence[Message], repeat: int) -> Request:
         """What the simulated user is asked. It sees what was said, and none of the system's steps."""

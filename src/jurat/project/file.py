@@ -206,35 +206,42 @@ def build_project(settings: Mapping[str, Any], root: Path, *, path: Path | None 
     if conversation:
         with _errors_at(path, settings, "conversation"):
             conversation.check(cases := [conversation.opened(case) for case in cases])
-    metric_configs = {name: metric.for_cases(cases) for name, metric in config.metrics.items()}
-    metrics = {}
-    for name, metric in metric_configs.items():
+    metric_configs, metrics = {}, {}
+    for name, metric in config.metrics.items():
         with _errors_at(path, settings, "metrics", name):
-            metrics[name] = metric.build(name)
-    config = _with_spans_collected(config, cases)
+            metric_configs[name] = metric.for_cases(cases)
+            metrics[name] = metric_configs[name].build(name)
+    config = _with_steps_collected(config, cases)
     # The user's code can change the working directory when it is called, and may have done so on import.
     root, store_path = root if root.absolute() == folder else folder, store_beside(folder / "jurat.yaml")
     return Project(config, root, store_path, cases, metric_configs, metrics, path, settings)
 
 
-def _with_spans_collected(config: ProjectConfig, cases: Sequence[Case]) -> ProjectConfig:
-    """Turn `otel` on where it is not set, the SDK is installed, and something needs what spans tell.
+def _with_steps_collected(config: ProjectConfig, cases: Sequence[Case]) -> ProjectConfig:
+    """Where something needs passages or steps, look for them in a function's spans and in a table's columns.
 
     A project that can do without them is left alone, as they would change its outputs and so lose its labels.
     """
-    undecided = [name for name, system in config.systems.items() if system.python and system.otel is None]
 
     def needs_them(metric: MetricConfig) -> bool:
         with suppress(InputError):
             return metric.needs_steps or (metric.READS_CONTEXT and not any(map(metric.applies, cases)))
         return False
 
-    if not (
-        undecided
-        and ((config.gate and config.gate.max_increase) or any(map(needs_them, config.metrics.values())))
-    ):
+    def collecting(system: SystemConfig) -> SystemConfig:
+        if system.outputs:
+            return system.model_copy(update={"outputs": system.outputs.with_steps_needed()})
+        if (
+            system.python
+            and system.otel is None
+            and find_spec("opentelemetry")
+            and find_spec("opentelemetry.sdk")
+        ):
+            return system.model_copy(update={"otel": True})
+        return system
+
+    if not ((config.gate and config.gate.max_increase) or any(map(needs_them, config.metrics.values()))):
         return config
-    if not (find_spec("opentelemetry") and find_spec("opentelemetry.sdk")):
-        return config
-    traced = {name: config.systems[name].model_copy(update={"otel": True}) for name in undecided}
-    return config.model_copy(update={"systems": {**config.systems, **traced}})
+    return config.model_copy(
+        update={"systems": {name: collecting(own) for name, own in config.systems.items()}}
+    )

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from jurat.errors import CallFailed, UserCodeFailed
-from jurat.formats.chats import turns_of
+from jurat.formats.chats import as_step, turns_of
 from jurat.formats.trajectories import MOST_STEPS
 from jurat.metrics.non_answers import why_no_answer
 from jurat.models.systems.config import SystemConfig
 from jurat.project.conversation import END, ConversationConfig
-from jurat.records import TURN_DETAILS, Case, Message, Reply
+from jurat.records import STEPS_UNKNOWN, TRACED, TURN_DETAILS, Case, Message, Reply
 from jurat.running.caller import Caller
-from jurat.trajectories import TURN_FIELDS, opening
+from jurat.trajectories import TURN_FIELDS, ends_in_a_call, opening
 
 SIMULATED_USER = "the simulated user"
 CONVERSATION_ID = "conversation_id"
@@ -63,12 +63,10 @@ class Conversation:
                 break
             case = self._after_saying(case, said)
         used = self.config.user and self.config.user.model and self._user_replies
-        return replace(
-            reply,
-            messages=tuple(self._trajectory),
-            sent={"user": {"calls": len(used), **_totals(used)}} if used else None,
-            **_totals(self._replies),
-        )
+        sent: dict[str, Any] = {"user": {"calls": len(used), **_totals(used)}} if used else {}
+        if any(_traced(each).get("lost") for each in self._replies):
+            sent[TRACED] = {"lost": True}
+        return replace(reply, messages=tuple(self._trajectory), sent=sent or None, **_totals(self._replies))
 
     def _after_saying(self, case: Case, said: str) -> Case:
         self._history.append({"role": "user", "content": said})
@@ -82,15 +80,23 @@ class Conversation:
             raise type(error)(f"In turn {len(self._replies) + 1}: {error}") from None
         self._replies.append(reply)
         if sum(len(each.steps) for each in self._replies) > MOST_STEPS:
-            raise UserCodeFailed(f"The conversation took more than the limit of {MOST_STEPS:,} steps.")
+            raise UserCodeFailed(
+                f"The conversation is too long: it is over the limit of {MOST_STEPS:,} steps."
+            )
         # Within a turn, a message in the user's role is the system's own prompt to its model.
         steps = [message for message in reply.messages if message["role"] != "user"]
         if steps and steps[-1] == {"role": "assistant", "content": reply.text}:
             steps.pop()
         answer = {"role": "assistant", "content": reply.text}
         details = {name: value for name in TURN_FIELDS if (value := getattr(reply, name)) is not None}
-        self._history += [*(steps if _has_every_result(steps) else ()), answer]
-        self._trajectory += [*steps, *_other_calls(reply, steps), {**answer, TURN_DETAILS: details}]
+        if not reply.reports_steps:
+            details[STEPS_UNKNOWN] = True
+        # Code that did not return its steps does not expect to get them back.
+        sends_steps = self.config.send_steps and not _traced(reply).get("steps") and _has_every_result(steps)
+        self._history += [*(steps if sends_steps else ()), answer]
+        self._trajectory += [*steps, *_other_calls(reply, steps)]
+        last = answer if reply.text or not ends_in_a_call(reply) else self._trajectory.pop()
+        self._trajectory.append({**last, TURN_DETAILS: details})
         return reply
 
     async def _simulated_turn(self) -> str | None:
@@ -113,6 +119,10 @@ class Conversation:
         return None if ends else said
 
 
+def _traced(reply: Reply) -> Mapping[str, bool]:
+    return (reply.sent or {}).get(TRACED) or {}
+
+
 def _has_every_result(steps: Sequence[Message]) -> bool:
     """Providers refuse a chat in which a tool call has no result."""
     calls = [call["id"] for message in steps for call in message.get("tool_calls", ())]
@@ -124,7 +134,7 @@ def _other_calls(reply: Reply, steps: Sequence[Message]) -> list[dict[str, Any]]
     """A message for the calls that the reply lists in `tool_calls` alone."""
     others = reply.steps[sum(len(message.get("tool_calls", ())) for message in steps) :]
     calls = [{"name": call.name, "arguments": call.arguments} for call in others]
-    return (calls and turns_of({"role": "assistant", "tool_calls": calls})) or []
+    return list(map(as_step, (calls and turns_of({"role": "assistant", "tool_calls": calls})) or []))
 
 
 def _totals(replies: Sequence[Reply]) -> dict[str, Any]:

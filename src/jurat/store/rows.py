@@ -157,7 +157,10 @@ def reply_row(reply: Reply) -> SqlRow:
         details["context"] = list(reply.context)
     if reply.messages:
         # The count lets SQL read it, with no trajectory in Python's memory.
-        details |= {"steps": len(reply.steps), "messages": list(reply.messages)}
+        details |= {
+            "steps": len(reply.steps) if reply.reports_steps else None,
+            "messages": list(reply.messages),
+        }
     return (
         *(reply.finish_reason, reply.input_tokens, reply.output_tokens, reply.latency_ms, reply.cost),
         *(reply.model_version, encode(details) if details else None, reply.text),

@@ -68,11 +68,12 @@ def export_baseline(ref: SystemRef, path: Path, gate: GateConfig | None) -> list
     write_baseline(path, header, entries)
     repeats = entries.most_repeats
     if gate and gate.settle and not (ref.deterministic or ref.limit or 2 * repeats > gate.max_repeats):
-        # A later run cannot add to a baseline's repeats.
+        # A later run cannot add to a baseline's repeats. One with a larger k is `invalid` against this file.
+        forced = " with `--force`" if any(info.reduce != "mean" for info in metrics.values()) else ""
         warnings.append(
             f"This baseline has up to {count(repeats, 'repeat')} of a case, which may be too few to settle "
             f"the next change. For more, run `jurat run --repeats {gate.max_repeats}` and write the baseline "
-            "again. If the system always gives the same output, set `deterministic: true` instead."
+            f"again{forced}. If the system always gives the same output, set `deterministic: true` instead."
         )
     return warnings
 

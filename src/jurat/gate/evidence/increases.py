@@ -32,7 +32,7 @@ DRIFT = 2.0
 _TAIL_AT_EACH_LOOK = 0.001
 """Thirty looks add up to about 1%."""
 _FEWEST_TO_BLOCK = 4
-"""However costly, fewer cases than this cannot by themselves make an increase significant."""
+"""However costly, fewer cases of a sample than this cannot make an increase significant."""
 _HOW_TO_REPORT = {
     "cost": "Return it as a Reply's `cost`, or report tokens and give the system a `price`.",
     "latency": "Recorded outputs need a `latency_ms` column.",
@@ -223,10 +223,17 @@ class IncreaseTest:
     @cached_property
     def _hidden_losses(self) -> str:
         """There is no worst that a lost figure can be, so enough of them could hide any increase."""
+        before, now = (int(own.details.get("cut_short", np.zeros(0)).sum()) for own in self._columns)
+        if now * len(self._columns[0]) > before * len(self._columns[1]):
+            return (
+                f"Its {count(now, 'output')} that timed out or ran past the limit on steps could change that."
+            )
         old, new = self._lacking
         expected = old.mean() * new.size if old.size else 0.0
         more = new.sum() - expected if new.sum() - expected > 2 * math.sqrt(2 * expected) else 0
-        if (removed := self.suite.compared.table.removed.size) + more < _FEWEST_TO_BLOCK:
+        # On the suite, the repeats of one case can show an increase.
+        fewest = 1 if self.on_suite else _FEWEST_TO_BLOCK
+        if (removed := self.suite.compared.table.removed.size) + more < fewest:
             return ""
         if removed:
             gone = f"{count(removed, 'case')} removed or edited since the baseline could change that"

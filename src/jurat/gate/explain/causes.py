@@ -154,7 +154,8 @@ def _too_few_repeats(evidence: Evidence, metric: str) -> Iterator[str]:
     if baseline and 0 < (most := evidence.compared.scores(baseline, metric).tries.rows.max()) < info.k:
         yield (
             f'"{metric}" could not be measured: {reduced_name(info.reduce, info.k)} needs {info.k} repeats, '
-            f"and {baseline} has {most}. Run that version with `--repeats {info.k}`, and accept it again."
+            f"and {baseline} has {most}. Run that version with `--repeats {info.k}`, and accept it again "
+            "with `--force`."
         )
 
 

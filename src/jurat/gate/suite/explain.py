@@ -41,9 +41,11 @@ def why_unsettled(contrast: Contrast, suite: Suite, max_repeats: int) -> str:
             "`deterministic: true`."
         )
     if fixed:
+        # That run has a larger k than the old baseline can serve, so its own verdict is `invalid`.
+        forced = "" if info.reduce == "mean" else " with `--force`"
         return (
             f"Too few repeats in the baseline are the limit: {baseline} has up to {repeats(baseline)} of a "
-            f"case. Run that version with `jurat run --repeats {max_repeats}`, and accept it again."
+            f"case. Run that version with `jurat run --repeats {max_repeats}`, and accept it again{forced}."
         )
     return (
         f"It is still unsettled at max_repeats, after {repeats(candidate)}. Raise that, add cases, or choose "

@@ -40,13 +40,14 @@ class Check(FieldConfig):
     async def measure(self, subject: Subject, ask: Model) -> Reading | None:
         case = as_answered(subject.case, subject.reply) if self.READS_CONTEXT else subject.case
         expected = self.expected(case)
-        if expected is None:
-            return None
+        return None if expected is None else self.reading(subject.reply, expected)
+
+    def reading(self, reply: Reply, expected: Any) -> Reading:
         try:
-            reason = self.failure(subject.reply, expected)
+            reason = self.failure(reply, expected)
         except NotFound as absence:
             reason = str(absence)
-        return Reading(0.0, reason) if reason else self.passed(subject.reply, expected)
+        return Reading(0.0, reason) if reason else self.passed(reply, expected)
 
     def passed(self, reply: Reply, expected: Any) -> Reading:
         if self.asks_for_reply(expected) and why_no_answer(reply):

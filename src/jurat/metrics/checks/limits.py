@@ -11,6 +11,7 @@ from jurat.metrics.checks.check import Check
 from jurat.metrics.fields import NotFound
 from jurat.metrics.normalise import composed
 from jurat.records import MissingCause, Reply
+from jurat.trajectories import last_turn
 
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "content_filter"}
 
@@ -27,6 +28,10 @@ class MaxChars(Check):
 
 
 class _Reported(Check):
+    def timed(self, reply: Reply) -> Reply:
+        """A conversation's figures are totals, which are for `apply_to: whole`."""
+        return last_turn(reply) if self.apply_to == "last" else reply
+
     def reported(self, reply: Reply, figure: Any, what: str, *types: Any) -> Any:
         """The provider's figure or, with a `field`, the one that the output itself gives."""
         if self.field:
@@ -46,7 +51,7 @@ class MaxTokens(_Reported):
     """The most output tokens allowed."""
 
     def failure(self, reply: Reply, expected: Any) -> str | None:
-        count = self.reported(reply, reply.output_tokens, "output tokens", int, float)
+        count = self.reported(reply, self.timed(reply).output_tokens, "output tokens", int, float)
         return f"{count:,} output tokens, over the limit of {self.limit:,}." if count > self.limit else None
 
 
@@ -58,7 +63,7 @@ class MaxLatency(_Reported):
     VARIES: ClassVar[bool] = True
 
     def failure(self, reply: Reply, expected: Any) -> str | None:
-        took = self.reported(reply, reply.latency_ms, "latency", int, float)
+        took = self.reported(reply, self.timed(reply).latency_ms, "latency", int, float)
         return f"Took {took:,.1f} ms, over the limit of {self.limit:,g} ms." if took > self.limit else None
 
 

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 from urllib.parse import unquote
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, PrivateAttr
 
+from jurat.metrics.base import Reading, Subject, Unmeasured
 from jurat.metrics.checks.check import AbsenceCheck, Check
 from jurat.metrics.checks.expected import TemplatedText, comparable, filled_list
 from jurat.metrics.checks.patterns import timed_pattern
-from jurat.metrics.fields import as_text, quoted
+from jurat.metrics.fields import NotFound, as_text, quoted
 from jurat.metrics.normalise import composed, folded
-from jurat.records import Case, Message, Reply
+from jurat.models.request import Model
+from jurat.records import Case, Message, MissingCause, Reply
 from jurat.settings.base import OneOrMore
 from jurat.trajectories import OWN_STEP
 
@@ -42,7 +44,37 @@ def _compiles(source: str) -> str:
     return timed_pattern(source).source
 
 
-class CitationsInContext(Check):
+class SourceCheck(Check):
+    """Where every source comes from the outputs, one that reports none must not escape by being skipped."""
+
+    READS_CONTEXT: ClassVar[bool] = True
+    _only_from_outputs: bool = PrivateAttr(default=False)
+
+    def names_a_source(self, reply: Reply) -> bool:
+        raise NotImplementedError
+
+    def for_cases(self, cases: Sequence[Case]) -> Self:
+        copy = self.model_copy()
+        copy._only_from_outputs = not (getattr(self, "sources", ()) or any(map(self.applies, cases)))
+        return copy
+
+    def _applies_to_output(self, case: Case, reply: Reply) -> bool:
+        return self._only_from_outputs or super()._applies_to_output(case, reply)
+
+    async def measure(self, subject: Subject, ask: Model) -> Reading | None:
+        if (reading := await super().measure(subject, ask)) or not self._only_from_outputs:
+            return reading
+        try:
+            if self.names_a_source(subject.reply):
+                why = "It names a source, but the system reported no passages to check that against."
+                raise Unmeasured(MissingCause.NOT_REPORTED, why)
+        except NotFound as absence:
+            return Reading(0.0, str(absence))
+        # With nothing to look up, the sources are not read.
+        return self.reading(subject.reply, set())
+
+
+class CitationsInContext(SourceCheck):
     """Every citation, such as [2], 【2】 or [policy-7], names a passage or a source in the context."""
 
     sources: OneOrMore[TemplatedText] = ()
@@ -51,7 +83,9 @@ class CitationsInContext(Check):
     """A regular expression for another style of citation, with the id in its group."""
     required: bool = False
     """Fail an output that cites nothing."""
-    READS_CONTEXT: ClassVar[bool] = True
+
+    def names_a_source(self, reply: Reply) -> bool:
+        return bool(self._cited(reply, set()))
 
     def expected(self, case: Case) -> set[str] | str | None:
         if not self.sources:
@@ -119,18 +153,23 @@ def _names(context: str, source: str) -> bool:
     return bool(source and re.search(rf"(?<![a-z0-9_-]){re.escape(source)}(?![a-z0-9_]|[-.]\d)", context))
 
 
-class UrlsInContext(AbsenceCheck):
+class UrlsInContext(SourceCheck, AbsenceCheck):
     """Every URL in the output is also in what was retrieved, or else in the context, or in the input."""
 
     allow: OneOrMore[str] = ()
     """Sites or paths that may always be linked to, such as `example.com/help`."""
-    READS_CONTEXT: ClassVar[bool] = True
+
+    def names_a_source(self, reply: Reply) -> bool:
+        return bool(self._urls(reply))
+
+    def _urls(self, reply: Reply) -> list[str]:
+        return urls_in("\n".join([self.text_of(reply), *self.tool_texts(reply)]))
 
     def expected(self, case: Case) -> Case | None:
         return case if case.context.strip() or self.allow or _tool_results(case) else None
 
     def failure(self, reply: Reply, expected: Case) -> str | None:
-        urls = urls_in("\n".join([self.text_of(reply), *self.tool_texts(reply)]))
+        urls = self._urls(reply)
         if not urls:
             return None
         turns = [as_text(turn.get("content")) for turn in expected.messages if not _is_own_words(turn)]

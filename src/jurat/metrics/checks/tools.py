@@ -34,10 +34,6 @@ class ExpectedToolCall(Check):
     extra_calls: bool = True
     """Allow other tool calls beside the expected one."""
 
-    @property
-    def needs_steps(self) -> bool:
-        return self.field is None
-
     def expected(self, case: Case) -> tuple[list[str], Mapping[str, Any]] | None:
         names = filled_list((self.name,), case)
         # An empty list in a table's cell is text.

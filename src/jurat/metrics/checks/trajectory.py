@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from jurat.errors import InputError
 from jurat.formats.trajectories import MOST_STEPS
-from jurat.metrics.base import NO_TRAJECTORY, Reading
+from jurat.metrics.base import HOW_TO_REPORT_STEPS, Unmeasured
 from jurat.metrics.checks.check import Check
 from jurat.metrics.checks.expected import (
     Templated,
@@ -23,11 +23,17 @@ from jurat.metrics.checks.expected import (
 )
 from jurat.metrics.checks.tools import argument_fault, calls_of
 from jurat.metrics.fields import quoted
-from jurat.records import Case, Reply
+from jurat.records import Case, MissingCause, Reply
 from jurat.settings.base import OneOrMore
+from jurat.text import listing
 
 _BETWEEN_NAMES = re.compile(r"\s*(?:[,;|\n，、→]|-?>)\s*")
-_ARGUMENT_KEYS = ("arguments", "args", "kwargs", "input", "parameters")
+_ARGUMENT_KEYS = ("arguments", "args", "kwargs", "input", "parameters", "input_parameters", "tool_input")
+_OTHER_KEYS = {
+    *("name", "tool", "type", "id", "call_id", "tool_call_id", "index"),
+    *("description", "reasoning", "output", "result"),
+}
+"""What else is often written beside an expected call, and is not compared."""
 
 
 class _Expected(NamedTuple):
@@ -57,8 +63,8 @@ class Trajectory(Check):
     """The agent called the expected tools, no forbidden one, and not too many."""
 
     expected_steps: Templated = Field(None, alias="expected")
-    """The tool calls, or a column that lists them: names, or objects with a `name` and `arguments`. An empty
-    list expects no call, and an empty cell says nothing."""
+    """The tool calls, or a column that lists them: names, or objects with a `name` and `arguments`. With
+    `order: exact` an empty list allows no call. An empty cell says nothing."""
     order: Literal["in_order", "exact", "any"] = "in_order"
     """With `in_order` other calls may come between the expected ones, and with `any` those may come in any
     order too. With `exact` there must be no other call."""
@@ -78,6 +84,19 @@ class Trajectory(Check):
             raise ValueError('give `expected`, such as "{{ expected_tools }}", `forbidden` or `max_steps`')
         return self
 
+    def for_cases(self, cases: Sequence[Case]) -> Self:
+        """A misspelt name in `tools` would leave nothing to compare, and every output would pass."""
+        lists = (
+            _listed(filled_or_empty(self.expected_steps, case) or [], case) for case in cases if self.tools
+        )
+        names = sorted({call.name for calls in lists for call in calls})
+        if names and not any(map(self._matters, names)):
+            raise InputError(
+                f"No case expects a call of the `tools` {listing(map(quoted, self.tools))}. They expect "
+                f"{listing(map(quoted, names[:8]))}. A tool that must never be called goes under `forbidden`."
+            )
+        return self
+
     def expected(self, case: Case) -> _Plan | None:
         given = filled_or_empty(self.expected_steps, case)
         expected = None if given is None else [e for e in _listed(given, case) if self._matters(e.name)]
@@ -88,14 +107,15 @@ class Trajectory(Check):
 
     def failure(self, reply: Reply, expected: _Plan) -> str | None:
         steps = [_Step(n, *call) for n, call in enumerate(calls_of(self, reply), 1)]
-        first = min(self._faults(steps, expected), key=lambda fault: fault.step, default=None)
+        # Where steps may be unreported, only a forbidden one, or one too many, is sure to be wrong.
+        is_whole = self.field or reply.reports_steps
+        faults = self._faults(steps, expected if is_whole else _Plan(None, expected.forbidden))
+        first = min(faults, key=lambda fault: fault.step, default=None)
+        if not (first or is_whole):
+            raise Unmeasured(
+                MissingCause.NOT_REPORTED, f"The system reported no steps. {HOW_TO_REPORT_STEPS}"
+            )
         return first and first.reason
-
-    def passed(self, reply: Reply, expected: Any) -> Reading:
-        """A provider's reply has a finish reason, and its calls are all there. Other code may tell none."""
-        reading = super().passed(reply, expected)
-        is_told = self.field or reply.messages or reply.tool_calls or reply.finish_reason
-        return reading if is_told else reading.with_details(**{NO_TRAJECTORY: True})
 
     def _matters(self, name: str) -> bool:
         return not self.tools or name in self.tools
@@ -222,6 +242,11 @@ def _call(given: Mapping[str, Any], case: Case) -> _Expected:
     arguments = json_or_text(arguments) if isinstance(arguments, str) else arguments
     if not (isinstance(name, str) and isinstance(arguments, Mapping | None)):
         raise _not_a_call(given, case)
+    if arguments is None and (unread := sorted(map(str, function.keys() - _OTHER_KEYS - {*_ARGUMENT_KEYS}))):
+        raise InputError(
+            f"In case {case.id!r}, the expected call of {name!r} has {quoted(unread[0])}, which would not be "
+            "compared. Put its arguments under `arguments`."
+        )
     return _Expected(name.strip(), arguments)
 
 

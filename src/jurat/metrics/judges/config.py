@@ -79,7 +79,7 @@ class JudgedConfig(MetricConfig, ModelConfig):
     def _whole(self, case: Case, reply: Reply) -> Reply:
         """A judge needs what the user said too."""
         reply = self.shown(reply)
-        if not reply.messages:
+        if not reply.has_trajectory:
             return reply
         text = tagged(trajectory_sections(reply))
         return replace(reply, text=text, context=every_passage(case, reply), messages=(), tool_calls=())

@@ -10,6 +10,7 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
+from jurat.console.json_text import readable
 from jurat.records import Case, Message, Reply, calls_in
 from jurat.trajectories import OWN_STEP, lead_up, passages_text
 
@@ -67,8 +68,9 @@ def trajectory_sections(reply: Reply) -> list[Section]:
 
 def _step(message: Message) -> Section:
     """A turn of an output's trajectory. The ids of its calls are random, and would defeat the cache."""
-    calls = [f"tool call: {call.name} {call.arguments}" for call in calls_in(message)]
-    return f"{message['role']}_turn", "\n".join(filter(None, [message["content"], *calls]))
+    calls = [f"tool call: {call.name} {readable(call.arguments)}" for call in calls_in(message)]
+    content = readable(message["content"]) if message["role"] == "tool" else message["content"]
+    return f"{message['role']}_turn", "\n".join(filter(None, [content, *calls]))
 
 
 def _turn(message: Message) -> Section:

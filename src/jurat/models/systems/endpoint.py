@@ -53,7 +53,7 @@ class EndpointModel:
         async def attempt() -> Reply:
             response = await client.send(None if url else body, method, url)
             if self._fields:
-                value = self._fields.reply(self._document(response), self._http.name)
+                value = self._fields.reply(self._document(response), self._http.name, client.scrubber)
                 return own_reply(value, request.model, request.case, client.scrubber, response.latency_ms)
             text = as_text(self._output(response), self._http.name) if self._path else _decoded(response)
             return Reply(client.scrubber.reply(text), latency_ms=response.latency_ms)

@@ -26,14 +26,15 @@ class Returned(NamedTuple):
     value: Any
     seconds: float
     operations: list[Operation] | None = None
+    spans_lost: bool = False
 
     def reply(self, config: ModelConfig, case: Case | None, scrubber: Scrubber) -> Reply:
         reply = own_reply(self.value, config, case, scrubber, self.seconds * 1000)
-        if not self.operations:
+        if not (self.operations or self.spans_lost):
             return reply
         from jurat.models.systems.traced import completed
 
-        return completed(reply, self.operations, config, scrubber)
+        return completed(reply, self.operations or (), config, scrubber, self.spans_lost)
 
 
 def is_traced(config: ModelConfig) -> bool:

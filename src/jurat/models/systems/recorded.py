@@ -9,19 +9,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import PrivateAttr, model_validator
 
 from jurat.errors import CallFailed, InputError
-from jurat.formats.cells import NO_VALUE, readings, word
+from jurat.formats.cells import NO_VALUE, listed, readings, word
 from jurat.formats.files.json_file import decoded
 from jurat.formats.rows import Row, no_column
 from jurat.formats.tables import read_rows
 from jurat.formats.trajectories import (
     Malformed,
     after_the_input,
-    last_reply_text,
     read_messages,
     read_passages,
     read_tool_calls,
@@ -29,9 +28,9 @@ from jurat.formats.trajectories import (
 from jurat.models.config import files_digest
 from jurat.models.request import Request
 from jurat.models.secrets import Scrubber
-from jurat.records import Case, Passage, Reply, digest
+from jurat.records import Case, Passage, Reply, digest, no_steps
 from jurat.settings.base import ExistingFile, Settings
-from jurat.trajectories import opening
+from jurat.trajectories import last_reply_text, opening
 
 _FIGURES = ("input_tokens", "output_tokens", "latency_ms", "cost")
 _NAMES = ("id", "output", "repeat", "error", "finish_reason", "tool_calls", "context", "messages", *_FIGURES)
@@ -52,6 +51,7 @@ class OutputsConfig(Settings):
     sheet: str | None = None
     """The sheet of a workbook."""
     _start: Path = PrivateAttr(default_factory=Path.cwd)
+    _steps_needed: bool = PrivateAttr(default=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -63,8 +63,15 @@ class OutputsConfig(Settings):
         """The file, also after the user's code has changed the working directory."""
         return self.file if Path.cwd() == self._start else self._start / self.file
 
+    def with_steps_needed(self) -> Self:
+        """For a project that reads passages or steps. Every `context` and `messages` must then hold them."""
+        copy = self.model_copy()
+        copy._steps_needed = True
+        return copy
+
     def digest(self) -> str:
-        return digest(files_digest([self._path]), self.columns, self.where, self.encoding, self.sheet)
+        parts = files_digest([self._path]), self.columns, self.where, self.encoding, self.sheet
+        return digest(*parts, "steps") if self._steps_needed else digest(*parts)
 
     def replies(self) -> Iterator[tuple[str, int | None, Reply | str]]:
         """Each row's case id, its repeat if the table has any, and its reply or the reason for none."""
@@ -93,7 +100,19 @@ class OutputsConfig(Settings):
                 )
             seen[key] = row.line
             _check_decimal_mark(row, marks)
-            yield *key, _reply(row)
+            yield *key, _reply(row, *(self._part(row, name) for name in ("context", "messages")))
+
+    def _part(self, row: Row, name: str) -> Any:
+        """Where nothing needs it, a cell that holds something else, such as a note, is passed over."""
+        cell = _list_in(row, name)
+        if cell is None or self._steps_needed or name in self.columns or "output" not in row.cells:
+            return cell
+        if name == "context":
+            return (
+                cell if not isinstance(cell, str | dict) or listed(decoded(cell)) != [decoded(cell)] else None
+            )
+        items = decoded(cell)
+        return items if isinstance(items, list) and not any(isinstance(i, str) for i in items) else None
 
     def repeats(self) -> int | None:
         """How many repeats every case has, or `None` where the table does not number them."""
@@ -128,20 +147,21 @@ def _check_decimal_mark(row: Row, marks: dict[str, str]) -> None:
             raise row.error(f"{name} is {text[:40]!r}, unlike earlier rows. Leave out thousands marks.")
 
 
-def _reply(row: Row) -> Reply | str:
+def _reply(row: Row, passages: Any, turns: Any) -> Reply | str:
     text, error = row.text("output"), row.text("error").strip()
     try:
-        calls, messages = (
-            read_tool_calls(_list_in(row, "tool_calls")),
-            read_messages(_list_in(row, "messages")),
-        )
-        context = read_passages(_list_in(row, "context"))
+        calls, messages = read_tool_calls(listed_calls := _list_in(row, "tool_calls")), read_messages(turns)
+        context = read_passages(passages)
     except Malformed as malformed:
         raise row.error(f"in the output for case {row.text('id').strip()!r}, {malformed}.") from None
     if "output" not in row.cells:
         text = last_reply_text(messages)
     if not text and not calls and (error or (row.cells.get("output") is None and not messages)):
         return error or "it is null"
+    if all(message["role"] == "user" for message in messages):
+        # Messages that hold nothing of the system's own are its logged prompt, and say nothing of its steps.
+        says_none = (turns is not None and not messages) or listed_calls is not None
+        messages = no_steps(text) if says_none and not calls else ()
     tokens_in, tokens_out, latency, cost = (_number(row, name) for name in _FIGURES)
     return Reply(
         text,
@@ -191,7 +211,9 @@ class RecordedModel:
         self._name, self._names_context = config.file.name, "context" in config.columns
         self._spool = tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)  # noqa: SIM115
         self._offsets: dict[tuple[str, int | None], int] = {}
+        self._lists_calls = False
         for case_id, repeat, reply in config.replies():
+            self._lists_calls |= isinstance(reply, Reply) and bool(reply.tool_calls) and not reply.messages
             self._offsets[case_id, repeat] = self._spool.tell()
             pickle.dump(reply, self._spool)
         # People count repeats from 1, and programs from 0.
@@ -209,7 +231,10 @@ class RecordedModel:
         if isinstance(reply, str):
             raise CallFailed(f"{self._name} has no output for {case_id!r}: {Scrubber().message(reply)}")
         if request.case and (reply.messages or reply.context is not None):
-            return self._without_the_case(reply, request.case)
+            reply = self._without_the_case(reply, request.case)
+        if self._lists_calls and not reply.reports_steps:
+            # Where other rows list their calls, an empty cell says that there were none.
+            return replace(reply, messages=no_steps(reply.text))
         return reply
 
     def _without_the_case(self, reply: Reply, case: Case) -> Reply:

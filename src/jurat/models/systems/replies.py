@@ -16,7 +16,6 @@ from jurat.formats.trajectories import (
     Malformed,
     OverLimit,
     after_the_input,
-    last_reply_text,
     read_messages,
     read_passages,
     read_tool_calls,
@@ -25,10 +24,10 @@ from jurat.models.config import ModelConfig
 from jurat.models.providers.prices import own_cost
 from jurat.models.request import MOST_REPLY_BYTES, TOO_LARGE, as_text
 from jurat.models.secrets import Scrubber
-from jurat.records import Case, Message, Reply, ToolCall
+from jurat.records import Case, Message, NotGiven, Reply, ToolCall, no_steps
 from jurat.settings.base import Settings
 from jurat.text import excerpt
-from jurat.trajectories import opening
+from jurat.trajectories import last_reply_text, opening
 
 _Path = Annotated[str, AfterValidator(checked_path)] | None
 _FIGURES = ("input_tokens", "output_tokens", "cost")
@@ -45,6 +44,8 @@ class ReplyFields(Settings):
     """The list of messages that make up the trajectory."""
     tool_calls: _Path = None
     """A list of tool calls, where there are no `messages`."""
+    finish_reason: _Path = None
+    """Why the reply ended, such as `stop` or `length`. With it, no `tool_calls` means none was made."""
     input_tokens: _Path = None
     """How many tokens were sent."""
     output_tokens: _Path = None
@@ -52,19 +53,29 @@ class ReplyFields(Settings):
     cost: _Path = None
     """In US dollars."""
 
-    def reply(self, value: Any, source: str) -> Reply:
+    def reply(self, value: Any, source: str, scrubber: Scrubber) -> Reply:
         """A part that is absent was not reported. Only the answer must be there."""
         if isinstance(value, str):
             try:
                 value = orjson.loads(value)
             except orjson.JSONDecodeError:
-                raise UserCodeFailed(f"{source} gave no JSON for `fields`: {excerpt(value, 200)}") from None
+                shown = excerpt(scrubber.message(value), 200)
+                raise UserCodeFailed(f"{source} gave no JSON for `fields`: {shown}") from None
         elif not isinstance(value, dict | list):
             value = orjson.loads(as_text(value, source))
         found = {name: pick(value, path) for name, path in self if path}
         if self.output and found["output"] is None:
             raise UserCodeFailed(f"{source} gave nothing at the `output` path {self.output}.")
-        return Reply(found.pop("output", None if self.messages else value), **found)
+        text = found.pop("output", None if self.messages else value)
+        # OpenAI's shape has `"tool_calls": null` for a reply that made none.
+        if self.tool_calls and found["tool_calls"] is None and _has(value, self.tool_calls):
+            found["tool_calls"] = ()
+        return Reply(text, **{name: part for name, part in found.items() if part is not None})
+
+
+def _has(value: Any, path: str) -> bool:
+    absent = object()
+    return pick(value, path, absent) is not absent
 
 
 def own_reply(
@@ -76,8 +87,10 @@ def own_reply(
     system's own failure.
     """
     name, fields = config.name, getattr(config, "fields", None)
-    reply = value if isinstance(value, Reply) else fields.reply(value, name) if fields else Reply(value)
-    if fields or reply.context is not None or reply.messages or reply.tool_calls:
+    if not isinstance(reply := value, Reply):
+        reply = fields.reply(value, name, scrubber) if fields else Reply(value)
+    tells_steps = not (isinstance(reply.messages, NotGiven) and isinstance(reply.tool_calls, NotGiven))
+    if fields or tells_steps or reply.context is not None:
         try:
             reply = _with_parts_read(reply, opening(case) if case else (), scrubber)
         except OverLimit as error:
@@ -91,6 +104,8 @@ def own_reply(
         text=scrubber.reply(text),
         latency_ms=latency_ms if reply.latency_ms is None else reply.latency_ms,
     )
+    if tells_steps and not (reply.messages or reply.tool_calls):
+        reply = replace(reply, messages=no_steps(reply.text))
     if reply.size > MOST_REPLY_BYTES:
         raise UserCodeFailed(f"The output of {name} {TOO_LARGE}")
     return priced(reply, config)
@@ -108,11 +123,19 @@ def _with_parts_read(reply: Reply, asked: Sequence[Message], scrubber: Scrubber)
         figure = getattr(reply, name)
         if isinstance(figure, str | bool | list | dict):
             raise Malformed(f"{name} is {figure!r:.80}. Give a number")
+    if not isinstance(reply.finish_reason, str | None):
+        raise Malformed(f"finish_reason is {reply.finish_reason!r:.80}. Give a text")
     context, messages = read_passages(reply.context), after_the_input(read_messages(reply.messages), asked)
     if scrubber.alters_replies:
         context = context and tuple(map_texts(list(context), scrubber.reply))
         messages = map_texts(list(messages), scrubber.reply)
-    calls = (
-        ToolCall(call.name, scrubber.reply(call.arguments)) for call in read_tool_calls(reply.tool_calls)
-    )
-    return replace(reply, context=context, messages=tuple(messages), tool_calls=tuple(calls))
+    calls = read_tool_calls(reply.tool_calls)
+    if calls and context is None and not messages and all(map(_has_an_object, reply.tool_calls)):
+        # Older labels are bound to such arguments as they were given.
+        calls = reply.tool_calls
+    calls = tuple(ToolCall(call.name, map_texts(call.arguments, scrubber.reply)) for call in calls)
+    return replace(reply, context=context, messages=tuple(messages), tool_calls=calls)
+
+
+def _has_an_object(call: Any) -> bool:
+    return isinstance(call, ToolCall) and isinstance(call.arguments, dict)

@@ -17,7 +17,7 @@ from jurat.models.config import ModelConfig
 from jurat.models.providers.prices import Tokens, listed_cost, own_cost, traced_price_list
 from jurat.models.secrets import Scrubber
 from jurat.models.systems.replies import own_reply, priced
-from jurat.records import Reply
+from jurat.records import TRACED, Reply
 from jurat.usercode import UserFunction
 
 
@@ -33,24 +33,22 @@ def check_sdk(feature: str) -> None:
 
 async def traced_call(
     function: UserFunction, first: Any, named: Mapping[str, Any], timeout: float
-) -> tuple[Any, float, list[Operation]]:
-    """Like `UserFunction.timed_call`, with the calls to models, tools and retrievers that it made."""
+) -> tuple[Any, float, list[Operation], bool]:
+    """Like `UserFunction.timed_call`, with the calls to models, tools and retrievers that it made.
+
+    The last value says whether such a call, of this case or of another, could not be told to be any case's.
+    """
     from jurat.models.systems.span_capture import Capture, take_strays
 
     with Capture() as capture:
         value, seconds = await function.timed_call(first, named, timeout, capture.scope)
         records = capture.records()
-    if any(Span(record).operation().kind not in ("other", "agent") for record in take_strays()):
-        warn(
-            "A model, tool or retriever was called on a thread that does not carry its case's context, so "
-            "its span counts for no case. Steps, passages and tokens may be incomplete. Start that work with "
-            "`asyncio.to_thread` or `contextvars.copy_context().run`."
-        )
-    return value, seconds, distinct(Span(record).operation() for record in records)
+    lost = any(Span(record).operation().kind not in ("other", "agent") for record in take_strays())
+    return value, seconds, distinct(Span(record).operation() for record in records), lost
 
 
 def completed(
-    reply: Reply, operations: Sequence[Operation], config: ModelConfig, scrubber: Scrubber
+    reply: Reply, operations: Sequence[Operation], config: ModelConfig, scrubber: Scrubber, lost: bool
 ) -> Reply:
     """The reply with whatever it lacks taken from the operations. What the function gave always stays."""
     has_steps = bool(reply.messages or reply.tool_calls)
@@ -71,7 +69,9 @@ def completed(
         "cost": _total(_cost(call, config) for call in calls),
     }
     absent: dict[str, Any] = {name: value for name, value in found.items() if getattr(reply, name) is None}
-    return priced(replace(reply, messages=reply.messages or traced.messages, **absent), config)
+    if notes := {name: True for name, holds in (("steps", messages), ("lost", lost)) if holds}:
+        absent["sent"] = {**(reply.sent or {}), TRACED: notes}
+    return priced(replace(reply, messages=traced.messages if messages else reply.messages, **absent), config)
 
 
 def _total(parts: Iterable[float | None]) -> float | None:
