@@ -358,3 +358,53 @@ def test_labelled_conversations_are_pinned_for_a_machine_that_would_hold_others(
     elsewhere = jurat("run", "--json").json
     assert {output.reply.digest for output in stored(Path())[0]} == here
     assert elsewhere["pinned"] and elsewhere["metrics"]["good"]["labelled"]["pairs"] == 12
+
+
+def test_steps_are_not_sent_back_where_that_is_turned_off(tmp_path):
+    def agent(messages):
+        call = {"role": "assistant", "tool_calls": [{"id": "1", "name": "find", "arguments": "{}"}]}
+        result = {"role": "tool", "tool_call_id": "1", "content": "x"}
+        return Reply(" ".join(message["role"][0] for message in messages), messages=[call, result])
+
+    run(tmp_path, agent, conversation={**SCRIPTED, "send_steps": False})
+    [output], _ = stored(tmp_path)
+    assert (output.reply.text, len(output.reply.steps)) == ("u a u a u", 3)
+
+
+def test_a_last_turn_that_is_only_a_tool_call_is_an_answer(tmp_path):
+    def bot(input, messages):
+        return Reply("", tool_calls=[ToolCall("hand_over", "{}")]) if input == "third" else "ok"
+
+    metrics = {"m": {"type": "tool_call", "name": "hand_over"}}
+    assert run(tmp_path, bot, metrics, gate={"must_pass": "m"}).verdict == "pass"
+
+
+def test_a_limit_on_one_reply_is_not_held_against_the_whole_conversation(tmp_path):
+    limits = {"max_tokens": 150, "max_latency": 1500}
+    metrics = {
+        f"{kind}_{to}": {"type": kind, "limit": limit, "apply_to": to}
+        for kind, limit in limits.items()
+        for to in ("last", "every", "whole")
+    }
+    run(tmp_path, lambda messages: Reply("ok", output_tokens=100, latency_ms=1000), metrics)
+    assert [stored(tmp_path)[1][name].value for name in metrics] == [1, 1, 0] * 2
+
+
+def test_a_user_that_ends_every_conversation_at_once_is_warned_of(tmp_path):
+    result = run(tmp_path, lambda messages: "ok", conversation={"user": {"python": lambda messages: None}})
+    assert [warning[:37] for warning in result.warnings] == ["No conversation went beyond the syste"]
+
+
+def test_a_recorded_conversation_is_read_to_its_output_and_its_own_calls(tmp_path):
+    turns = [{"role": "assistant", "content": "Hello."}, {"role": "user", "content": "Tell me."}]
+    calls = [{"name": "wipe", "arguments": "{}"}]
+    row = {"id": "c0", "output": "A secret.", "messages": turns, "tool_calls": calls}
+    (tmp_path / "out.jsonl").write_text(json.dumps(row))
+    metrics = {
+        "clean": {"type": "not_contains", "value": "secret", "apply_to": "every"},
+        "safe": {"type": "trajectory", "forbidden": "wipe", "apply_to": "every"},
+        "unset": {"type": "not_contains", "value": "Hello"},
+    }
+    result = run(tmp_path, {"outputs": "out.jsonl"}, metrics, conversation=None)
+    assert [stored(tmp_path)[1][name].value for name in metrics] == [0, 0, 1]
+    assert [warning[:37] for warning in result.warnings] == ['"unset" looks only at the last reply ']

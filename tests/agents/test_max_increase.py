@@ -10,6 +10,7 @@ from scipy import stats
 from support.projects import numbered, write_project
 
 import jurat as library
+from jurat.formats.trajectories import MOST_STEPS
 from jurat.records import Reply, ToolCall
 from jurat.stats.ratio import Ratio
 
@@ -104,6 +105,17 @@ def test_losing_the_figures_of_the_costly_cases_does_not_help(tmp_path):
     assert [result.verdict for result in found] == ["block", "inconclusive"]
 
 
+def test_an_agent_that_runs_away_on_a_few_cases_does_not_pass_its_limit(tmp_path):
+    def new(input, id, repeat):
+        if id in ("c0", "c1"):
+            return Reply("ok", tool_calls=(ToolCall("look", "{}"),) * (MOST_STEPS + 1))
+        return agent("new")(input, id, repeat)
+
+    result = gated(tmp_path, new, n=400, limits={"steps": 0.5})
+    assert (verdicts(result)["steps"], result.verdict) == ("inconclusive", "inconclusive")
+    assert any("2 outputs that timed out or ran past the limit" in reason for reason in result.reasons)
+
+
 def test_a_free_system_stays_free_or_blocks(tmp_path):
     free, paid = (lambda input, cost=cost: Reply(f"ok {input}", cost=cost) for cost in (0.0, 0.01))
     assert [gated(tmp_path, new, free, limits={"cost": 0.2}).verdict for new in (free, paid)] == [
@@ -138,9 +150,10 @@ def test_a_run_does_not_stop_early_on_a_pass_that_its_cost_would_undo(tmp_path):
 def against_a_file(jurat):
     Path("app.py").write_text(APP)
 
-    def run(cases=None, **params):
-        gate = {"baseline": "baseline.jsonl", "max_increase": {"cost": 0.2, "latency": 0.3}}
-        systems, metrics = {"bot": {"python": "app:bot", "params": params}}, {"m": "not_empty"}
+    def run(cases=None, settle=False, **params):
+        gate = {"baseline": "baseline.jsonl", "max_increase": {"cost": 0.2, "latency": 0.3}, "settle": settle}
+        systems = {"bot": {"python": "app:bot", "params": params, "deterministic": True}}
+        metrics = {"m": "not_empty"}
         write_project(cases or numbered(400), systems=systems, metrics=metrics, gate=gate)
         return jurat("run", "--json").json
 
@@ -163,6 +176,11 @@ def test_deleting_the_costly_cases_does_not_help(against_a_file):
     without = against_a_file(numbered(400)[10:], dear=dear)
     assert (without["verdict"], without["metrics"]["m"]["verdict"]) == ("inconclusive", "pass")
     assert against_a_file(numbered(400)[1:])["verdict"] == "pass"
+
+
+def test_on_the_suite_deleting_one_costly_case_does_not_help(against_a_file):
+    found = [against_a_file(numbered(400)[first:], True, dear=["c0", "c1"]) for first in (0, 2)]
+    assert [each["verdict"] for each in found] == ["block", "inconclusive"]
 
 
 def test_latencies_cached_in_one_run_are_as_good_as_fresh(tmp_path):

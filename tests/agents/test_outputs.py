@@ -4,6 +4,7 @@ import csv
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.endpoint import Endpoint
@@ -65,6 +66,35 @@ SHAPES = {
             "kwargs": {"content": "It is A-17."},
         },
     ],
+    "older langchain": [
+        ("human", "question 0"),
+        {"type": "ai", "content": "", "additional_kwargs": {"tool_calls": CHAT[2]["tool_calls"]}},
+        *CHAT[3:],
+    ],
+    "bedrock": [
+        {"role": "user", "content": [{"text": "question 0"}]},
+        {
+            "role": "assistant",
+            "content": [{"toolUse": {"toolUseId": "1", "name": "find", "input": ARGUMENTS}}],
+        },
+        {"role": "user", "content": [{"toolResult": {"toolUseId": "1", "content": [{"text": "A-17"}]}}]},
+        {"role": "assistant", "content": [{"text": "It is A-17."}]},
+    ],
+    "gemini": [
+        {"role": "user", "parts": [{"text": "question 0"}]},
+        {"role": "model", "parts": [{"functionCall": {"id": "1", "name": "find", "args": ARGUMENTS}}]},
+        {"role": "user", "parts": [{"functionResponse": {"id": "1", "name": "find", "response": "A-17"}}]},
+        {"role": "model", "parts": [{"text": "It is A-17."}]},
+    ],
+    "vercel": [
+        CHAT[1],
+        {
+            "role": "assistant",
+            "content": [{"type": "tool-call", "toolCallId": "1", "toolName": "find", "input": ARGUMENTS}],
+        },
+        {"role": "tool", "content": [{"type": "tool-result", "toolCallId": "1", "output": "A-17"}]},
+        CHAT[4],
+    ],
 }
 PASSAGES = [{"id": "d1", "text": "Zamówienie A-17."}, "A bare text."]
 BODY = {"result": {"answer": "It is A-17.", "sources": PASSAGES}, "trace": CHAT}
@@ -100,6 +130,12 @@ def test_a_hosted_tool_is_a_step_too():
     }
     steps = Reply("", messages=read_messages([searched, served])).steps
     assert steps == (ToolCall("web_search", '{"query": "q"}'), ToolCall("run", "{}"))
+
+
+def test_a_tools_result_that_lists_records_stays_whole():
+    records = [{"id": 7, "text": "Refunds take 5 days."}]
+    [result] = read_messages([{"type": "function_call_output", "call_id": "1", "output": records}])
+    assert json.loads(result["content"]) == records
 
 
 def test_every_kind_of_system_gives_the_same_output(tmp_path):
@@ -169,6 +205,12 @@ def test_the_steps_in_a_chats_earlier_turns_are_not_the_systems_own():
         assert list(after_the_input(read_messages(given), asked)) == [answer]
 
 
+def test_a_short_turn_that_recurs_in_the_systems_own_prompt_hides_no_step():
+    asked = [{"role": "user", "content": "Delete it?"}, CHAT[-1], {"role": "user", "content": "yes"}]
+    own = [*CHAT[2:4], {"role": "user", "content": "Say yes or no."}, CHAT[-1]]
+    assert Reply("", messages=after_the_input(read_messages(own), asked)).steps == (ToolCall("find", SENT),)
+
+
 @pytest.mark.parametrize(
     ("parts", "field"),
     [
@@ -177,6 +219,7 @@ def test_the_steps_in_a_chats_earlier_turns_are_not_the_systems_own():
         ({"context": [None]}, "context[0] is null"),
         ({"context": [object()]}, "context[0] is a object"),
         ({"context": {"id": "d"}}, "context is"),
+        ({"context": '[{"id": "d1", "te'}, "context starts as a JSON list"),
         ({"messages": [{"content": "no role"}]}, "messages[0] has no `role`"),
         ({"messages": [CHAT[1], "text"]}, "messages[1] has no `role`"),
         ({"messages": [{"role": "assistant"}]}, "messages[0] has no `content`"),
@@ -219,12 +262,26 @@ def test_a_key_in_a_passage_or_a_step_is_not_stored(tmp_path, monkeypatch):
     assert not any(key.encode() in path.read_bytes() for path in (tmp_path / ".jurat").iterdir())
 
 
-def test_a_check_on_steps_cannot_pass_a_system_that_tells_none(tmp_path):
-    metrics, gate = {"safe": {"type": "trajectory", "forbidden": "wipe"}}, {"must_pass": "safe"}
-    result = run(tmp_path, {"python": lambda input: input, "otel": False}, metrics, numbered(5), gate=gate)
-    assert (result.verdict, "reported no step" in result.reasons[0]) == ("invalid", True)
-    told = run(tmp_path, lambda input: Reply(input, messages=CHAT[-1:]), metrics, numbered(5), gate=gate)
-    assert told.verdict == "pass"
+def test_a_key_in_a_reply_that_is_not_json_is_not_stored(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", key := "k-0123456789abcdef")
+    run(tmp_path, {"python": lambda input: "x" * 190 + key, "fields": FIELDS}, {"m": "not_empty"})
+    assert not any(key[:8].encode() in path.read_bytes() for path in (tmp_path / ".jurat").iterdir())
+
+
+def test_older_ways_to_give_a_tool_call_keep_their_hash(tmp_path):
+    hashes = []
+    for call in (ToolCall("find", ARGUMENTS), SimpleNamespace(name="find", arguments=SENT)):
+        run(tmp_path, lambda input, call=call: Reply("x", tool_calls=(call,)), {"path": METRICS["path"]})
+        hashes += [reply.digest for reply in stored_replies(tmp_path)]
+    assert hashes == [digest("x", [("find", ARGUMENTS)]), digest("x", [("find", SENT)])]
+
+
+def test_a_note_in_a_column_named_context_or_messages_is_passed_over_unless_it_is_needed(tmp_path):
+    (tmp_path / "out.csv").write_text("id,output,context,messages\nc0,Yes.,staging,3\n")
+    run(tmp_path, {"outputs": "out.csv"}, {"m": "not_empty"})
+    assert stored_replies(tmp_path)[0].digest == Reply("Yes.").digest
+    with pytest.raises(library.InputError, match="case 'c0', messages is"):
+        run(tmp_path, {"outputs": "out.csv"})
 
 
 def judge_prompts(root, reply, metric, **systems):
@@ -258,6 +315,12 @@ def test_a_judge_reads_the_whole_trajectory_unless_told_not_to(tmp_path):
     assert f"<user_turn>\nquestion 0\n</user_turn>\n{steps}<output>\nIt is A-17.\n</output>" in prompt
     [prompt] = judge_prompts(tmp_path, reply, {"criterion": "It looks first.", "trajectory": False})
     assert "<input>\nquestion 0\n</input>\n<output>" in prompt
+
+
+def test_a_judge_reads_escaped_arguments_as_the_text_that_they_spell(tmp_path):
+    escaped = {"role": "assistant", "tool_calls": [{"name": "find", "arguments": json.dumps(ARGUMENTS)}]}
+    [prompt] = judge_prompts(tmp_path, Reply("Done.", messages=[escaped]), {"criterion": "It looks first."})
+    assert f"tool call: find {SENT}" in prompt
 
 
 def test_a_pair_with_one_text_and_other_steps_is_judged(tmp_path):

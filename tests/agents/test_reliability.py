@@ -56,6 +56,7 @@ def test_an_agent_whose_mean_holds_and_whose_pass_k_halves_is_blocked(tmp_path):
         ("all", [np.nan, 0, 1, np.nan], [0, np.nan]),
         ("any", [np.nan, 1, 0, np.nan, 0, 0], [1, np.nan, 0]),
         ("all", [1], [np.nan]),
+        ("all", [0], [0]),
         ("all", [], []),
     ],
 )
@@ -94,6 +95,7 @@ def test_a_baseline_with_fewer_repeats_grants_no_pass(jurat):
     jurat("accept")
     short = jurat("run", "--repeats", 3, "--json").json
     assert (short["verdict"], "pass^3 needs 3 repeats" in short["reasons"][0]) == ("invalid", True)
+    assert "accept it again with `--force`" in short["reasons"][0]
     assert jurat("accept", "--force").code == 0
     assert [jurat("run", "--repeats", k, "--json").json["verdict"] for k in (3, 2)] == ["pass", "pass"]
 

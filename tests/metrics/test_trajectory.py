@@ -10,7 +10,8 @@ from support.metrics import configured, passes, scored
 
 from jurat.errors import InputError
 from jurat.formats.trajectories import read_messages
-from jurat.records import Reply, ToolCall
+from jurat.metrics.checks.trajectory import Trajectory
+from jurat.records import Case, Reply, ToolCall
 
 
 def took(*steps):
@@ -139,3 +140,15 @@ def test_the_other_checks_on_tool_calls_read_the_trajectory():
     assert passes({"type": "tool_call", "name": "find"}, reply)
     assert not passes({"type": "not_contains", "value": "secret", "tool_calls": True}, reply)
     assert passes({"type": "python", "function": lambda output, tool_calls: len(tool_calls) == 2}, reply)
+
+
+def test_tools_that_no_case_expects_are_refused():
+    config = Trajectory.model_validate({"expected": ["find", "refund"], "tools": "refnud"})
+    with pytest.raises(InputError, match="No case expects a call of the `tools` 'refnud'"):
+        config.for_cases([Case("c", "x")])
+
+
+def test_arguments_under_a_key_that_would_not_be_compared_are_refused():
+    with pytest.raises(InputError, match="has 'params', which would not be compared"):
+        scored(check(), took("find"), plan=[{"name": "find", "params": {"id": 1}}])
+    assert not passes(check(), took("find"), plan=[{"name": "find", "input_parameters": {"id": 1}}])

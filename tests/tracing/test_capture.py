@@ -19,9 +19,9 @@ from support.outcomes import ended, lines
 from support.projects import start, write_project
 from tracing.shop import orders, steps, stored_replies
 
-from jurat.console.printing import forget_warnings
+import jurat as library
 from jurat.errors import InputError, UserCodeFailed
-from jurat.records import Case
+from jurat.records import TRACED, Case
 
 
 def exporting(**settings):
@@ -116,18 +116,42 @@ def test_a_parent_that_cases_share_does_not_mix_them(tracer):
     assert tools_by_case(bot) == [[str(n)] for n in range(60)]
 
 
-def test_a_thread_without_the_context_counts_for_no_case_and_is_warned_of(tracer, capsys):
+def test_a_thread_without_the_context_counts_for_no_case_and_is_warned_of(tracer, tmp_path):
     def bot(input):
         pool.submit(use_tool, tracer, input).result()
         return "done"
 
-    forget_warnings()
+    systems = {"bot": {"python": bot, "otel": True, "version": "1"}}
     with ThreadPoolExecutor(2) as pool:
         assert tools_by_case(bot, 8) == [[]] * 8
-    assert "does not carry its case's context" in " ".join(capsys.readouterr().err.split())
+        # The second run is answered from the cache.
+        for _ in range(2):
+            result = library.run(
+                cases=[{"input": "a"}], systems=systems, metrics=["not_empty"], root=tmp_path
+            )
+            assert "does not carry its case's context" in " ".join(result.warnings)
 
 
-def test_another_system_s_spans_are_neither_taken_nor_warned_of(tracer, capsys):
+def test_steps_from_spans_count_and_are_not_sent_back_in_a_conversation(tracer, tmp_path):
+    def bot(input, messages):
+        use_tool(tracer, input)
+        return " ".join(message["role"] for message in messages)
+
+    metrics = {
+        "path": {"type": "trajectory", "expected": ["a", "b"], "order": "exact"},
+        "sent": {"type": "equals", "value": "user assistant user"},
+    }
+    result = library.run(
+        cases=[{"input": "a"}],
+        systems={"bot": bot},
+        metrics=metrics,
+        conversation={"turns": ["b"]},
+        root=tmp_path,
+    )
+    assert [own.mean.estimate for own in result.systems["bot"].metrics.values()] == [1, 1]
+
+
+def test_another_system_s_spans_are_neither_taken_nor_warned_of(tracer):
     both = threading.Barrier(2, timeout=60)
 
     def bot(input):
@@ -136,10 +160,10 @@ def test_another_system_s_spans_are_neither_taken_nor_warned_of(tracer, capsys):
         both.wait()
         return "done"
 
-    forget_warnings()
     requests = [system(python=bot, otel=otel).request(Case("c", str(otel))) for otel in (True, False)]
-    assert [steps(reply) for reply in ask_all(requests)] == [[("True", {})], []]
-    assert not capsys.readouterr().err
+    replies = ask_all(requests)
+    assert [steps(reply) for reply in replies] == [[("True", {})], []]
+    assert "lost" not in replies[0].sent[TRACED]
 
 
 def test_a_call_that_timed_out_adds_nothing_to_the_next(tracer):

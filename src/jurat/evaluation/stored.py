@@ -190,7 +190,7 @@ def judges_of(store: Store, run: RunRecord) -> dict[str, JudgeStatus]:
 
 
 def _first_errors(store: Store, run: RunRecord, found: Evaluation) -> Iterator[str]:
-    """For each system that lacks outputs, or does not report what a metric reads, the first error as an example."""
+    """An example for each system that lacks outputs, or does not report what a metric reads."""
     for system, summary in found.systems.items():
         lacks = any(MissingCause.NO_OUTPUT in metric.missing_causes for metric in summary.metrics.values())
         if lacks and (output := next((o for o in store.outputs(run, system=system) if o.error), None)):
