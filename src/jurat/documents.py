@@ -85,6 +85,9 @@ def reply_from(fields: Mapping[str, Any]) -> Reply:
     return dataclasses.replace(reply, context=context, messages=tuple(reply.messages))
 
 
+_TurnDetail = Literal["context", "finish_reason", "output_tokens", "latency_ms", "steps_unknown"]
+
+
 class _StoredCall(TypedDict):
     id: str
     function: ToolCall
@@ -94,7 +97,7 @@ class _StoredMessage(TypedDict):
     role: str
     content: str
     tool_calls: NotRequired[list[_StoredCall]]
-    jurat: NotRequired[dict[Literal["context", "finish_reason", "output_tokens", "latency_ms"], Any]]
+    jurat: NotRequired[dict[_TurnDetail, Any]]
 
 
 @cache

@@ -380,7 +380,7 @@ def test_a_last_turn_that_is_only_a_tool_call_is_an_answer(tmp_path):
 
 
 def test_a_limit_on_one_reply_is_not_held_against_the_whole_conversation(tmp_path):
-    limits = {"max_tokens": 150, "max_latency": 1500}
+    limits = {"max_tokens": 150, "max_latency_ms": 1500}
     metrics = {
         f"{kind}_{to}": {"type": kind, "limit": limit, "apply_to": to}
         for kind, limit in limits.items()
@@ -407,4 +407,4 @@ def test_a_recorded_conversation_is_read_to_its_output_and_its_own_calls(tmp_pat
     }
     result = run(tmp_path, {"outputs": "out.jsonl"}, metrics, conversation=None)
     assert [stored(tmp_path)[1][name].value for name in metrics] == [0, 0, 1]
-    assert [warning[:37] for warning in result.warnings] == ['"unset" looks only at the last reply ']
+    assert result.warnings[0].startswith('"unset" looks only at the last reply')

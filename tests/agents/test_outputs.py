@@ -277,7 +277,7 @@ def test_older_ways_to_give_a_tool_call_keep_their_hash(tmp_path):
 
 
 def test_a_note_in_a_column_named_context_or_messages_is_passed_over_unless_it_is_needed(tmp_path):
-    (tmp_path / "out.csv").write_text("id,output,context,messages\nc0,Yes.,staging,3\n")
+    (tmp_path / "out.csv").write_text("id,output,context,messages\nc0,Yes.,staging,see the log\n")
     run(tmp_path, {"outputs": "out.csv"}, {"m": "not_empty"})
     assert stored_replies(tmp_path)[0].digest == Reply("Yes.").digest
     with pytest.raises(library.InputError, match="case 'c0', messages is"):

@@ -19,7 +19,8 @@ def run(root, system, metrics=SAFE, n=4, **settings):
     settings = {"gate": {"must_pass": list(metrics)}, **settings}
     result = library.run(cases=numbered(n), systems={"bot": system}, metrics=metrics, root=root, **settings)
     with Store.open(root / ".jurat" / "jurat.db") as store:
-        return result, [score.value for score in store.scores(store.run(), metric=next(iter(metrics)))]
+        found = {s.case_id: s.value for s in store.scores(store.run(), metric=next(iter(metrics)))}
+    return result, [found[f"c{i}"] for i in range(n)]
 
 
 def test_a_check_on_steps_cannot_pass_a_system_that_reports_none(tmp_path):

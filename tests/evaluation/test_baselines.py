@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -92,7 +93,7 @@ def test_an_old_output_is_not_paired_with_a_changed_case(jurat, stand_in, export
             lambda lines: [line.replace('{"text": "', '{"text": null, "x": "') for line in lines],
             "valid string",
         ),
-        (lambda lines: [lines[0].replace('baseline": 3', 'baseline": 4'), *lines[1:]], "newer Jurat"),
+        (lambda lines: [re.sub(r'baseline": \d+', 'baseline": 99', lines[0]), *lines[1:]], "newer Jurat"),
     ],
 )
 def test_a_damaged_file_is_refused(jurat, stand_in, exported, damage, message):

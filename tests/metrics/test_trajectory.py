@@ -143,7 +143,7 @@ def test_the_other_checks_on_tool_calls_read_the_trajectory():
 
 
 def test_tools_that_no_case_expects_are_refused():
-    config = Trajectory.model_validate({"expected": ["find", "refund"], "tools": "refnud"})
+    config = Trajectory.model_validate(check(expected=["find", "refund"], tools="refnud"))
     with pytest.raises(InputError, match="No case expects a call of the `tools` 'refnud'"):
         config.for_cases([Case("c", "x")])
 

@@ -1,5 +1,6 @@
 """A system that samples: its run is handed over, labelled, pinned, and decided on elsewhere."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -239,7 +240,7 @@ def test_an_endpoint_with_no_version_cannot_be_pinned(jurat, stand_in):
     [
         (lambda text: text[: text.rindex('{"case"')], "edited or cut short"),
         (lambda text: text.replace("Hello", "Hallo"), "edited or cut short"),
-        (lambda text: text.replace('"jurat_run":1', '"jurat_run":2'), "Upgrade Jurat"),
+        (lambda text: re.sub(r'"jurat_run":\d+', '"jurat_run":99', text), "Upgrade Jurat"),
     ],
 )
 def test_a_damaged_run_file_adds_nothing_to_the_store(jurat, shop, damage, message):

@@ -127,7 +127,7 @@ def test_a_thread_without_the_context_counts_for_no_case_and_is_warned_of(tracer
         # The second run is answered from the cache.
         for _ in range(2):
             result = library.run(
-                cases=[{"input": "a"}], systems=systems, metrics=["not_empty"], root=tmp_path
+                cases=[{"input": "a"}], systems=systems, metrics={"m": "not_empty"}, root=tmp_path
             )
             assert "does not carry its case's context" in " ".join(result.warnings)
 

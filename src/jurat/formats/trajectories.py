@@ -26,6 +26,9 @@ MOST_MESSAGES = 5_000
 MOST_PASSAGES = 1_000
 """In one output."""
 
+LEFT_OUT = "left_out"
+"""The key of the note that an export puts in a cell that cannot hold a list."""
+
 _TEXT_PATHS = ("text", "content", "page_content", "node.text")
 _ID_PATHS = ("id", "doc_id", "document_id", "chunk_id", "metadata.id", "metadata.doc_id", "node.id_")
 _SOURCE_PATHS = ("source", "url", "metadata.source", "metadata.url")

@@ -17,6 +17,7 @@ from jurat.formats.files.workbooks import CELL_CHARS
 from jurat.formats.rows import cell_text
 from jurat.formats.scores.lead_ups import LEAD_UP_COLUMNS, OUTPUT_LIST, lead_up_cells
 from jurat.formats.tables import read_rows, write_rows
+from jurat.formats.trajectories import LEFT_OUT
 from jurat.records import ANSWERED, Case, CaseRecords, MetricInfo, Reply
 from jurat.scores import with_dimensions
 from jurat.store.database import Store
@@ -110,7 +111,7 @@ def _lead_up_columns(store: Store, run: RunRecord, cases: Sequence[Case]) -> lis
 
 def _within_cells(cells: Mapping[str, Any], reply: Reply) -> dict[str, Any]:
     """JSON that is cut short could be misread, so it gives way to a note that no reader takes for a list."""
-    note = {"left_out": "Too long for a cell. Export to .jsonl or .csv.", "digest": reply.digest}
+    note = {LEFT_OUT: "Too long for a cell. Export to .jsonl or .csv.", "digest": reply.digest}
     # Excel counts in UTF-16.
     sizes = {name: len(cell_text(cell).encode("utf-16-le", "replace")) // 2 for name, cell in cells.items()}
     return {name: cell if sizes[name] <= CELL_CHARS else note for name, cell in cells.items()}

@@ -231,8 +231,8 @@ class IncreaseTest:
         old, new = self._lacking
         expected = old.mean() * new.size if old.size else 0.0
         more = new.sum() - expected if new.sum() - expected > 2 * math.sqrt(2 * expected) else 0
-        # On the suite, the repeats of one case can show an increase.
-        fewest = 1 if self.on_suite else _FEWEST_TO_BLOCK
+        # Settling can block on the repeats of one case.
+        fewest = 1 if self.on_suite or self.gate.settle else _FEWEST_TO_BLOCK
         if (removed := self.suite.compared.table.removed.size) + more < fewest:
             return ""
         if removed:

@@ -19,6 +19,7 @@ from jurat.formats.files.json_file import decoded
 from jurat.formats.rows import Row, no_column
 from jurat.formats.tables import read_rows
 from jurat.formats.trajectories import (
+    LEFT_OUT,
     Malformed,
     after_the_input,
     read_messages,
@@ -107,11 +108,11 @@ class OutputsConfig(Settings):
         cell = _list_in(row, name)
         if cell is None or self._steps_needed or name in self.columns or "output" not in row.cells:
             return cell
-        if name == "context":
-            return (
-                cell if not isinstance(cell, str | dict) or listed(decoded(cell)) != [decoded(cell)] else None
-            )
         items = decoded(cell)
+        if isinstance(items, dict):
+            return items if LEFT_OUT in items else None
+        if name == "context":
+            return items if listed(items) != [items] else None
         return items if isinstance(items, list) and not any(isinstance(i, str) for i in items) else None
 
     def repeats(self) -> int | None:

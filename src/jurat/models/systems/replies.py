@@ -104,7 +104,7 @@ def own_reply(
         text=scrubber.reply(text),
         latency_ms=latency_ms if reply.latency_ms is None else reply.latency_ms,
     )
-    if tells_steps and not (reply.messages or reply.tool_calls):
+    if tells_steps and not reply.reports_steps and not reply.messages:
         reply = replace(reply, messages=no_steps(reply.text))
     if reply.size > MOST_REPLY_BYTES:
         raise UserCodeFailed(f"The output of {name} {TOO_LARGE}")
