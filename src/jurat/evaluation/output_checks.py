@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from jurat.evaluation.project_checks import last_reply_warnings
 from jurat.metrics.base import UNREAD_TOOL_CALLS
-from jurat.metrics.checks.sources import SourceCheck
 from jurat.metrics.non_answers import why_no_answer
 from jurat.project.file import Project
 from jurat.records import ANSWERED, TURN_DETAILS, Case, Reply
@@ -30,8 +29,7 @@ def check_something_to_score(project: Project, store: Store, run: RunRecord) -> 
         if any(map(metric.applies, project.cases)):
             continue
         replies = (output.reply for output in store.outputs(run))
-        if isinstance(project.metric_configs[info.name], SourceCheck):
-            # It also scores the outputs that have no sources, so its scores prove nothing.
+        if project.metric_configs[info.name].SCORES_WITHOUT_CONTEXT:
             unscored = all(reply and not _may_have_sources(reply) for reply in replies)
         else:
             unscored = not next(store.scores(run, metric=info.name), None) and all(replies)

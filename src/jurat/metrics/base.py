@@ -131,6 +131,8 @@ class MetricConfig(Settings):
     """What the gate makes of a case's repeats: their mean, whether `all` pass (pass^k), or `any` (pass@k)."""
     apply_to: Literal["last", "every", "whole"] = "last"
     """In a conversation, score the last reply, every reply, or the whole as one text."""
+    SCORES_WITHOUT_CONTEXT: ClassVar[bool] = False
+    """It reads the context, and still scores an output that has none."""
     VARIES: ClassVar[bool] = False
     """It reads something of a call that differs each time, even where the output does not."""
     READS_STEPS: ClassVar[bool] = False

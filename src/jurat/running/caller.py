@@ -11,6 +11,7 @@ from dataclasses import replace
 from jurat.errors import CallFailed, UserCodeFailed
 from jurat.metrics.base import Metric, Subject
 from jurat.models.request import Model, Request
+from jurat.models.systems.function import is_traced
 from jurat.records import MissingCause, Reply, Score
 from jurat.store.journal import Journal
 
@@ -160,7 +161,7 @@ def key_of(request: Request, owner: str) -> str:
         if own and own.python and own.python.path is None:
             key += f" {own.python.source_digest if own.cacheable else id(own.python)}"
     # A reply that was cached before spans were collected has no steps.
-    return f"{key} otel" if getattr(config, "otel", None) else key
+    return f"{key} otel" if is_traced(config) else key
 
 
 class MetricCaller:

@@ -48,6 +48,7 @@ class SourceCheck(Check):
     """Where every source comes from the outputs, one that reports none must not escape by being skipped."""
 
     READS_CONTEXT: ClassVar[bool] = True
+    SCORES_WITHOUT_CONTEXT: ClassVar[bool] = True
     _only_from_outputs: bool = PrivateAttr(default=False)
 
     def names_a_source(self, reply: Reply) -> bool:

@@ -107,9 +107,9 @@ class CriterionConfig(JudgedConfig):
     def applies(self, case: Case) -> bool:
         if self.criterion in READY_CRITERIA and not READY_CRITERIA[self.criterion](case):
             return False
-        if self._own_prompt is None:
+        if not self._has_own_prompt:
             return True
-        used, tested = _names(self._own_prompt)
+        used, tested = _names(self._template[0])
         needed = used - tested
         if "context" in needed and not case.context:
             return False
@@ -139,14 +139,14 @@ class CriterionConfig(JudgedConfig):
         for name, reply in zip(self.OUTPUTS, replies, strict=True):
             sections += reply_sections(reply, name)
             variables[name] = reply.text
-        if len(replies) == 1:
+        has_own = self._has_own_prompt
+        if has_own and len(replies) == 1:
             own = tuple(message for message in case.messages if OWN_STEP in message)
             steps = replace(replies[0], messages=own).steps
             variables["tool_calls"] = [asdict(call) for call in steps]
         material = tagged(sections)
         template, values = self._template
         variables |= {**values, "material": material}
-        has_own = self._own_prompt is not None
         if has_own:
             text = render(template, case.variables() | variables)
         else:
@@ -162,6 +162,11 @@ class CriterionConfig(JudgedConfig):
         template, values = self._template
         asked = {"prompt": template, **values, "scoring": self.scoring, "pattern": self.pattern}
         return asked | {"choices": list(self._words), "scale": self._scale(), "threshold": self._threshold()}
+
+    @cached_property
+    def _has_own_prompt(self) -> bool:
+        """It is asked for every output, and pydantic is slow to read a private attribute."""
+        return self._own_prompt is not None
 
     @cached_property
     def _template(self) -> tuple[str, dict[str, str]]:

@@ -61,6 +61,8 @@ class Judging:
     def _shown(self, subject: Subject) -> Subject | None:
         """One output's passages and steps become part of the case. Those of a pair stay with each output."""
         config, case, other = self.config, subject.case, subject.opponent_reply
+        if other is None and subject.reply.context is None and not subject.reply.messages:
+            return subject if config.apply_to == "whole" or config.applies(case) else None
         replies = [config.shown(reply) for reply in (subject.reply, other) if reply]
         answered = [as_answered(case, reply) for reply in replies]
         # A whole conversation has become one text by now, and its turns are what made the metric apply.

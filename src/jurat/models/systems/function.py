@@ -38,7 +38,7 @@ class Returned(NamedTuple):
 
 
 def is_traced(config: ModelConfig) -> bool:
-    return bool(getattr(config, "otel", None))
+    return bool(vars(config).get("otel"))
 
 
 async def call_function(
@@ -64,7 +64,7 @@ class FunctionModel:
     async def __call__(self, request: Request) -> Reply:
         config = self._config
         # Chat code often appends to its `messages`, which must not change the case for the next system.
-        variables = copy.deepcopy(request.variables())
+        variables = {name: _own_copy(value) for name, value in request.variables().items()}
         first = variables[config.FIRST_ARGUMENT] if request.case else as_prompt(request.messages)
         async with self._limiter.slots:
             await self._limiter.admit(len(str(first)))
@@ -79,6 +79,10 @@ class FunctionModel:
         reply = returned.reply(config, request.case, self._scrubber)
         self._limiter.settle(len(str(first)), reply)
         return reply
+
+
+def _own_copy(value: Any) -> Any:
+    return value if isinstance(value, str | int | float | None) else copy.deepcopy(value)
 
 
 def describe_failure(error: UserCodeFailed, scrubber: Scrubber, root: Path) -> str:

@@ -86,7 +86,9 @@ def own_reply(
     A malformed part is a fault in how the system is connected, and ends the run. A runaway agent is the
     system's own failure.
     """
-    name, fields = config.name, getattr(config, "fields", None)
+    name, fields = config.name, vars(config).get("fields")
+    if isinstance(value, str) and not fields:
+        return Reply(scrubber.reply(as_text(value, name)), latency_ms=latency_ms)
     if not isinstance(reply := value, Reply):
         reply = fields.reply(value, name, scrubber) if fields else Reply(value)
     tells_steps = not (isinstance(reply.messages, NotGiven) and isinstance(reply.tool_calls, NotGiven))
