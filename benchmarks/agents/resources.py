@@ -3,22 +3,24 @@
     python benchmarks/agents/resources.py [--against OTHER/src]
 
 `--against` names the source folder of the version to compare with, as from `git archive COMMIT src`.
+It needs Valgrind.
 """
 
 from __future__ import annotations
 
 import argparse
+import compileall
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
 from shutil import rmtree
-from statistics import median
 
-CASES, STEPS, ROUNDS = 5_000, 50, 5
+CASES, STEPS = 5_000, 50
 SOURCE = Path(__file__).resolve().parents[2] / "src"
 APP = f"""
 import json, jurat
@@ -55,9 +57,9 @@ def write_project(function: str, metrics: dict[str, object], **gate: object) -> 
     Path("jurat.yaml").write_text(json.dumps(project | {"gate": {"baseline": "old", **gate}}))
 
 
-def measured(command: str, source: Path = SOURCE) -> tuple[float, float]:
+def measured(command: str) -> tuple[float, float]:
     """Seconds of CPU, and peak megabytes."""
-    words, environment = [sys.executable, "-m", "jurat", *command.split()], {"PYTHONPATH": str(source)}
+    words, environment = [sys.executable, "-m", "jurat", *command.split()], {"PYTHONPATH": str(SOURCE)}
     with tempfile.TemporaryFile() as said:
         process = subprocess.Popen(words, stdout=said, stderr=said, env=os.environ | environment)
         _, status, usage = os.wait4(process.pid, 0)
@@ -82,17 +84,23 @@ def trajectories() -> None:
         print(f"| `{command}` | {seconds:.1f} s | {megabytes:.0f} MB |", flush=True)
 
 
+def instructions(source: Path) -> int:
+    """For one `jurat run`. CPU time varies by a quarter between runs on a shared machine, and this hardly."""
+    valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={os.devnull}"]
+    words, environment = [sys.executable, "-m", "jurat", "run"], os.environ | {"PYTHONPATH": str(source)}
+    done = subprocess.run(valgrind + words, env=environment, capture_output=True, text=True, check=True)
+    return int(re.findall(r"I +refs: +([\d,]+)", done.stderr)[-1].replace(",", ""))
+
+
 def plain_cases(other: Path) -> None:
-    """The two versions take turns, so that both meet the same load."""
-    seconds: dict[tuple[str, Path], list[float]] = {}
-    for source in (SOURCE, other, other, SOURCE) * ROUNDS:
+    counts = []
+    for source in (SOURCE, other):
+        compileall.compile_dir(source, quiet=1)
         write_project("plain", {"short": {"type": "max_chars", "limit": 100}})
-        for state in ("fresh", "cached"):
-            seconds.setdefault((state, source), []).append(measured("run", source)[0])
-    print(f"\n| {CASES:,} plain cases | CPU | The other version's | Ratio |\n|---|---|---|---|")
-    for state in ("fresh", "cached"):
-        own, theirs = (median(seconds[state, source]) for source in (SOURCE, other))
-        print(f"| {state} | {own:.2f} s | {theirs:.2f} s | {own / theirs:.3f} |")
+        counts.append([instructions(source), instructions(source)])
+    print(f"| {CASES:,} plain cases | Instructions | The other version's | Ratio |\n|---|---|---|---|")
+    for state, own, theirs in zip(("fresh", "cached"), *counts, strict=True):
+        print(f"| {state} | {own / 1e9:.1f} billion | {theirs / 1e9:.1f} billion | {own / theirs:.3f} |")
 
 
 def main() -> None:
