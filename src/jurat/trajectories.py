@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from jurat.records import STEPS_UNKNOWN, TURN_DETAILS, Case, Message, Passage, Reply
+from jurat.records import STEPS_UNKNOWN, TURN_DETAILS, Case, Message, Passage, Reply, ToolCall
 
 NOTHING_RETRIEVED = "(Nothing was retrieved.)"
 OWN_STEP = "own_step"
@@ -39,6 +39,13 @@ def lead_up(reply: Reply) -> Sequence[Message]:
     last = reply.messages[-1] if reply.messages else {}
     repeats = last.get("role") == "assistant" and last["content"] == reply.text and "tool_calls" not in last
     return reply.messages[:-1] if repeats else reply.messages
+
+
+def other_calls(reply: Reply) -> tuple[ToolCall, ...]:
+    """The steps that the reply lists in `tool_calls` alone. They come after those in its messages."""
+    if not reply.tool_calls:
+        return ()
+    return reply.steps[sum(len(message.get("tool_calls", ())) for message in reply.messages) :]
 
 
 def ends_in_a_call(reply: Reply) -> bool:
@@ -83,7 +90,6 @@ def each_turn(case: Case, reply: Reply) -> Iterator[tuple[Case, Reply]]:
         return
     if reply.text.strip() not in last_reply_text(reply.messages):
         turns[-1].append({"role": "assistant", "content": reply.text})
-    others = reply.steps[sum(len(message.get("tool_calls", ())) for message in reply.messages) :]
     last = max(number for number, turn in enumerate(turns) if turn[-1]["role"] != "user")
     history, asked = opening(case), case.input
     for number, turn in enumerate(turns):
@@ -94,7 +100,7 @@ def each_turn(case: Case, reply: Reply) -> Iterator[tuple[Case, Reply]]:
             details = turn[-1].get(TURN_DETAILS, {"context": reply.context})
             fields: dict[str, Any] = {name: value for name, value in details.items() if name != STEPS_UNKNOWN}
             own = Reply(last_reply_text(turn), messages=tuple(turn), **fields)
-            if others and number == last:
+            if number == last and (others := other_calls(reply)):
                 own = replace(own, tool_calls=(*own.steps, *others))
             yield replace(case, input=asked, messages=history if history[1:] else ()), own
         history = (*history, *map(_as_own_step, turn))

@@ -11,7 +11,7 @@ from typing import Literal
 from jurat.console.json_text import readable
 from jurat.records import TURN_DETAILS, Message, Passage, Reply, calls_in
 from jurat.text import count, excerpt, listing
-from jurat.trajectories import lead_up
+from jurat.trajectories import lead_up, other_calls
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,7 @@ def entries(reply: Reply) -> list[Entry]:
         if (passages := _turn_passages(message)) is not None:
             found[-1] = replace(found[-1], passages=passages)
         last_role = role
-    others = enumerate(reply.steps[steps:] if reply.tool_calls else (), steps + 1)
+    others = enumerate(other_calls(reply), steps + 1)
     return [*found, *(Entry("step", _text_of(call.arguments), call.name, number) for number, call in others)]
 
 

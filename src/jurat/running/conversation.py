@@ -13,9 +13,9 @@ from jurat.formats.trajectories import MOST_STEPS
 from jurat.metrics.non_answers import why_no_answer
 from jurat.models.systems.config import SystemConfig
 from jurat.project.conversation import END, ConversationConfig
-from jurat.records import STEPS_UNKNOWN, TRACED, TURN_DETAILS, Case, Message, Reply
+from jurat.records import STEPS_UNKNOWN, TRACED, TURN_DETAILS, Case, Message, Reply, ToolCall
 from jurat.running.caller import Caller
-from jurat.trajectories import TURN_FIELDS, ends_in_a_call, opening
+from jurat.trajectories import TURN_FIELDS, ends_in_a_call, opening, other_calls
 
 SIMULATED_USER = "the simulated user"
 CONVERSATION_ID = "conversation_id"
@@ -94,7 +94,7 @@ class Conversation:
         # Code that did not return its steps does not expect to get them back.
         sends_steps = self.config.send_steps and not _traced(reply).get("steps") and _has_every_result(steps)
         self._history += [*(steps if sends_steps else ()), answer]
-        self._trajectory += [*steps, *_other_calls(reply, steps)]
+        self._trajectory += [*steps, *_as_messages(other_calls(reply))]
         last = answer if reply.text or not ends_in_a_call(reply) else self._trajectory.pop()
         self._trajectory.append({**last, TURN_DETAILS: details})
         return reply
@@ -130,9 +130,8 @@ def _has_every_result(steps: Sequence[Message]) -> bool:
     return all(calls) and sorted(calls) == sorted(map(str, results))
 
 
-def _other_calls(reply: Reply, steps: Sequence[Message]) -> list[dict[str, Any]]:
-    """A message for the calls that the reply lists in `tool_calls` alone."""
-    others = reply.steps[sum(len(message.get("tool_calls", ())) for message in steps) :]
+def _as_messages(others: Sequence[ToolCall]) -> list[dict[str, Any]]:
+    """One message that makes these calls, or none where there are none."""
     calls = [{"name": call.name, "arguments": call.arguments} for call in others]
     return list(map(as_step, (calls and turns_of({"role": "assistant", "tool_calls": calls})) or []))
 
