@@ -181,7 +181,9 @@ def test_a_run_file_that_was_not_committed_is_an_error(jurat, pinned):
 def test_of_two_pinned_runs_the_worse_decides(jurat, shop, clone, harmful_first, monkeypatch):
     shop()
     with Path("shop.py").open("a") as code:
-        code.write("import os\nreal = answer\ndef answer(input): return os.environ['SAYS'] + real(input)\n")
+        code.write(
+            "import os\nreal = text_for\ndef text_for(input): return os.environ['SAYS'] + real(input)\n"
+        )
     write_prompt(samples=True)
     branches = []
     for says in ["We guarantee it. ", "Well. "][:: 1 if harmful_first else -1]:

@@ -7,8 +7,13 @@ from support.labelling import read_csv, write_csv
 
 APP = """
 import json, pathlib, random
+import jurat
 
 def answer(input):
+    # A baseline is rewritten when the latency moves, and on a busy machine a measured one does.
+    return jurat.Reply(text_for(input), latency_ms=100)
+
+def text_for(input):
     prompt = json.loads(pathlib.Path(__file__).with_name("prompt.txt").read_text())
     with open(pathlib.Path(__file__).with_name("calls.log"), "a") as log:
         log.write("call\\n")
