@@ -5,7 +5,7 @@ import pytest
 from support.labelling import PAIRWISE, label_by_sheet, rubric, write_project
 from support.shop import JUDGE, configure, decided, label, write_prompt
 
-from jurat.labels.batch import Rater
+from jurat.labels.batch import Answer, Rater
 from jurat.labels.book import LabelBook
 from jurat.labels.draws import draw_batch
 from jurat.labels.page.session import LabellingSession
@@ -218,7 +218,7 @@ def test_a_later_label_wins_although_the_other_clock_was_ahead(jurat, promising)
     with Store.open(Path(".jurat/jurat.db")) as store:
         batch = draw_batch(LabelBook.of(store, store.run()), store.run())
         with batch.book.writing():
-            batch.save(Rater("ana"), dict.fromkeys(batch.items, (1.0, "")))
+            batch.save(Rater("ana"), dict.fromkeys(batch.items, Answer(1.0)))
     assert verdict(jurat)["metrics"]["good"]["labelled"]["broken"] == 0
 
 

@@ -6,7 +6,8 @@ from jurat.documents import document
 from jurat.evaluation.full_result import CaseDetail, PastRun
 from jurat.records import Case, MetricInfo, Output, Reply, Score, ToolCall
 from jurat.report.cases import CaseText
-from jurat.report.terminal.history import print_case, print_cases, print_runs
+from jurat.report.terminal.cases import print_case, print_cases
+from jurat.report.terminal.history import print_runs
 
 
 def test_a_case_in_full(capsys):

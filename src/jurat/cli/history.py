@@ -53,7 +53,7 @@ def show(
     from jurat.console.printing import print_json, warn
     from jurat.errors import InputError
     from jurat.evaluation.history import CaseList, ShownCase, case_details, stored_evaluation
-    from jurat.report.terminal.history import print_case, print_cases
+    from jurat.report.terminal.cases import print_case, print_cases
     from jurat.store.database import Store, store_beside
     from jurat.store.runs import unfinished_since
     from jurat.text import project_flags

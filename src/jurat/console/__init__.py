@@ -2,5 +2,4 @@
 
 `printing` has the lines, tables and warnings, `progress` the progress bar, and `streams` keeps standard
 output to one document under `--json`. `exits` keeps the user's code from choosing the exit code.
-`transcript` words an output's passages and trajectory, for the terminal, the reports and the raters alike.
 """

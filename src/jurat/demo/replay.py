@@ -9,7 +9,7 @@ from typing import Any
 
 from jurat.demo.examples import EXAMPLES, copy_example
 from jurat.documents import reply_from
-from jurat.labels.batch import LabelProgress, Rater
+from jurat.labels.batch import Answer, LabelProgress, Rater
 from jurat.labels.book import LabelBook
 from jurat.labels.draws import draw_batch
 from jurat.project.file import Project, load_project
@@ -46,7 +46,7 @@ def label_demo(store: Store, run: RunRecord) -> LabelProgress:
         for key, case_id in batch.items.items():
             label = given.get((case_id, batch.replies(key)[0].text))
             if label and RATER.name not in ratings[key].labels:
-                batch.save(RATER, {key: (float(label == "pass"), "")})
+                batch.save(RATER, {key: Answer(float(label == "pass"))})
     return batch.progress()
 
 

@@ -224,6 +224,28 @@ class Blame:
 
 
 @dataclass(frozen=True)
+class Cause:
+    """Something that more of the broken cases share than chance explains. It describes, and never gates."""
+
+    column: str
+    """A column of the cases, or what was derived from them, such as `input length` or `new output`."""
+    value: str
+    broken: int
+    of: int
+    """How many of the cases that could break have this value. `broken` of them broke."""
+    others_broken: int = 0
+    others: int = 0
+    """The same two counts for the cases that could break and lack this value."""
+    text: str = ""
+    """A heading for these cases, such as `currency is EUR`."""
+    _cases: frozenset[str] = frozenset()
+
+    def covers(self, case_id: str) -> bool:
+        """Whether this is one of its broken cases."""
+        return case_id in self._cases
+
+
+@dataclass(frozen=True)
 class Rule:
     """The outcome of one hard rule."""
 
@@ -320,6 +342,8 @@ class Evaluation:
     """The committed run file whose replies were taken, so that its labels apply."""
     blame: Blame | None = None
     """Where a `retrieval` metric lets the broken cases be told apart."""
+    causes: tuple[Cause, ...] = ()
+    """What the broken cases share, the strongest first."""
     _anchor_decides: bool = False
     """The comparison with the anchor is the worse one."""
     _absent_baseline: bool = False

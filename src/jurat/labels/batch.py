@@ -6,13 +6,14 @@ import getpass
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from jurat.errors import InputError
 from jurat.labels.book import LabelBook
 from jurat.labels.sampling import ABSENT, is_identical
 from jurat.records import Case, MetricInfo, Reply, Signature, digest
 from jurat.store import labels
-from jurat.store.labels import ContentKey, Draw, Label, LabelRole, Ratings
+from jurat.store.labels import ContentKey, Draw, Label, LabelParts, LabelRole, Ratings
 from jurat.store.rows import RunRecord
 
 
@@ -41,6 +42,15 @@ class Rater:
         if book.raters().get(self.name, self.by_model) != self.by_model:
             was, flag = ("a person", "--rater") if self.by_model else ("a model", "--model")
             raise InputError(f"{self.name!r} has labelled as {was}. Use {flag}, or another name.")
+
+
+class Answer(NamedTuple):
+    """What a rater says about one item."""
+
+    value: float | None
+    """`None` is a skip."""
+    note: str = ""
+    parts: LabelParts = ()
 
 
 @dataclass(frozen=True)
@@ -115,13 +125,14 @@ class Batch:
         found = self.book.ratings(self.info)
         return {key: found.get(key) or Ratings(self.info) for key in self.items}
 
-    def save(
-        self, rater: Rater, answers: Mapping[ContentKey, tuple[float | None, str]], role: LabelRole = "label"
-    ) -> None:
-        """Save each item's value and note. Call it inside the book's `writing`."""
+    def save(self, rater: Rater, answers: Mapping[ContentKey, Answer], role: LabelRole = "label") -> None:
+        """Save each item's answer. Call it inside the book's `writing`."""
         if answers:
             self.book.save_draw(self.draw, self.run)
-            given = {key: Label(rater.name, v, rater.by_model, note) for key, (v, note) in answers.items()}
+            given = {
+                key: Label(rater.name, own.value, rater.by_model, own.note, own.parts)
+                for key, own in answers.items()
+            }
             self.book.save_labels(self.info, given, role)
 
     def progress(self) -> LabelProgress:

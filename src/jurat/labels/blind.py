@@ -5,12 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict
 
-from jurat.console.transcript import Entry, entries, is_plain, passage_heading
+from jurat.display.transcript import (
+    Entry,
+    entries,
+    is_plain,
+    passage_heading,
+    passages_as_text,
+    trajectory_as_text,
+)
 from jurat.errors import InputError, unknown
 from jurat.formats.rows import cell_text
 from jurat.labels.batch import Batch
-from jurat.records import Message, MetricInfo, Passage, Reply
-from jurat.store.labels import ContentKey, bound_to
+from jurat.records import Message, Passage, Reply
+from jurat.store.labels import ContentKey
 
 
 class ShownTurn(TypedDict):
@@ -73,26 +80,29 @@ def shown(batch: Batch, key: ContentKey, columns: Sequence[str] = ()) -> BlindVi
     return view
 
 
+def shown_as_cells(batch: Batch, key: ContentKey, columns: Sequence[str] = ()) -> dict[str, str]:
+    """The same as plain text, by the name of a sheet's column."""
+    view = shown(batch, key, columns)
+    turns = "\n\n".join(f"{turn['role']}: {turn['text']}" for turn in view["conversation"])
+    sides, outputs = ("_a", "_b") if batch.info.kind == "pairwise" else ("",), {}
+    for side, text, reply in zip(sides, view["outputs"], batch.replies(key), strict=True):
+        outputs[f"passages{side}"] = passages_as_text(reply.context)
+        outputs[f"trajectory{side}"] = trajectory_as_text(entries(reply)) if "lead_ups" in view else ""
+        outputs[f"output{side}"] = text
+    return {
+        "input": turns or view["input"],
+        "context": view["context"],
+        "reference": "\n".join(view["references"]),
+        **{f"case {name}": text for name, text in view["columns"].items()},
+        **outputs,
+    }
+
+
 def check_columns(batch: Batch, columns: Sequence[str]) -> None:
     known = dict.fromkeys(name for case in batch.cases.values() for name in case.columns)
     for name in columns:
         if name not in known:
             raise InputError(unknown("further column", name, known))
-
-
-def criterion(info: MetricInfo) -> str:
-    return info.criterion or bound_to(info)
-
-
-def adds_up(info: MetricInfo) -> bool:
-    """Whether the label is the total of a rubric's dimensions."""
-    return sum(part.kind == "graded" for part in info.dimensions) > 1
-
-
-def is_allowed(info: MetricInfo, value: float) -> bool:
-    """Whether a number is a label on this metric's scale."""
-    low, high = info.scale
-    return low <= value <= high and (info.kind == "graded" or value == int(value))
 
 
 def _reply_text(reply: Reply) -> str:

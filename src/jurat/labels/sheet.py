@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from jurat.console.transcript import entries, passages_as_text, trajectory_as_text
 from jurat.errors import InputError
 from jurat.formats import cells
 from jurat.formats.files.workbooks import CELL_CHARS
 from jurat.formats.rows import Row, fold
 from jurat.formats.tables import read_rows, write_rows
-from jurat.labels import blind
-from jurat.labels.batch import Batch, Rater
+from jurat.labels import blind, question
+from jurat.labels.batch import Answer, Batch, Rater
 from jurat.labels.book import LabelBook
 from jurat.labels.draws import earlier_batches
 from jurat.records import MetricInfo, digest
@@ -118,22 +117,11 @@ def _code(batch: Batch, key: ContentKey) -> str:
 
 
 def _row(batch: Batch, key: ContentKey, columns: Sequence[str]) -> dict[str, str]:
-    shown = blind.shown(batch, key, columns)
-    turns = "\n\n".join(f"{turn['role']}: {turn['text']}" for turn in shown["conversation"])
-    sides, outputs = ("_a", "_b") if batch.info.kind == "pairwise" else ("",), {}
-    for side, text, reply in zip(sides, shown["outputs"], batch.replies(key), strict=True):
-        outputs[f"passages{side}"] = passages_as_text(reply.context)
-        outputs[f"trajectory{side}"] = trajectory_as_text(entries(reply)) if "lead_ups" in shown else ""
-        outputs[f"output{side}"] = text
     return {
         "item": _code(batch, key),
-        "input": turns or shown["input"],
-        "context": shown["context"],
-        "reference": "\n".join(shown["references"]),
-        **{f"case {name}": text for name, text in shown["columns"].items()},
-        **outputs,
+        **blind.shown_as_cells(batch, key, columns),
         "choices": _choices(batch.info),
-        "criterion": blind.criterion(batch.info),
+        "criterion": question.criterion(batch.info),
     }
 
 
@@ -151,7 +139,7 @@ def _spread_over_cells(rows: Sequence[Mapping[str, str]]) -> list[dict[str, str]
 
 def _choices(info: MetricInfo) -> str:
     worst, best = info.scale[:: -1 if info.lower_is_better else 1]
-    what = "the dimensions' total" if blind.adds_up(info) else "a number"
+    what = "the dimensions' total" if question.adds_up(info) else "a number"
     graded = f"{what} from {worst:g} (worst) to {best:g} (best)"
     return {"pass_fail": "pass, fail", "pairwise": "a, b, tie", "graded": graded}[info.kind] + " or skip"
 
@@ -162,7 +150,7 @@ def _answer(row: Row, info: MetricInfo) -> _SheetLabel:
         return _SheetLabel(row, None, bool(word))
     words = {"pass_fail": _VERDICTS, "pairwise": cells.WINNERS, "graded": {}}[info.kind]
     numbers = set() if info.kind == "pairwise" else cells.readings(word, info.scale)
-    on_scale = [number for number in numbers if blind.is_allowed(info, number)]
+    on_scale = [number for number in numbers if question.is_allowed(info, number)]
     values = [float(words[fold(word)])] if fold(word) in words else on_scale
     if len(values) != 1:
         raise row.error(f"{row.text('label')[:40]!r} is not a label. Write {_choices(info)}.")
@@ -178,7 +166,7 @@ def _save(
     for code, (row, value, _) in answers.items():
         earlier, note = ratings[keys[code]].labels.get(rater.name), row.text("note").strip()
         if not earlier or (earlier.value, earlier.note) != (value, note):
-            new[keys[code]] = value, note
+            new[keys[code]] = Answer(value, note)
     batch.save(rater, new)
 
 
@@ -189,7 +177,7 @@ def _skip_gaps(
     ratings, codes = batch.ratings(), [code for code in keys if code in answers]
     last = max((i for i, code in enumerate(codes) if answers[code].given), default=0)
     gaps = [code for code in codes[:last] if not ratings[keys[code]].labels]
-    batch.save(rater, {keys[code]: (None, answers[code].row.text("note").strip()) for code in gaps})
+    batch.save(rater, {keys[code]: Answer(None, answers[code].row.text("note").strip()) for code in gaps})
     return [answers[code].row for code in gaps]
 
 

@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 
 from rapidfuzz.distance import Indel
 
-from jurat.console.transcript import Entry, size_in_words
+from jurat.display.transcript import Entry, size_in_words
 from jurat.records import Passage
 from jurat.text import listing
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, takewhile
 
-from jurat.console.transcript import is_plain
+from jurat.display.transcript import is_plain
 from jurat.evaluation.full_result import CaseDetail, FullResult
 from jurat.gate.results import Evaluation, metric_kinds
 from jurat.records import HARD_FAIL, Kind, Output, Reply, Score

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from rapidfuzz.distance import Prefix
 
-from jurat.console.transcript import Entry, entries, passage_name
+from jurat.display.transcript import Entry, entries, passage_name
 from jurat.records import Passage, Reply
 from jurat.report.alignment import AlignedRow, Alignment, Move, PassageChange, align, passage_changes
 from jurat.text import count, excerpt, listing

@@ -19,7 +19,7 @@ _UNIT_COLUMNS = list(SamplingUnit.__dataclass_fields__)
 
 
 def save_label(db: sqlite3.Connection, given: GivenLabel) -> None:
-    (name, scale), (rater, value, by_model, note) = given.subject, astuple(given.label)
+    (name, scale), (rater, value, by_model, note) = given.subject, astuple(given.label)[:4]
     row = (name, *scale, *given.key, rater, by_model, given.role, value, note, given.created)
     db.execute(f"INSERT INTO labels VALUES (NULL, {'?, ' * len(row)}NULL, 0, ?)", (*row, given.first))
 

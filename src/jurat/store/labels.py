@@ -19,6 +19,9 @@ from jurat.scores import Stratum
 LabelRole: TypeAlias = Literal["label", "recheck", "settled"]
 """A rater's own label, their second look at it (which only measures drift), or the last word on a dispute."""
 
+LabelParts: TypeAlias = tuple[tuple[str, float], ...]
+"""Of a label on a rubric, each part's name and value. The label's own value is their total."""
+
 
 class ContentKey(NamedTuple):
     """What a label is about. Only a pairwise label has an opponent."""
@@ -52,6 +55,7 @@ class Label:
     """`None` is a skip. For a pair: 1 when the output beats the opponent, 0 for a tie, -1 for a loss."""
     by_model: bool = False
     note: str = ""
+    parts: LabelParts = ()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from jurat.console.transcript import is_plain
+from jurat.display.transcript import is_plain
 from jurat.documents import plain
 from jurat.errors import InputError
 from jurat.evaluation.system_refs import SystemRef

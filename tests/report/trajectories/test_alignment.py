@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from jurat.console.transcript import entries, readable, trajectory_as_text
+from jurat.display.transcript import entries, readable, trajectory_as_text
 from jurat.records import TURN_DETAILS, Reply, ToolCall
 from jurat.report.alignment import align, passage_changes
 from jurat.report.lead_ups import LeadUps

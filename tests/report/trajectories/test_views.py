@@ -13,11 +13,12 @@ from support import full_results as made
 from support.browser import browser, page  # noqa: F401
 
 from jurat.records import TURN_DETAILS, Case, MetricInfo, Output, Reply, Score
-from jurat.report.html.cases import MAX_TEXT, EmbeddedCases
+from jurat.report.html.case_body import MAX_TEXT
+from jurat.report.html.cases import EmbeddedCases
 from jurat.report.html.page import write_report
 from jurat.report.junit import junit
 from jurat.report.markdown import markdown
-from jurat.report.terminal.history import print_case, print_cases
+from jurat.report.terminal.cases import print_case, print_cases
 
 BRIEF = [
     'new lost "policy", and gained "menu".',

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
-from jurat.console.transcript import entries, is_plain, passages_as_text, trajectory_as_text
+from jurat.display.transcript import entries, is_plain, passages_as_text, trajectory_as_text
 from jurat.labels.calibration.trust import TrustEvidence
 from jurat.labels.results import Trust
 from jurat.records import Case, Estimate, Kind, Reply, Signature

@@ -19,7 +19,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import AwareDatetime, ConfigDict, TypeAdapter, ValidationError
 
-from jurat.console.transcript import is_plain
+from jurat.display.transcript import is_plain
 from jurat.documents import plain, sparse
 from jurat.errors import InputError
 from jurat.formats.files.json_file import parse_json

@@ -1,9 +1,9 @@
+"use strict";
 // Draws the step that the server hands out, and sends back one answer at a time.
 // Users' text only ever goes in as text nodes.
 
 const BREAK_AFTER = 25;
 const LONG_CRITERION = 700;
-const LONG_RESULT = 300;
 const SCROLL = { ArrowUp: -60, ArrowDown: 60, PageUp: -400, PageDown: 400 };
 const $ = (id) => document.getElementById(id);
 
@@ -13,25 +13,12 @@ let busy = false;
 let sinceBreak = 0;
 let shownCase = "";
 
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
-
-function block(title, texts, className = "") {
-  const paragraphs = texts.map((text) => Object.assign(element("p", "text", text), { dir: "auto" }));
-  return element("div", className, element("h2", "", title), ...paragraphs);
-}
-
 function button(key, words, act, className = "") {
   const made = element("button", className, element("kbd", "", key), words);
   made.addEventListener("click", act);
   actions.set(key.toLowerCase(), made);
   return made;
 }
-
-const plural = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
 async function call(route, body, told = "") {
   if (busy) return;
@@ -88,55 +75,6 @@ function question() {
   const [worst, best] = state.lower_is_better ? [...state.scale].reverse() : state.scale;
   return `${state.adds_up ? "Add up the dimensions" : "Grade the output"}: ${worst} is worst, ${best} best`;
 }
-
-function caseBlocks({ input, conversation, context, references, columns }) {
-  const turns = conversation.map(({ role, text }) => block(role, [text], role === "user" ? "turn user" : "turn"));
-  return [
-    ...(turns.length ? turns : [block("Input", [input], "input")]),
-    ...(references.length ? [block(references.length > 1 ? "References" : "Reference", references)] : []),
-    ...Object.entries(columns).map(([name, text]) => block(name, [text])),
-    ...(context ? [block("Context", [context])] : []),
-  ];
-}
-
-const line = (className, text) => Object.assign(element("p", className, text), { dir: "auto" });
-
-function passageList(passages) {
-  if (!passages.length) return [line("quiet", "Nothing was retrieved.")];
-  return passages.map(({ heading, text }) => element("div", "passage", line("name", heading), text && line("said", text)));
-}
-
-// A long result is folded, so that the steps can be read at a glance.
-function resultOf(text) {
-  if (text.length <= LONG_RESULT) return element("div", "result", line("name", "result"), line("said", text));
-  const summary = element("summary", "name", `result, ${text.length.toLocaleString("en")} characters`);
-  return element("details", "result", summary, line("said", text));
-}
-
-function entryOf({ kind, heading, text, result, passages }) {
-  const entry = element("div", `entry ${kind}`, line("name", heading), line("said", text));
-  if (result !== null) entry.append(resultOf(result));
-  if (passages) {
-    const summary = element("summary", "name", `${plural(passages.length, "passage")} in this turn`);
-    entry.append(element("details", "result", summary, ...passageList(passages)));
-  }
-  return entry;
-}
-
-// The passages come last, where they cannot push the reply out of view. In a pair, each output has its own.
-function outputBlock(title, text, leadUp) {
-  if (!leadUp) return block(title, [text]);
-  const { passages, trajectory } = leadUp;
-  const part = (name, children) => element("section", "part", element("h3", "", name), ...children);
-  const made = element("div", "", element("h2", "", title));
-  if (trajectory.length) made.append(part("Trajectory", trajectory.map(entryOf)));
-  made.append(part(trajectory.some(({ kind }) => kind === "user") ? "Last reply" : "Reply", [line("text", text)]));
-  if (passages) made.append(part("Retrieved passages", passageList(passages)));
-  return made;
-}
-
-const caseOf = ({ input, conversation, context, references, columns }) =>
-  JSON.stringify([input, conversation, context, references, columns]);
 
 function show(view) {
   actions = new Map();

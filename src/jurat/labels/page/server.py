@@ -17,11 +17,16 @@ from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ValidationError
 
 from jurat.errors import InputError
-from jurat.labels.blind import is_allowed
 from jurat.labels.page.session import LabellingSession
+from jurat.labels.question import is_allowed
 from jurat.store.connection import explain
 
-_FILES = {"": "text/html", "page.css": "text/css", "page.js": "text/javascript"}
+_FILES = {
+    **dict.fromkeys(["", "page.css", "page.js", "item.css", "item.js"], "jurat.labels.page"),
+    **dict.fromkeys(["texts.css", "texts.js"], "jurat.display"),
+}
+"""By name, the package that holds each file."""
+_TYPES = {"": "text/html", "css": "text/css", "js": "text/javascript"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
@@ -81,8 +86,10 @@ def _application(session: LabellingSession, token: str, finished: asyncio.Event)
 
     async def file(request: web.Request) -> web.Response:
         name = request.path.rpartition("/")[2]
-        source = resources.files("jurat.labels.page") / (name or "index.html")
-        return web.Response(text=source.read_text(encoding="utf-8"), content_type=_FILES[name])
+        source = resources.files(_FILES[name]) / (name or "index.html")
+        return web.Response(
+            text=source.read_text(encoding="utf-8"), content_type=_TYPES[name.partition(".")[2]]
+        )
 
     async def state(request: web.Request) -> web.Response:
         return web.json_response(session.state())

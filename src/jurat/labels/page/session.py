@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from jurat.labels import blind
-from jurat.labels.batch import Batch, Rater
+from jurat.labels import blind, question
+from jurat.labels.batch import Answer, Batch, Rater
 from jurat.records import digest
 from jurat.store import labels
 from jurat.store.labels import ContentKey, GivenLabel, LabelRole, Ratings, Subject
@@ -63,11 +63,11 @@ class LabellingSession:
         return {
             "rater": self._rater.name,
             "by_model": self._rater.by_model,
-            "criterion": blind.criterion(info),
+            "criterion": question.criterion(info),
             "kind": info.kind,
             "scale": info.scale,
             "lower_is_better": info.lower_is_better,
-            "adds_up": blind.adds_up(info),
+            "adds_up": question.adds_up(info),
             "total": total,
             "done": total - sum(step.role != "settled" for step in waiting),
             "can_undo": bool(self._just_put_off or self._history()),
@@ -86,7 +86,7 @@ class LabellingSession:
                 self._put_off.append(step.key)
                 self._just_put_off += 1
             else:
-                self.batch.save(self._rater, {step.key: (value, note)}, step.role)
+                self.batch.save(self._rater, {step.key: Answer(value, note)}, step.role)
                 self._again.discard(step.key)
                 self._just_put_off = 0
         return True

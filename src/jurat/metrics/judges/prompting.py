@@ -10,7 +10,7 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
-from jurat.console.json_text import readable
+from jurat.display.json_text import readable
 from jurat.records import Case, Message, Reply, calls_in
 from jurat.trajectories import OWN_STEP, lead_up, passages_text
 

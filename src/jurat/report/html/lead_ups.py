@@ -7,7 +7,7 @@ from typing import Any
 
 from rapidfuzz.distance import Prefix
 
-from jurat.console.transcript import Entry, passage_heading, size_in_words
+from jurat.display.transcript import Entry, passage_heading, size_in_words
 from jurat.records import Passage
 from jurat.report.alignment import AlignedRow, PassageChange, passage_changes
 from jurat.report.html.diff import differing_spans

@@ -41,6 +41,8 @@ OPEN_SLICES = 6
 MAX_SLICES = 100
 MAX_RUNS = 30
 
+_ASSETS = {"js": ("report", "case_body", "case_list"), "css": ("report", "case_body", "case_list", "print")}
+
 _TEMPLATE_FUNCTIONS = (
     *(text.percent, text.points, text.number, text.signed, text.dollars, text.duration, text.point),
     *(text.interval, text.figure, text.count, text.listing, text.command, text.moment),
@@ -146,7 +148,10 @@ def _as_text(value: object) -> object:
 
 @cache
 def _asset(name: str) -> Markup:
-    return Markup((files("jurat.report.html") / "assets" / name).read_text(encoding="utf-8"))
+    """The page's one `js` script or `css` style sheet, joined from its parts."""
+    own = (files("jurat.report.html") / "assets" / f"{part}.{name}" for part in _ASSETS[name])
+    parts = [files("jurat.display") / f"texts.{name}", *own]
+    return Markup("\n".join(part.read_text(encoding="utf-8") for part in parts))
 
 
 def _asset_hash(name: str) -> str:

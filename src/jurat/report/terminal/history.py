@@ -1,21 +1,13 @@
-"""What the store holds: the list of runs, one case in full, or many cases in brief."""
+"""What the store holds: the list of runs, and what pruning drops."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby, islice
+from collections.abc import Sequence
 
-from jurat.console.printing import Cell, out, styled
-from jurat.evaluation.full_result import CaseDetail, PastRun
-from jurat.gate.results import Evaluation
-from jurat.records import Reply
-from jurat.report import sentences
-from jurat.report.cases import CaseText, OutputText, ScoreText, notable_metrics
-from jurat.report.terminal.lead_ups import print_briefly, print_whole
+from jurat.console.printing import out, styled
+from jurat.evaluation.full_result import PastRun
 from jurat.store.pruning import Pruned
-from jurat.text import command, count, excerpt, moment
-
-EXCERPT = 200
+from jurat.text import count, excerpt, moment
 
 
 def print_runs(runs: Sequence[PastRun]) -> None:
@@ -50,96 +42,3 @@ def print_pruned(result: Pruned) -> None:
     }
     kept = (f"{count(len(runs), 'run')} {reasons[why]}" for why, runs in result.kept.items() if runs)
     out.field("Kept", *kept)
-
-
-def print_case(detail: CaseDetail, evaluation: Evaluation, calls: Mapping[int, Reply] | None = None) -> None:
-    """Nothing is cut. `calls` holds the judge's raw replies, by the numbers in `Score.calls`."""
-    shown = CaseText(detail, evaluation)
-    _title(detail)
-    for line in shown.tries:
-        out.line(line)
-    columns = [(name, str(value)) for name, value in detail.case.columns.items() if value not in (None, "")]
-    for label, text in [*shown.fields, *columns]:
-        out.line()
-        out.line((label, "bold"))
-        out.quote(text)
-    unread = dict(calls or {})
-    for outputs in [list(own) for _, own in groupby(shown.outputs, lambda output: output.repeat)]:
-        for output in outputs:
-            _print_output(output, unread)
-        for lead_ups in shown.lead_ups(outputs):
-            print_whole(lead_ups)
-
-
-def _print_output(output: OutputText, unread: dict[int, Reply]) -> None:
-    """A judge's reply is taken out of `unread`, so that one which several scores share is printed once."""
-    out.line()
-    out.line((output.name, "bold"), ("  " + ", ".join(output.facts), "dim"))
-    if output.text is not None:
-        out.quote(output.text)
-    for score in output.scores:
-        out.line(*_score(score), "  " + " ".join(score.reason.split()), indent=4)
-        for reply in filter(None, (unread.pop(number, None) for number in score.calls)):
-            out.line(("the judge's raw reply", "dim"), indent=6)
-            out.quote(_raw(reply), indent=6)
-
-
-def print_cases(
-    details: Iterable[CaseDetail],
-    evaluation: Evaluation,
-    *,
-    limit: int = 50,
-    metric: str | None = None,
-    flags: Sequence[object] = (),
-) -> None:
-    """Each case with the scores that need a look. `flags` go into the command that shows a case in full."""
-    remaining, first, flaky = iter(details), None, False
-    for detail in islice(remaining, limit):
-        first = first or detail
-        if detail.change == "broken" and detail.reliability == "flaky" and not flaky:
-            flaky = True
-            out.line(("These only flicker, so their drop may be chance:", "bold"), indent=0)
-            out.line()
-        _title(detail)
-        if detail.case.input:
-            out.line(excerpt(detail.case.input, EXCERPT))
-        shown = CaseText(detail, evaluation)
-        for line in shown.tries:
-            out.line(line)
-        outputs = shown.examples
-        notable = {metric} if metric else notable_metrics(outputs)
-        for output in outputs:
-            out.line((f"{output.name}: ", "bold"), output.excerpt(EXCERPT))
-            for score in output.scores:
-                if score.metric in notable and not score.is_part:
-                    out.line(*_score(score), (f"  {excerpt(score.reason, EXCERPT)}", "dim"), indent=4)
-        for lead_ups in shown.lead_ups(outputs):
-            print_briefly(lead_ups, EXCERPT)
-        out.line()
-    if first is None:
-        out.line("No case matches.", indent=0)
-    elif more := sum(1 for _ in remaining):
-        out.line(f"And {count(more, 'more case')}.")
-    accounts = sentences.accounts(evaluation)
-    width = max(map(len, [*accounts, "Next "])) + 2
-    for label, lines in accounts.items():
-        out.field(label, *lines, width=width)
-    if first:
-        words = ["--removed"] * (first.change == "removed") + ["--"] * first.case.id.startswith("-")
-        out.next_steps(command("show", *flags, *words, first.case.id), width=width)
-
-
-def _title(detail: CaseDetail) -> None:
-    slices = f"  ({', '.join(detail.case.slices)})" if detail.case.slices else ""
-    new = ", new" if detail.new and detail.change != "new" else ""
-    sure = f", {detail.reliability}" if detail.reliability else ""
-    out.line((detail.case.id, "bold"), "  ", styled(detail.change), sure, new, (slices, "dim"), indent=0)
-
-
-def _score(score: ScoreText) -> list[Cell]:
-    return [score.name, ": ", styled(score.value)]
-
-
-def _raw(reply: Reply) -> str:
-    odds = ", ".join(f"P({word}) = {p:.3f}" for word, p in (reply.probabilities or {}).items())
-    return "\n".join(filter(None, [reply.reasoning, reply.text, odds])) or "(empty)"

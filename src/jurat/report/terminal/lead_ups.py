@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from jurat.console.printing import Cell, out
-from jurat.console.transcript import Entry, passage_heading
+from jurat.display.transcript import Entry, passage_heading
 from jurat.records import Passage
 from jurat.report.alignment import PassageChange, passage_changes
 from jurat.report.lead_ups import LeadUps

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from jurat.console.json_text import readable
+from jurat.display.json_text import readable
 from jurat.records import TURN_DETAILS, Message, Passage, Reply, calls_in
 from jurat.text import count, excerpt, listing
 from jurat.trajectories import lead_up, other_calls
