@@ -65,21 +65,7 @@ def print_cases(
             flaky = True
             out.line(("These only flicker, so their drop may be chance:", "bold"), indent=0)
             out.line()
-        _title(detail)
-        if detail.case.input:
-            out.line(excerpt(detail.case.input, EXCERPT))
-        shown = CaseText(detail, evaluation)
-        for line in shown.tries:
-            out.line(line)
-        outputs = shown.examples
-        notable = {metric} if metric else notable_metrics(outputs)
-        for output in outputs:
-            out.line((f"{output.name}: ", "bold"), output.excerpt(EXCERPT))
-            for score in output.scores:
-                if score.metric in notable and not score.is_part:
-                    out.line(*_score(score), (f"  {excerpt(score.reason, EXCERPT)}", "dim"), indent=4)
-        for lead_ups in shown.lead_ups(outputs):
-            print_briefly(lead_ups, EXCERPT)
+        print_case_briefly(detail, evaluation, metric=metric)
         out.line()
     if first is None:
         out.line("No case matches.", indent=0)
@@ -92,6 +78,25 @@ def print_cases(
     if first:
         words = ["--removed"] * (first.change == "removed") + ["--"] * first.case.id.startswith("-")
         out.next_steps(command("show", *flags, *words, first.case.id), width=width)
+
+
+def print_case_briefly(detail: CaseDetail, evaluation: Evaluation, *, metric: str | None = None) -> None:
+    """The start of each text, with the scores that need a look, or only those of `metric`."""
+    _title(detail)
+    if detail.case.input:
+        out.line(excerpt(detail.case.input, EXCERPT))
+    shown = CaseText(detail, evaluation)
+    for line in shown.tries:
+        out.line(line)
+    outputs = shown.examples
+    notable = {metric} if metric else notable_metrics(outputs)
+    for output in outputs:
+        out.line((f"{output.name}: ", "bold"), output.excerpt(EXCERPT))
+        for score in output.scores:
+            if score.metric in notable and not score.is_part:
+                out.line(*_score(score), (f"  {excerpt(score.reason, EXCERPT)}", "dim"), indent=4)
+    for lead_ups in shown.lead_ups(outputs):
+        print_briefly(lead_ups, EXCERPT)
 
 
 def _title(detail: CaseDetail) -> None:
