@@ -15,6 +15,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from jurat.labels import question
 from jurat.labels.calibration.labelled import LabelledOutput
 from jurat.labels.calibration.saved import frozen_outputs
 from jurat.labels.file import FiledLabels, Record, add_records, read_labels_file, record_of, undo_record
@@ -178,6 +179,7 @@ class LabelBook:
         ratings = self.ratings(info)
         for key, label in labels.items():
             latest, first = _time_after(latest), key not in ratings or label.rater not in ratings[key].labels
+            label = replace(label, parts=question.capped(info, dict(label.parts)))
             label_rows.save_label(
                 self.store.db, GivenLabel(Subject.of(info), key, label, role, latest, first)
             )

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC
 from functools import cache, lru_cache
@@ -27,9 +27,11 @@ from jurat.labels.calibration.saved import label_record
 from jurat.records import Case, Reply
 from jurat.store.labels import ContentKey, Draw, GivenLabel, Label, LabelRole, SamplingUnit, Subject
 
-FORMAT = 2
-"""Format 2 added an output's `context` and `messages`. A file gets that mark with the first such output."""
-_PLAIN_FORMAT = 1
+FORMAT = 3
+"""Format 2 added an output's `context` and `messages`, and format 3 a label's `parts`.
+
+A file gets such a mark with the first record that needs it, and its highest mark is its format.
+"""
 _MARK = "jurat_labels"
 _CONFLICT_MARKER = re.compile(r"(<{7}|\|{7}|={7}|>{7})")
 _REMEDY = "Mend the line, or restore it from version control."
@@ -93,6 +95,7 @@ class _LabelLine:
     by_model: bool = False
     note: str = ""
     first: bool = False
+    parts: dict[str, float] = field(default_factory=dict)
 
 
 def read_labels_file(path: Path) -> FiledLabels:
@@ -177,7 +180,7 @@ def _add(found: FiledLabels, record: Record) -> GivenLabel | None:
 def _label_from(line: Any) -> GivenLabel:
     if line.value is not None and not line.scale[0] <= line.value <= line.scale[1]:
         raise InputError(f"the value {line.value:g} is not on the scale of this label")
-    label = Label(line.rater, line.value, line.by_model, line.note)
+    label = Label(line.rater, line.value, line.by_model, line.note, tuple(line.parts.items()))
     key = ContentKey(line.case, line.output, line.opponent)
     return GivenLabel(Subject(line.property, line.scale), key, label, line.role, line.created, line.first)
 
@@ -203,6 +206,7 @@ def record_of(kept: GivenLabel | Draw | Case | Reply | LabelledOutput | Pin | Fi
                 "by_model": label.by_model,
                 "note": label.note,
                 "first": first,
+                "parts": dict(label.parts),
             }
             return {
                 "record": "label",
@@ -242,14 +246,21 @@ def add_records(path: Path, records: Iterable[Record] = ()) -> None:
             lines = [line.rstrip("\n") for line in old if _has_a_record(line)]
     is_new = not lines
     added = list(records)
-    outputs = (record.get(name) for record in added for name in ("output", "opponent_output"))
-    needs_mark = any(isinstance(each, dict) and each.keys() & {"context", "messages"} for each in outputs)
-    marks = [{_MARK: _PLAIN_FORMAT}] * is_new + [{_MARK: FORMAT}] * needs_mark
+    later = sorted({version for record in added for version in _formats_needed(record)})
+    marks = [{_MARK: version} for version in [1] * is_new + later]
     lines += (json.dumps(each, ensure_ascii=False, default=str) for each in [*marks, *added])
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(f"{line}\n" for line in dict.fromkeys(lines))
     if is_new:
         merge_by_union(path)
+
+
+def _formats_needed(record: Record) -> Iterator[int]:
+    outputs = (record.get(name) for name in ("output", "opponent_output"))
+    if any(isinstance(each, dict) and each.keys() & {"context", "messages"} for each in outputs):
+        yield 2
+    if record.get("parts"):
+        yield 3
 
 
 def merge_by_union(path: Path) -> None:

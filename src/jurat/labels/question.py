@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
 
+from jurat.metrics.judges.rubric_file import Cap
+from jurat.metrics.judges.rubric_text import anchors_in, caps_in, hard_fails_in
 from jurat.records import HARD_FAIL, MetricInfo
-from jurat.store.labels import bound_to
+from jurat.store.labels import LabelParts, bound_to
 
 
 def criterion(info: MetricInfo) -> str:
@@ -26,13 +31,48 @@ def is_allowed(info: MetricInfo, value: float) -> bool:
 def parts(info: MetricInfo) -> tuple[MetricInfo, ...]:
     """What a rater answers in place of a total: `graded` dimensions, and `pass_fail` conditions.
 
-    A condition is 1 where it holds. There are no parts where the label is one value.
+    A condition is 1 where it holds. They are `hard_fail`, and `cap.NAME` for each cap. Each part's criterion
+    is plain text, with a line for each level or hard fail. There are no parts where the label is one value.
     """
-    return info.dimensions if len(info.dimensions) > 1 and info.kind == "graded" else ()
+    found = [replace(part, criterion=_part_criterion(info, part)) for part in info.dimensions if part.judged]
+    for name, cap in _caps(info).items():
+        effect = f"If so, {cap.dimension or 'the total'} is at most {cap.at_most}."
+        found.append(MetricInfo(name, lower_is_better=True, criterion=f"{cap.when}\n{effect}"))
+    return tuple(found) if len(found) > 1 and info.kind == "graded" else ()
+
+
+def capped(info: MetricInfo, given: Mapping[str, float]) -> LabelParts:
+    """These values of the `parts`, with each dimension brought down to any cap on it that holds."""
+    return tuple((name, float(min(value, _ceiling(info, given, name)))) for name, value in given.items())
 
 
 def total(info: MetricInfo, given: Mapping[str, float]) -> float:
-    """The label that these values of all the `parts` come to, by the rules that the judge is held to."""
+    """The label that these values of the `parts` come to, by the rules that the judge is held to.
+
+    A condition that is left out does not hold. Only with a hard fail may a dimension be left out.
+    """
     if given.get(HARD_FAIL):
         return info.scale[0]
-    return sum(given[part.name] for part in parts(info) if part.kind == "graded")
+    levels = dict(capped(info, given))
+    added = sum(levels[part.name] for part in info.dimensions if part.kind == "graded")
+    return float(min(added, _ceiling(info, given, None)))
+
+
+def _ceiling(info: MetricInfo, given: Mapping[str, float], dimension: str | None) -> float:
+    held = (cap for name, cap in _caps(info).items() if given.get(name) and cap.dimension == dimension)
+    return min((cap.at_most for cap in held), default=math.inf)
+
+
+@cache
+def _caps(info: MetricInfo) -> dict[str, Cap]:
+    """By their names as parts. A dimension's name has no dot, so the two cannot clash."""
+    return {f"cap.{name}": cap for name, cap in caps_in(info.criterion).items()} if info.dimensions else {}
+
+
+def _part_criterion(info: MetricInfo, part: MetricInfo) -> str:
+    if part.name != HARD_FAIL:
+        return anchors_in(part.criterion)
+    lines = [f"- {condition}" for condition in hard_fails_in(info.criterion)]
+    return "\n".join(
+        [*lines, f"If {'any of these holds' if lines[1:] else 'so'}, the total is {info.scale[0]:g}."]
+    )

@@ -24,7 +24,7 @@ HOW_TO_REPORT_STEPS = (
 )
 FOUND = "relevant_found"
 """The detail of a retrieval score that lists the relevant passages retrieved, by their place in the case."""
-_FOR_RATERS = {
+FOR_RATERS = {
     "every": "This must hold for every reply in the conversation.",
     "whole": "Judge the conversation as a whole.",
 }
@@ -170,7 +170,7 @@ class MetricConfig(Settings):
         if self.apply_to == "every" and info.kind == "pairwise":
             raise InputError("Two conversations cannot be compared reply by reply. Use `apply_to: whole`.")
         if info.criterion and self.apply_to != "last":
-            info = replace(info, criterion=f"{info.criterion}\n\n{_FOR_RATERS[self.apply_to]}")
+            info = replace(info, criterion=f"{info.criterion}\n\n{FOR_RATERS[self.apply_to]}")
         scorer = {"every": on_every_reply(metric.score, info), "whole": self._on_the_whole(metric)}
         return replace(metric, info=info, score=scorer.get(self.apply_to, metric.score))
 

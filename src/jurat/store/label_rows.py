@@ -13,15 +13,16 @@ from dataclasses import astuple
 
 from jurat.store.database import Store
 from jurat.store.labels import ContentKey, Draw, GivenLabel, Label, SamplingUnit, Subject, bound_to
-from jurat.store.rows import RunRecord, now, run_from
+from jurat.store.rows import RunRecord, encode, now, run_from
 
 _UNIT_COLUMNS = list(SamplingUnit.__dataclass_fields__)
 
 
 def save_label(db: sqlite3.Connection, given: GivenLabel) -> None:
-    (name, scale), (rater, value, by_model, note) = given.subject, astuple(given.label)[:4]
+    (name, scale), (rater, value, by_model, note, parts) = given.subject, astuple(given.label)
     row = (name, *scale, *given.key, rater, by_model, given.role, value, note, given.created)
-    db.execute(f"INSERT INTO labels VALUES (NULL, {'?, ' * len(row)}NULL, 0, ?)", (*row, given.first))
+    last = (given.first, encode(dict(parts)) if parts else None)
+    db.execute(f"INSERT INTO labels VALUES (NULL, {'?, ' * len(row)}NULL, 0, ?, ?)", (*row, *last))
 
 
 def undo_label(db: sqlite3.Connection, given: GivenLabel) -> None:
@@ -35,12 +36,13 @@ def undo_label(db: sqlite3.Connection, given: GivenLabel) -> None:
 
 def read_labels(db: sqlite3.Connection, *, filed: bool) -> Iterator[GivenLabel]:
     """Every label that was not undone. The `filed` ones are left out unless they are asked for."""
-    for name, low, high, *key, rater, value, by_model, note, role, created, first in db.execute(
+    for name, low, high, *key, rater, value, by_model, note, role, created, first, parts in db.execute(
         "SELECT property, low, high, case_digest, output_digest, opponent_digest, rater, value, by_model,"
-        " note, role, created, first FROM labels WHERE undone IS NULL AND (? OR NOT filed) ORDER BY id",
+        " note, role, created, first, parts FROM labels"
+        " WHERE undone IS NULL AND (? OR NOT filed) ORDER BY id",
         (filed,),
     ):
-        label = Label(rater, value, bool(by_model), note)
+        label = Label(rater, value, bool(by_model), note, tuple(json.loads(parts).items()) if parts else ())
         yield GivenLabel(Subject(name, (low, high)), ContentKey(*key), label, role, created, bool(first))
 
 

@@ -20,7 +20,10 @@ LabelRole: TypeAlias = Literal["label", "recheck", "settled"]
 """A rater's own label, their second look at it (which only measures drift), or the last word on a dispute."""
 
 LabelParts: TypeAlias = tuple[tuple[str, float], ...]
-"""Of a label on a rubric, each part's name and value. The label's own value is their total."""
+"""Of a label on a rubric, each part's name and value. The label's own value is their total.
+
+A dimension is kept as it is after any cap, which is how the judge's is scored.
+"""
 
 
 class ContentKey(NamedTuple):
@@ -106,7 +109,25 @@ class Ratings:
         return any(label.by_model for label in ([self.settled] if self.settled else self.votes()))
 
     def disputed(self) -> bool:
-        return not (self.settled or agree(self.info, [label.value for label in self.votes()]))
+        """Raters who agree on a rubric's total can still disagree on a dimension or on a hard fail."""
+        if self.settled:
+            return False
+        each = [self, *(self.part(part.name) for part in self.info.dimensions)]
+        return not all(agree(own.info, [label.value for label in own.votes()]) for own in each)
+
+    def part(self, name: str) -> Ratings:
+        """The votes on one of a rubric's `dimensions`, so that `value` is what the raters agree on for it.
+
+        A label that is only a total says nothing of a part. Where one settled the output, there is no value.
+        """
+
+        def narrowed(label: Label) -> Label:
+            return replace(label, value=dict(label.parts).get(name), parts=())
+
+        info = {part.name: part for part in self.info.dimensions}[name]
+        votes = {label.rater: narrowed(label) for label in self.votes() if name in dict(label.parts)}
+        rechecks = {rater: narrowed(label) for rater, label in self.rechecks.items() if rater in votes}
+        return Ratings(info, votes, rechecks, self.settled and narrowed(self.settled))
 
 
 @dataclass(frozen=True, slots=True)

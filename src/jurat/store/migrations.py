@@ -188,4 +188,9 @@ def _fourth(db: sqlite3.Connection) -> None:
     """
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_first, _second, _third, _fourth]
+def _fifth(db: sqlite3.Connection) -> None:
+    """A label on a rubric keeps its parts, as a JSON object."""
+    db.execute("ALTER TABLE labels ADD COLUMN parts TEXT")
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_first, _second, _third, _fourth, _fifth]

@@ -17,6 +17,8 @@ from jurat.settings.base import OneOrMore, Settings, project_root
 
 SHIPPED_RUBRICS = ("policy_qa", "code_generation", "customer_support", "marketing_copy", "data_analysis")
 MOST_LEVELS = 101
+HARD_FAILS = "Hard fails, any of which puts the total at the bottom of its scale:"
+CAPS, NOTES, THE_TOTAL = "Caps:", "Notes:", "the total"
 _RANGE = re.compile(r"\s*(-?\d+)\s*(?:[-–:~]|\.\.|to)\s*(-?\d+)\s*")
 
 
@@ -141,7 +143,7 @@ class Rubric(Settings):
         return _added(self.dimensions)
 
     def text(self) -> str:
-        """The rubric as a judge, or a person who labels, reads it."""
+        """The rubric as a judge, or a person who labels, reads it. `rubric_text.py` reads it back."""
         blocks = []
         for name, dimension in self.dimensions.items():
             low, high = dimension.range
@@ -149,15 +151,15 @@ class Rubric(Settings):
             blocks.append([heading, *(f"  {level}: {text}" for level, text in dimension.anchors.items())])
         if self.hard_fails:
             fails = [f'  "{name}": {text}' for name, text in self.hard_fails.items()]
-            blocks.append(["Hard fails, any of which puts the total at the bottom of its scale:", *fails])
+            blocks.append([HARD_FAILS, *fails])
         if self.caps:
             caps = [
-                f'  "{name}" ({cap.dimension or "the total"} is then at most {cap.at_most}): {cap.when}'
+                f'  "{name}" ({cap.dimension or THE_TOTAL} is then at most {cap.at_most}): {cap.when}'
                 for name, cap in self.caps.items()
             ]
-            blocks.append(["Caps:", *caps])
+            blocks.append([CAPS, *caps])
         if self.notes:
-            blocks.append(["Notes:", *(f"  - {note}" for note in self.notes)])
+            blocks.append([NOTES, *(f"  - {note}" for note in self.notes)])
         return "\n\n".join("\n".join(block) for block in blocks)
 
 
