@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jurat.gate.case_changes import CaseChange, ChangedCase
+from jurat.gate.case_labels import CaseLabels
 from jurat.gate.results import Evaluation, Reliability, Tries
 from jurat.records import Case, CaseRecords, Output, Score
+from jurat.store.rows import Origin
 
 _HEAD = ("verdict", "reasons", "baseline", "candidate", "signature")
 
@@ -29,6 +31,10 @@ class CaseDetail:
     """By metric, the repeats of a case that changed or flickers."""
     reliability: Reliability | None = field(default=None, kw_only=True)
     """Of a broken or fixed case with repeats: `confirmed`, `unconfirmed` or `flaky`."""
+    labels: Mapping[str, CaseLabels] = field(default_factory=dict, kw_only=True)
+    """By metric, the labels on its outputs and what they find."""
+    _every_change: Mapping[str | None, Sequence[CaseChange]] = field(default_factory=dict, kw_only=True)
+    """As `ChangedCase.every_change`, so that a report's filter picks the cases that `jurat show` does."""
 
 
 def detail_of(changed: ChangedCase, found: CaseRecords) -> CaseDetail:
@@ -41,6 +47,8 @@ def detail_of(changed: ChangedCase, found: CaseRecords) -> CaseDetail:
         new=changed.new,
         tries=changed.tries,
         reliability=changed.reliability,
+        labels=changed.labels,
+        _every_change=changed.every_change,
     )
 
 
@@ -51,6 +59,7 @@ class PastRun:
     run: int
     created: str
     document: Mapping[str, Any]
+    origin: Origin = "run"
 
     def json_fields(self) -> dict[str, Any]:
         """In a list of runs, only the head of the document is shown."""

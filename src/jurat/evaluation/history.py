@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,10 +12,13 @@ from jurat.evaluation.full_result import CaseDetail, FullResult, PastRun, detail
 from jurat.evaluation.removed import baseline_of, with_edits, with_former_slices
 from jurat.evaluation.stored import evaluate_run, with_standards
 from jurat.evaluation.system_refs import run_named
-from jurat.gate.case_changes import CaseChange, case_changes
+from jurat.gate.case_changes import CaseChange, ChangedCase, case_changes
+from jurat.gate.case_labels import CaseLabels
 from jurat.gate.results import Evaluation
+from jurat.labels.known import KnownLabels
 from jurat.project.file import Standards, read_standards
 from jurat.records import CaseRecords, Reply, Signature
+from jurat.scores import ScoreTable
 from jurat.store.database import Store, store_beside
 from jurat.store.pruning import Pruned, prune
 from jurat.store.rows import RunRecord
@@ -92,7 +95,7 @@ def stored_run(store: Store, number: int | None, config: Path) -> RunRecord:
     return with_standards(store.run(number), read_standards(config))
 
 
-def full_result(store: Store, evaluation: Evaluation) -> FullResult:
+def full_result(store: Store, evaluation: Evaluation, config: Path | None = None) -> FullResult:
     """Add what a full report shows. The cases are read only when asked for, so keep the store open."""
     run = store.run(evaluation.run)
     earlier = store.runs(_TREND_RUNS, until=run.number, origins=["run"])
@@ -100,8 +103,8 @@ def full_result(store: Store, evaluation: Evaluation) -> FullResult:
     return FullResult(
         evaluation,
         case_count=store.case_count(run) + len(evaluation.removed_cases),
-        cases=lambda: case_details(store, evaluation),
-        history=[_past(past) for past in earlier],
+        cases=lambda: case_details(store, evaluation, config),
+        history=[_past(past) for past in (earlier if run.origin == "run" else [*earlier, run])],
         attachments=latest,
     )
 
@@ -109,27 +112,32 @@ def full_result(store: Store, evaluation: Evaluation) -> FullResult:
 def case_details(
     store: Store,
     evaluation: Evaluation,
+    config: Path | None = None,
     *,
     metric: str | None = None,
     slice_name: str | None = None,
     only: Collection[CaseChange] = (),
     case_id: str | None = None,
 ) -> Iterator[CaseDetail]:
-    """Streams the chosen cases, those that broke first. An edited case is among them twice."""
-    run = store.run(evaluation.run)
+    """Streams the chosen cases, those that broke first. An edited case is among them twice.
+
+    With the project file `config`, the labels are those of today's project, as in `stored_evaluation`.
+    """
+    run = stored_run(store, evaluation.run, config) if config else store.run(evaluation.run)
     own = store.cases(run)
-    table = with_edits(store.table(run, own), store, run, own)
+    known, table = KnownLabels(store, run), store.table(run, own)
+    table = with_edits(replace(table, known_labels=known.by_metric(table)), store, run, own)
     cases = {case.id: case for case in with_former_slices(run, own)}
     baseline = baseline_of(store, run)
     # The users' own ids of the removed cases, by the ids that those have in the table.
     removed = dict(zip(table.case_ids[len(own) :], evaluation.removed_cases, strict=True))
-    for what, name, known in (
+    for what, name, names in (
         ("metric", metric, table.metrics),
         ("slice", slice_name, table.slices),
         ("case", case_id, [*cases, *removed.values()]),
     ):
-        if name is not None and name not in known:
-            raise InputError(f"In run {run.number}: {unknown(what, name, known)}")
+        if name is not None and name not in names:
+            raise InputError(f"In run {run.number}: {unknown(what, name, names)}")
 
     def records(table_id: str) -> CaseRecords:
         if baseline and table_id in removed:
@@ -148,8 +156,32 @@ def case_details(
         wanted = case_id if case_id in cases and "removed" not in only else wanted
         every = case_changes(table, *systems, metric=metric, exact=exact)
         changes = (changed for changed in every if changed.id == wanted)
+    changes = _crediting_people(changes, known, table)
     return (detail_of(changed, records(changed.id)) for changed in changes)
 
 
+def _crediting_people(
+    changes: Iterable[ChangedCase], known: KnownLabels, table: ScoreTable
+) -> Iterator[ChangedCase]:
+    """A table calls a metric's labels a model's if any is, but a case says who gave each of its own."""
+    by_people = {
+        (score.metric, score.case_id, score.system, score.repeat)
+        for metric, labels in table.known_labels.items()
+        if labels.by_model
+        for score, label in known.rows(table.metrics[metric])
+        if not label.by_model
+    }
+
+    def credited(case_id: str, metric: str, labels: CaseLabels) -> CaseLabels:
+        outputs = (
+            replace(own, by_model=False) if (metric, case_id, own.system, own.repeat) in by_people else own
+            for own in labels.outputs
+        )
+        return replace(labels, outputs=tuple(outputs))
+
+    for changed in changes:
+        yield changed._replace(labels={m: credited(changed.id, m, own) for m, own in changed.labels.items()})
+
+
 def _past(run: RunRecord) -> PastRun:
-    return PastRun(run.number, run.created, run.document or {})
+    return PastRun(run.number, run.created, run.document or {}, run.origin)
