@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from jurat import __version__
@@ -15,6 +17,7 @@ from jurat.evaluation.reuse.earlier_verdicts import other_verdicts, retried
 from jurat.evaluation.usage import RunCalls
 from jurat.gate.anchor import with_anchor
 from jurat.gate.blame import blame, blame_sentence
+from jurat.gate.causes.search import find_causes
 from jurat.gate.decision import worst
 from jurat.gate.evaluate import evaluate
 from jurat.gate.explain.unwatched import unwatched
@@ -29,7 +32,7 @@ from jurat.labels.samples import label_samples
 from jurat.labels.sharing import unshared
 from jurat.metrics.base import FOUND
 from jurat.project.file import Standards
-from jurat.records import ANSWERED, Case, MetricInfo, MissingCause, Signature
+from jurat.records import ANSWERED, Case, CaseRecords, MetricInfo, MissingCause, Signature
 from jurat.scores import ScoreTable
 from jurat.stats.intervals import wilson
 from jurat.store.database import WITH_VERDICT, Store
@@ -38,6 +41,7 @@ from jurat.store.usage import figure_column
 from jurat.text import count, listing
 
 _RUNS_LOOKED_BACK = 5
+_NEED_AN_EXAMPLE = (MissingCause.NOT_REPORTED, MissingCause.ERROR)
 
 
 def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None = None) -> Evaluation:
@@ -99,6 +103,7 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
     found = _with_blame(
         store, run, table, replace(found, warnings=(*found.warnings, *unwatched(found, run.gate)))
     )
+    found = replace(found, causes=find_causes(table, found, lambda: streamed_records(store, run, cases)))
     if run.anchor_run:
         anchor = replace(store.run(run.anchor_run), calibration=run.calibration, labels=run.labels)
         found = with_anchor(found, evaluate_run(store, anchor))
@@ -122,6 +127,17 @@ def _with_blame(store: Store, run: RunRecord, table: ScoreTable, found: Evaluati
     # Without a drop that is shown, the broken cases may be chance, and so may where they lie.
     sentence = blame_sentence(blamed if found.verdict == "block" else replace(blamed, blames=None))
     return replace(found, blame=blamed, reasons=(*found.reasons[:1], sentence, *found.reasons[1:]))
+
+
+def streamed_records(store: Store, run: RunRecord, cases: Sequence[Case]) -> Iterator[CaseRecords]:
+    """Each case that has outputs, with its failures. Only one case's outputs are in memory at a time."""
+    by_id, failures = {case.id: case for case in cases}, defaultdict(list)
+    for info in run.metrics:
+        for score in store.scores(run, metric=info.name) if info.kind == "pass_fail" else ():
+            if score.value == float(info.lower_is_better):
+                failures[score.case_id].append(score)
+    for case_id, outputs in groupby(store.outputs(run), lambda output: output.case_id):
+        yield CaseRecords(by_id[case_id], list(outputs), failures.get(case_id, []))
 
 
 def _without_baseline(found: Evaluation, file: str) -> Evaluation:
@@ -190,7 +206,7 @@ def judges_of(store: Store, run: RunRecord) -> dict[str, JudgeStatus]:
 
 
 def _first_errors(store: Store, run: RunRecord, found: Evaluation) -> Iterator[str]:
-    """An example for each system that lacks outputs, or does not report what a metric reads."""
+    """An example for each system that lacks outputs or what a metric reads, or on which a metric fails."""
     for system, summary in found.systems.items():
         lacks = any(MissingCause.NO_OUTPUT in metric.missing_causes for metric in summary.metrics.values())
         if lacks and (output := next((o for o in store.outputs(run, system=system) if o.error), None)):
@@ -200,9 +216,9 @@ def _first_errors(store: Store, run: RunRecord, found: Evaluation) -> Iterator[s
             if score := next(failures, None):
                 yield f"{system} gave no answer to case {score.case_id!r}. {score.reason}"
         for name, metric in summary.metrics.items():
-            if MissingCause.NOT_REPORTED in metric.missing_causes:
+            for cause in filter(metric.missing_causes.__contains__, _NEED_AN_EXAMPLE):
                 scores = store.scores(run, system=system, metric=name)
-                if score := next((s for s in scores if s.missing == MissingCause.NOT_REPORTED), None):
+                if score := next((s for s in scores if s.missing == cause), None):
                     yield f'{system} has no score on "{name}" for case {score.case_id!r}. {score.reason}'
 
 

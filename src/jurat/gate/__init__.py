@@ -8,5 +8,6 @@ verdict. `figures/` and `explain/` put it into numbers and sentences, and change
 `suite/` settles an inconclusive verdict on the cases at hand, from their repeats.
 
 `check` refuses a gate that would test nothing, `sequential` stops a run early, `coverage` says which cases
-count after such a stop, `case_changes` says which cases broke, and `blame` whether retrieval broke them.
+count after such a stop, `case_changes` says which cases broke, `causes/` what they share, and `blame`
+whether retrieval broke them.
 """

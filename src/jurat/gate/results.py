@@ -79,6 +79,7 @@ class Summary:
     slices: Mapping[str, Summary] = field(default_factory=dict)
     cases: CaseCounts = CaseCounts()
     """Of this system's own cases, so none is `new` or `removed`."""
+    lower_is_better: bool = False
 
 
 @dataclass(frozen=True)
@@ -238,6 +239,10 @@ class Cause:
     """The same two counts for the cases that could break and lack this value."""
     text: str = ""
     """A heading for these cases, such as `currency is EUR`."""
+    metric: str = ""
+    """The metric on which they broke."""
+    also: tuple[Cause, ...] = ()
+    """What else holds for much the same cases, such as one new output. It may be the real cause."""
     _cases: frozenset[str] = frozenset()
 
     def covers(self, case_id: str) -> bool:

@@ -80,6 +80,38 @@ def sign_flip_tails(tally: Tally) -> tuple[float, float]:
     return _flip_tails(steps, counts, int(observed), variance)
 
 
+def fisher_excess(hits: int, size: int, all_hits: int, total: int) -> float:
+    """The one-sided p-value of Fisher's exact test, that some cases hold more than their share of the hits.
+
+    Args:
+        hits: The hits among these cases.
+        size: How many these cases are.
+        all_hits: The hits among all the cases, these included.
+        total: How many cases there are in all.
+
+    Example:
+        >>> round(fisher_excess(hits=4, size=5, all_hits=6, total=20), 4)
+        0.0139
+    """
+
+    def log_choose(n: int, k: int) -> float:
+        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+    misses, most = total - all_hits, min(size, all_hits)
+    if hits <= max(size - misses, 0):
+        return 1.0
+    if hits * total < size * all_hits:
+        # The other tail is the short one, whose first term cannot underflow while the sum still matters.
+        return 1 - fisher_excess(size - hits + 1, size, misses, total)
+    term = math.exp(log_choose(all_hits, hits) + log_choose(misses, size - hits) - log_choose(total, size))
+    tail = term
+    while hits < most and term > tail * 1e-17:
+        term *= (all_hits - hits) * (size - hits) / ((hits + 1) * (misses - size + hits + 1))
+        tail += term
+        hits += 1
+    return min(tail, 1.0)
+
+
 def holm(p_values: Sequence[float]) -> tuple[float, ...]:
     """Holm's (1979) adjusted p-values for a family of tests, in the order given.
 

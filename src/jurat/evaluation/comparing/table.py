@@ -16,6 +16,7 @@ from jurat.formats.source import Source
 from jurat.formats.table_options import TableOptions
 from jurat.gate.anchor import against_anchor, with_anchor
 from jurat.gate.case_changes import case_changes
+from jurat.gate.causes.search import find_causes
 from jurat.gate.evaluate import evaluate
 from jurat.gate.pairing import case_scores
 from jurat.records import Case, CaseRecords, Repetition, Signature
@@ -57,6 +58,7 @@ def compare_table(
     )
     repetition = Repetition(limits=_copied_repeats(table, *systems) if gate.settle else {})
     evaluation = evaluate(table, gate, signature=signature, own_checks=False, repetition=repetition)
+    causes = find_causes(table, evaluation, lambda: file.records(table.case_ids, systems).values())
 
     def details() -> Iterator[CaseDetail]:
         changes = case_changes(table, *systems)
@@ -66,7 +68,7 @@ def compare_table(
                 # A case that only other systems have is skipped, and has no records.
                 yield detail_of(changed, records.get(changed.id) or CaseRecords(Case(changed.id, "")))
 
-    warned = replace(evaluation, warnings=(*file.warnings, *unchecked, *evaluation.warnings))
+    warned = replace(evaluation, causes=causes, warnings=(*file.warnings, *unchecked, *evaluation.warnings))
     if anchor and not second:
         older = compare_table(options, anchor, candidate, against_anchor(gate), second=True)
         warned = with_anchor(warned, older.evaluation)

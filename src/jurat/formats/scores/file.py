@@ -6,12 +6,13 @@ import pickle
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import listed, word
-from jurat.formats.rows import Row, cell_text
+from jurat.formats.rows import Row, cell_text, is_blank
 from jurat.formats.scores.keys import RowKeys
 from jurat.formats.scores.lead_ups import OUTPUT_LIST, has_output, output_columns, reply_in
 from jurat.formats.scores.values import ScoreValues
@@ -75,10 +76,15 @@ def case_records(
     read_again: Callable[[], Iterable[Row]],
     keys: RowKeys,
     values: Mapping[str, ScoreValues],
+    spare: Sequence[str],
     case_ids: Collection[str],
     systems: Collection[str],
 ) -> Mapping[str, CaseRecords]:
-    """Some cases with their texts, outputs and scores, for a report to show."""
+    """Some cases with their texts, outputs and scores, for a report to show.
+
+    Of the `spare` columns, a case keeps those that are the same in all the rows of each case. The others are
+    about an output, as a latency or a label is.
+    """
     wanted = set(case_ids)
     chosen = np.array([case_id in wanted for case_id in keys.case_ids])
     system_of = {
@@ -93,12 +99,19 @@ def case_records(
             slices.setdefault(position, []).append(name)
     found: dict[str, CaseRecords] = {}
     packed: dict[tuple[str, str, int], bytes] = {}
+    shared: dict[str, dict[str, Any]] = {}
     for i, row in enumerate(read_again()):
         if i not in system_of:
             continue
         case_id, system, repeat = keys.case_ids[keys.case[i]], system_of[i], int(keys.repeat[i])
         if case_id not in found:
-            found[case_id] = CaseRecords(_case(case_id, row, slices.get(int(keys.case[i]), ())))
+            shared[case_id] = {name: row.cells.get(name) for name in spare}
+            case = _case(case_id, row, slices.get(int(keys.case[i]), ()), shared[case_id])
+            found[case_id] = CaseRecords(case)
+        if unlike := [
+            name for name in spare if row.text(name).strip() != cell_text(shared[case_id][name]).strip()
+        ]:
+            spare = [name for name in spare if name not in unlike]
         if has_output(row):
             if own := output_columns(row.cells.get(OUTPUT_LIST)):
                 cells = {name: row.cells.get(name) for name in (*own, OUTPUT_LIST)}
@@ -110,6 +123,9 @@ def case_records(
                 missing = CAUSES[column.cause[i]] if value is None else None
                 reason = row.text(f"{name}_reason") or row.text(f"{name}_raw")
                 found[case_id].scores.append(Score(case_id, system, name, value, reason, missing, repeat))
+    for columns in shared.values():
+        for name in [name for name, cell in columns.items() if name not in spare or is_blank(cell)]:
+            del columns[name]
     return _WithLeadUps(found, packed) if packed else found
 
 
@@ -137,9 +153,9 @@ class _WithLeadUps(Mapping[str, CaseRecords]):
         return replace(output, reply=reply_in(pickle.loads(zlib.decompress(cells)), output.reply.text))
 
 
-def _case(case_id: str, row: Row, slices: Sequence[str]) -> Case:
+def _case(case_id: str, row: Row, slices: Sequence[str], columns: Mapping[str, Any]) -> Case:
     if own := output_columns(row.cells.get(OUTPUT_LIST)):
         row = replace(row, cells={name: cell for name, cell in row.cells.items() if name not in own})
     references = tuple(filter(None, map(cell_text, listed(row.cells.get("reference")))))
     text, group = row.text("input") or row.text("messages"), row.text("group") or None
-    return Case(case_id, text, (), row.text("context"), references, tuple(slices), group)
+    return Case(case_id, text, (), row.text("context"), references, tuple(slices), group, columns)

@@ -80,12 +80,11 @@ def read_scores(source: Source) -> ScoreFile:
         outputs=_outputs(columns, keys),
         labels=labels,
     )
-    others = [
-        name for name in _spare(source, columns, columns.hashed) if name not in (*cells, *OUTPUT_COLUMNS)
-    ]
+    spare = [n for n in _spare(source, columns, columns.header) if n not in (*cells, *OUTPUT_COLUMNS)]
+    others = [name for name in columns.hashed if name in spare]
     table, about_copies = with_copies(table, columns, keys.case, others)
     content = replace(keys, groups=table.groups).digest(values, table.outputs.values())
-    records = partial(case_records, partial(source.rows, [*TABLE_COLUMNS, *scores]), keys, scores)
+    records = partial(case_records, partial(source.rows, [*TABLE_COLUMNS, *scores]), keys, scores, spare)
     off_scale = {
         name: keys.column(replace(column, value=column.off_scale), column.applies)
         for name, column in scores.items()

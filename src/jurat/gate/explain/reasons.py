@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from jurat.gate.answers import Answer, answers
 from jurat.gate.decision import TABLE, Decision
 from jurat.gate.evidence.gather import Evidence, RuleQuestion
-from jurat.gate.explain.causes import broke, on_these_cases, why_blocked, why_inconclusive, why_invalid
+from jurat.gate.explain.outcomes import broke, on_these_cases, why_blocked, why_inconclusive, why_invalid
 from jurat.gate.findings import Finding, Role
 from jurat.records import ANSWERED, Verdict
 from jurat.stats.planning import noise_chance

@@ -61,7 +61,9 @@ def _summary(coverage: Coverage, scores: CaseScores, had: Flags, slice_name: str
     counts = CaseCounts(total, cases.size, total - applicable.size, applicable.size - cases.size)
     normalised = tally(scores.normalised, cases, coverage.table.groups)
     if normalised is None:
-        return Summary(info.kind, info.scale, 0, counts.missing, None, cases=counts)
+        return Summary(
+            info.kind, info.scale, 0, counts.missing, None, cases=counts, lower_is_better=info.lower_is_better
+        )
     own = Tally.of(scores.mean[cases])
     middle = np.searchsorted(own.counts.cumsum(), [(cases.size - 1) // 2, cases.size // 2], side="right")
     squares = float((own.values - own.mean) ** 2 @ own.counts)
@@ -77,6 +79,7 @@ def _summary(coverage: Coverage, scores: CaseScores, had: Flags, slice_name: str
         maximum=float(own.values[-1]),
         distribution=_distribution(own, info.scale),
         cases=counts,
+        lower_is_better=info.lower_is_better,
     )
 
 

@@ -1,0 +1,36 @@
+"""A cause in words."""
+
+from __future__ import annotations
+
+from jurat.gate.results import Cause, Evaluation
+from jurat.text import count, listing, percent
+
+
+def heading(cause: Cause) -> str:
+    """`currency is EUR and the new output is "Unknown currency."`"""
+    return listing([cause.text, *(own.text for own in cause.also if own._cases >= cause._cases)])
+
+
+def cause_sentence(evaluation: Evaluation) -> str | None:
+    """The strongest cause, and first of those on a metric that blocks."""
+    blocked = {rule.metric for rule in evaluation.rules if rule.verdict == "block"}
+    for name, found in evaluation.metrics.items():
+        blocked |= {name for own in (found, *found.slices.values()) if own.outcome == "block"}
+    cause = min(evaluation.causes, key=lambda cause: cause.metric not in blocked, default=None)
+    if cause is None:
+        return None
+    total = cause.broken + cause.others_broken
+    share = f"{cause.broken:,} of the {total:,}" if cause.others_broken else f"all {total:,}"
+    several = sum(bool(found.broken) for found in evaluation.metrics.values()) > 1
+    which = f'cases that broke on "{cause.metric}"' if several else "broken cases"
+    rates = f"{percent(cause.broken / cause.of, 0)} of such cases broke"
+    if cause.others:
+        rates += f", against {percent(cause.others_broken / cause.others, 0)} of the others"
+    clauses = [f"In {share} {which}, {cause.text} ({rates})"]
+    for own in cause.also[:1]:
+        both = len(own._cases & cause._cases)
+        clauses.append(f"in {'all' if both == cause.broken else f'{both:,}'} of those, {own.text}")
+    sentence = "; ".join(clauses)
+    sentence += "" if sentence.endswith(('."', '。"')) else "."
+    more = len(evaluation.causes) - 1
+    return sentence + (f" There {'is' if more == 1 else 'are'} {count(more, 'more cause')}." if more else "")

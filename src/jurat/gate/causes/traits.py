@@ -1,0 +1,213 @@
+"""What can be said of each case without a model: its columns and lengths, and how its output changed."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jurat.formats.cells import listed, name_of
+from jurat.formats.rows import cell_text
+from jurat.records import ANSWERED, Case, CaseRecords, Passage, Reply, Score
+from jurat.scores import Floats, ScoreTable
+from jurat.text import excerpt
+
+NEW_OUTPUT, FAILURE_REASON, ERROR = "new output", "failure reason", "error"
+EMPTY = ""
+"""The value of a column that a case leaves empty."""
+
+_WORDINGS = {
+    "input length": "the input's length in characters is {value}",
+    "context length": "the context's length in characters is {value}",
+    "turns": "the number of turns is {value}",
+    "old tool": "{old} called the tool {value}",
+    "old passage": '{old} retrieved the passage "{value}"',
+    "dropped tool": "{new} no longer calls the tool {value}",
+    "new tool": "{new} calls the tool {value}, which {old} did not",
+    "lost passage": '{new} lost the passage "{value}"',
+    "new passage": '{new} retrieves the passage "{value}", which {old} did not',
+    "output length": "the new output is {value}",
+    "finish reason": "the new output has the finish reason {value}",
+    NEW_OUTPUT: 'the new output is "{value}"',
+    FAILURE_REASON: 'the reason for failing is "{value}"',
+    ERROR: 'the call failed with "{value}"',
+}
+_SHOWN_CHARS = 120
+_LENGTH_CHANGE = 100
+"""An output that doubles or halves must also change by this many characters to count as longer or shorter."""
+_DIGITS = re.compile(r"\d+")
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+
+
+class Trait(NamedTuple):
+    """One value of one column, of the cases' own or derived from them."""
+
+    column: str
+    value: str
+    derived: bool = False
+    outcome: bool = False
+    """It is about what the candidate did, so it may be no more than the breakage itself."""
+    metric: str | None = None
+    """Of a failure's reason, the metric that gave it."""
+    whole: int = 0
+    """Tells apart long values that start alike."""
+
+    @classmethod
+    def of(cls, column: str, value: str, **kind: Any) -> Trait:
+        if len(value) <= _SHOWN_CHARS:
+            return cls(column, " ".join(value.split()), **kind)
+        return cls(column, excerpt(value, _SHOWN_CHARS), whole=hash(value), **kind)
+
+    def text(self, old: str, new: str) -> str:
+        """`currency is EUR`"""
+        if self.value == EMPTY:
+            return f"the {self.column} is empty" if self.derived else f"{self.column} is empty"
+        if self.derived:
+            return _WORDINGS[self.column].format(value=self.value, old=old, new=new)
+        return f"{self.column} is {self.value}"
+
+
+class Traits:
+    """Reads the cases one at a time, and keeps only short values. Cases go by their place in the table."""
+
+    def __init__(
+        self, table: ScoreTable, baseline: str | None, candidate: str | None, records: Iterable[CaseRecords]
+    ) -> None:
+        self.cases: dict[Trait, list[int]] = defaultdict(list)
+        self.before = Counter[Trait]()
+        """For each new output and reason, on how many cases the baseline gave it."""
+        self.restating: set[Trait] = set()
+        """The reasons that quote the case or its output, and so say nothing that those do not."""
+        self.ways_to_fail: dict[str, set[str]] = defaultdict(set)
+        """By metric, the reasons of both systems' failures, without their numbers."""
+        self._table, self._systems = table, (baseline, candidate)
+        self._numbers: dict[Trait, Floats] = {}
+        self._has_text: set[Trait] = set()
+        position = {case_id: i for i, case_id in enumerate(table.case_ids)}
+        for found in records:
+            own = dict.fromkeys(
+                [*self._of_case(found.case, position[found.case.id]), *self._of_outputs(found)]
+            )
+            for trait in own:
+                self.cases[trait].append(position[found.case.id])
+        for name, members in table.slices.items():
+            self.cases[Trait.of("slice", name)] = members.tolist()
+        self._add_empty_cells()
+
+    @property
+    def numbers(self) -> dict[Trait, Floats]:
+        """The columns of numbers, each as a trait with no value. A case that has none holds NaN."""
+        return {column: own for column, own in self._numbers.items() if column not in self._has_text}
+
+    def _of_case(self, case: Case, place: int) -> Iterator[Trait]:
+        lengths = {"input length": case.input, "context length": case.context, "turns": case.messages}
+        for name, content in lengths.items():
+            if content:
+                self._add_number(Trait(name, EMPTY, derived=True), place, len(content))
+        for name, value in _cells({**case.columns, "reference": list(case.references)}):
+            if _NUMBER.fullmatch(value) and math.isfinite(number := float(value)):
+                self._add_number(Trait(name, EMPTY), place, number)
+            else:
+                self._has_text.add(Trait(name, EMPTY))
+            yield Trait.of(name, value)
+
+    def _add_number(self, column: Trait, place: int, number: float) -> None:
+        if column not in self._numbers:
+            self._numbers[column] = np.full(len(self._table.case_ids), np.nan)
+        self._numbers[column][place] = number
+
+    def _add_empty_cells(self) -> None:
+        filled: dict[str, set[int]] = defaultdict(set)
+        for trait, cases in self.cases.items():
+            if not trait.derived:
+                filled[trait.column].update(cases)
+        for column, own in filled.items():
+            if empty := [i for i in range(len(self._table.case_ids)) if i not in own]:
+                self.cases[Trait(column, EMPTY)] = empty
+
+    def _of_outputs(self, found: CaseRecords) -> Iterator[Trait]:
+        """With repeats, it is enough that one of the candidate's tries shows a change."""
+        old, new = (
+            [o.reply for o in found.outputs if o.system == name and o.reply] for name in self._systems
+        )
+        self.before.update({_outcome(NEW_OUTPUT, reply.text) for reply in old})
+        for reply in new:
+            if reply.text.strip() or not reply.steps:
+                yield _outcome(NEW_OUTPUT, reply.text)
+            if reply.finish_reason and all(reply.finish_reason != own.finish_reason for own in old):
+                yield _outcome("finish reason", reply.finish_reason)
+            if old:
+                yield from _length_change(len(old[0].text), len(reply.text))
+        for noun, gone, names in (("tool", "dropped", _tools), ("passage", "lost", _passages)):
+            before, after = ([own for own in map(names, side) if own is not None] for side in (old, new))
+            always = set.intersection(*before) if before else set()
+            yield from (Trait.of(f"old {noun}", name, derived=True) for name in sorted(always))
+            if before and after:
+                yield from (_outcome(f"{gone} {noun}", n) for n in sorted(always - set.intersection(*after)))
+                yield from (
+                    _outcome(f"new {noun}", n) for n in sorted(set.union(*after) - set.union(*before))
+                )
+        yield from self._reasons(found, new)
+
+    def _reasons(self, found: CaseRecords, replies: Sequence[Reply]) -> Iterator[Trait]:
+        """Each reason as it is, and again without its numbers, in which like errors differ."""
+        before: set[Trait] = set()
+        for score in filter(self._is_failure, found.scores):
+            column, masked = (
+                ERROR if score.metric == ANSWERED else FAILURE_REASON,
+                _DIGITS.sub("#", score.reason),
+            )
+            self.ways_to_fail[score.column].add(masked[:_SHOWN_CHARS])
+            own = [_outcome(column, reason, score.column) for reason in (score.reason, masked)]
+            if score.system != self._systems[1]:
+                before.update(own)
+                continue
+            if column != ERROR and _quotes(score.reason, found.case, replies):
+                self.restating.update(own)
+            yield from own
+        self.before.update(before)
+
+    def _is_failure(self, score: Score) -> bool:
+        info = self._table.metrics.get(score.column)
+        if not (info and score.reason and score.system in self._systems) or score.rater:
+            return False
+        return info.kind == "pass_fail" and score.value == float(info.lower_is_better)
+
+
+def _outcome(column: str, value: str, metric: str | None = None) -> Trait:
+    return Trait.of(column, value, derived=True, outcome=True, metric=metric)
+
+
+def _cells(columns: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each item of a list is a value of its column, and each key of an object is a column."""
+    for name, cell in columns.items():
+        if isinstance(cell, Mapping):
+            yield from _cells(cell, f"{prefix}{name}.")
+        else:
+            yield from ((f"{prefix}{name}", value) for item in listed(cell) if (value := name_of(item)))
+
+
+def _length_change(before: int, after: int) -> Iterator[Trait]:
+    if abs(after - before) >= _LENGTH_CHANGE and max(before, after) >= 2 * min(before, after):
+        yield _outcome(
+            "output length", "at least twice as long" if after > before else "at most half as long"
+        )
+
+
+def _tools(reply: Reply) -> set[str] | None:
+    return {step.name for step in reply.steps} if reply.reports_steps else None
+
+
+def _passages(reply: Reply) -> set[str] | None:
+    passages: Sequence[Passage] | None = reply.context
+    return None if passages is None else {passage.get("id") or passage["text"] for passage in passages}
+
+
+def _quotes(reason: str, case: Case, replies: Sequence[Reply]) -> bool:
+    answers = (text.strip()[:30] for text in (*case.references, *(reply.text for reply in replies)))
+    quoted = (f'"{cell_text(cell).strip()}"' for cell in case.columns.values())
+    return any(text and text in reason for text in (*answers, *quoted))

@@ -1,0 +1,145 @@
+"""What the broken cases share, on tables built in memory."""
+
+import random
+
+import pytest
+from scipy import stats
+from support.breakage import Shop, causes_of
+
+from jurat.gate.causes.explain import cause_sentence, heading
+from jurat.stats.significance import fisher_excess
+
+
+def named(shop):
+    return [(c.column, c.value, c.broken, c.of) for c in causes_of(shop).causes]
+
+
+def test_fishers_test_agrees_with_scipy():
+    rng = random.Random(0)
+    for _ in range(500):
+        total = rng.choice([5, 40, 300, 20_000])
+        size, all_hits = rng.randint(0, total), rng.randint(0, total)
+        low, high = max(0, size + all_hits - total), min(size, all_hits)
+        near = round(size * all_hits / total + rng.gauss(0, 20))
+        for hits in (rng.randint(low, high), min(max(near, low), high)):
+            expected = stats.hypergeom.sf(hits - 1, total, all_hits, size)
+            assert fisher_excess(hits, size, all_hits, total) == pytest.approx(expected, rel=1e-7, abs=1e-300)
+
+
+def euro_shop():
+    """Most EUR cases lie in the slice `europe`, which so falls too."""
+    shop = Shop()
+    for i in range(300):
+        euro = i % 5 == 0
+        slices = ["europe" if (euro and i < 250) or i % 5 == 1 else "other"]
+        if euro and i >= 50:
+            shop.add(broken=True, output="Unknown currency.", slices=slices, currency="EUR")
+        else:
+            shop.add(
+                broken=i % 15 == 2 and i < 150,
+                slices=slices,
+                currency="EUR" if euro else ["USD", "PLN"][i % 2],
+            )
+    return shop
+
+
+def test_the_column_is_named_with_the_output_and_not_the_slice_that_overlaps_it():
+    found = causes_of(euro_shop())
+    (cause,) = found.causes
+    assert (cause.column, cause.value, cause.broken, cause.of) == ("currency", "EUR", 50, 60)
+    assert (cause.others_broken, cause.others) == (10, 240)
+    assert heading(cause) == 'currency is EUR and the new output is "Unknown currency."'
+    assert cause_sentence(found) == (
+        "In 50 of the 60 broken cases, currency is EUR (83% of such cases broke, against 4% of the others); "
+        'in all of those, the new output is "Unknown currency."'
+    )
+
+
+def test_two_causes_come_strongest_first():
+    shop = Shop()
+    for i in range(200):
+        shop.add(
+            broken=i % 20 == 1 or i % 8 == 0, lang="ko" if i % 20 == 1 else "pl", tags=["x", f"t{i % 8}"]
+        )
+    assert named(shop) == [("tags", "t0", 25, 25), ("lang", "ko", 10, 10)]
+
+
+def test_cases_that_the_baseline_failed_do_not_count():
+    shop = Shop()
+    for i in range(100):
+        shop.add(old=i >= 10, new=i >= 20, meta={"tier": "gold" if i < 20 else "basic"})
+    assert named(shop) == [("meta.tier", "gold", 10, 10)]
+
+
+@pytest.mark.parametrize("cell", [int, str])
+def test_a_band_of_numbers_gets_its_true_edge(cell):
+    shop = Shop()
+    for i in range(200):
+        shop.add(broken=(amount := i * 37 % 200 * 10) >= 1370, amount=cell(amount))
+    assert named(shop) == [("amount", "1,370 or more", 63, 63)]
+
+
+def test_a_length_and_an_empty_cell():
+    long, empty = Shop(), Shop()
+    for i in range(120):
+        long.add(broken=i * 7 % 120 >= 100, input="字" * (20 + i * 7 % 120))
+        empty.add(broken=i % 9 == 0, **({"account": f"a{i}"} if i % 9 else {}))
+    assert named(long) == [("input length", "120 or more", 20, 20)]
+    assert causes_of(empty).causes[0].text == "account is empty"
+
+
+def test_the_same_new_output_is_a_cause_unless_the_baseline_gives_it_too():
+    refusing, labels, everything = Shop(), Shop(), Shop()
+    for i in range(200):
+        refusing.add(broken=i % 10 == 3, output="抱歉，我无法回答。" if i % 10 == 3 else None)
+        right = "no" if i % 7 == 0 else "yes"
+        other = {"yes": "no", "no": "yes"}[right]
+        labels.add(broken=i % 10 == 3, before=right, output=other if i % 10 == 3 else right)
+        everything.add(broken=True, output="502 Bad Gateway")
+    assert named(refusing) == [("new output", "抱歉，我无法回答。", 20, 20)]
+    assert named(labels) == []
+    assert named(everything) == [("new output", "502 Bad Gateway", 200, 200)]
+
+
+def test_a_reason_counts_only_where_the_metric_has_other_ways_to_fail():
+    telling, only = Shop(), Shop()
+    for i in range(200):
+        telling.add(broken=i % 10 == 3, reason="It is no JSON." if i < 20 else f"Item {i} lacks a total.")
+        only.add(broken=i % 10 == 3, reason="Does not contain a greeting.")
+    assert named(telling) == [("failure reason", "Item # lacks a total.", 18, 18)]
+    assert named(only) == []
+
+
+def test_a_tool_that_is_no_longer_called_and_one_that_is_new():
+    dropped, added = Shop(), Shop()
+    for i in range(100):
+        broken = i % 8 == 0
+        dropped.add(broken=broken, tools=(["find", "verify"], ["find"] if broken else ["find", "verify"]))
+        added.add(broken=broken, tools=(["find"], ["find", "transfer"] if broken else ["find"]))
+    assert named(dropped) == [("dropped tool", "verify", 13, 13)]
+    assert causes_of(added).causes[0].text == "new calls the tool transfer, which old did not"
+
+
+def test_a_lost_passage_is_named_though_it_explains_under_half():
+    shop = Shop()
+    for i in range(300):
+        own = ["faq", f"doc-{i % 20}"]
+        shop.add(broken=i % 20 == 7 or i % 13 == 0, passages=(own, own[:1] if i % 20 == 7 else own))
+    assert named(shop) == [("lost passage", "doc-7", 15, 15)]
+
+
+def test_a_group_that_breaks_together_counts_once():
+    alone, grouped = Shop(), Shop()
+    for i in range(200):
+        alone.add(broken=i < 10, document=f"d{i // 10}")
+        grouped.add(broken=i < 10, document=f"d{i // 10}", group=f"d{i // 10}")
+    assert named(alone) == [("document", "d0", 10, 10)]
+    assert named(grouped) == []
+
+
+def test_cases_that_only_flicker_are_no_cause():
+    shop = Shop()
+    for i in range(200):
+        noisy = i % 4 == 0
+        shop.add(old=not noisy or i % 8 == 0, new=not noisy or i % 8 == 4, lang="pl" if noisy else "en")
+    assert named(shop) == []
