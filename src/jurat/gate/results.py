@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
 
+from jurat.gate.findings import Finding
 from jurat.labels.results import Corrected, JudgeStatus
 from jurat.records import EarlierVerdict, Estimate, Kind, Reduce, Scope, Signature, Verdict
 
@@ -180,6 +181,8 @@ class Comparison:
     reduce: Reduce = "mean"
     """With `all` every figure here is about pass^k, and with `any` about pass@k."""
     k: int = 1
+    _finding: Finding | None = None
+    """The finding that gave its `verdict`."""
 
     @property
     def by_labels(self) -> bool:
@@ -265,6 +268,8 @@ class Rule:
     """Labels decided it, and not the judge's scores."""
     increase: Increase | None = None
     """For `max_increase`, whose `metric` is `cost`, `latency`, `steps` or `tokens`."""
+    _finding: Finding | None = None
+    """The finding that gave its `verdict`."""
 
 
 @dataclass(frozen=True)

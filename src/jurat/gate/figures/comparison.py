@@ -45,7 +45,7 @@ def rules(evidence: Evidence, decision: Decision) -> tuple[Rule, ...]:
         by_labels = outcome.cause in (Finding.LABELS_PASS, Finding.LABELS_FAIL)
         figures = check.slice, check.value, check.limit
         rule = Rule(check.rule, check.metric, outcome.verdict, check.message, *figures, by_labels)
-        found.append(replace(rule, increase=check.increase))
+        found.append(replace(rule, increase=check.increase, _finding=outcome.cause))
     return tuple(found)
 
 
@@ -132,6 +132,7 @@ def _comparison(answer: Answer, own_checks: bool) -> Comparison:
         traffic_difference=on_traffic and scale.difference(on_traffic),
         reduce=info.reduce,
         k=info.k,
+        _finding=answer.outcome.cause,
     )
 
 
