@@ -126,6 +126,12 @@ def short_percent(share: float, extra_digits: int = 0) -> str:
     return f"{round(100 * share, 1 + extra_digits):.12g}%"
 
 
+def told_apart(value: float, limit: float, form: Callable[[float, int], str]) -> tuple[str, str]:
+    """Both in words, with as many extra digits as it takes to show that they differ."""
+    extra = next((n for n in range(7) if form(value, n) != form(limit, n)), 0)
+    return form(value, extra), form(limit, extra)
+
+
 def points(difference: float | None) -> str:
     """A difference of two shares, in percentage points: `-4.3`."""
     return signed(None if difference is None else difference * 100, 1)

@@ -10,10 +10,10 @@ from jurat.documents import document
 from jurat.evaluation.full_result import CaseDetail, PastRun
 from jurat.labels.results import JudgeStatus
 from jurat.records import Case, MetricInfo, Output, Reply, Score, Signature
+from jurat.report.deciding import key_row
 from jurat.report.html import cases
 from jurat.report.html.page import notebook_html, write_report
 from jurat.report.html.plots import gain, trends
-from jurat.report.tables import key_row
 
 
 class Page(HTMLParser):

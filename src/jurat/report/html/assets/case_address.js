@@ -18,10 +18,11 @@ function writeAddress(section, state, { step }) {
 }
 
 // Calls `show` with the state in the address: now, after Back and Forward, and after each link within the page.
-// `show` may return a node to bring into view. A link that names only a section keeps `currentState()`.
+// A link that names only a section keeps `currentState()`.
 function followAddress(show, currentState) {
   function arrive({ section, state }, scroll) {
-    const target = show(state) ?? byId(section);
+    show(state);
+    const target = byId(section);
     if (!scroll || !target) return;
     target.tabIndex = -1;
     target.focus({ preventScroll: true });

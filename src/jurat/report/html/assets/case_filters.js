@@ -6,9 +6,10 @@ const NO_CAUSE = "none";
 
 // Every change that a case shows on one metric or, with none named, on any. The most telling is first.
 function changesOf(item, metric) {
-  if (!metric) return item.changes;
+  const also = (name) => (item.also && Object.hasOwn(item.also, name) ? item.also[name] : []);
+  if (!metric) return [item.change, ...also("")];
   if (item.change === "removed") return ["removed"];
-  const own = Object.hasOwn(item.metrics, metric) ? item.metrics[metric] : ["same"];
+  const own = Object.hasOwn(item.metrics, metric) ? [item.metrics[metric], ...also(metric)] : ["same"];
   return item.new ? CHANGES.filter((change) => change === "new" || (change !== "same" && own.includes(change))) : own;
 }
 
@@ -64,7 +65,7 @@ function caseFinder({ texts, cases, causes }) {
     const groups = [...causes.map((_, i) => i + 1), NO_CAUSE, null].map((key) => ({ cause: key, cases: [] }));
     for (const item of matches) {
       const broken = changesOf(item, metric).includes("broken");
-      const own = item.causes && (broken || !metric) && (Number(cause) || item.causes[0]);
+      const own = Number(cause) || item.causes?.find((n) => !metric || causes[n - 1].metric === metric);
       groups.at(own ? own - 1 : broken ? -2 : -1).cases.push(item);
     }
     const filled = groups.filter((group) => group.cases.length);
