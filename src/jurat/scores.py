@@ -250,6 +250,8 @@ class Labels:
     design: SamplingDesign = SamplingDesign()
     """A file states none: its labels are then taken as a random sample within the judge's verdicts."""
     by_model: bool = False
+    out_of_turn: ScoreColumn | None = None
+    """The labels of a draw that come after a case which nobody has seen. They are no random sample."""
 
     def take(self, rows: Flags) -> Labels:
         """Some rows of `settled`, without the raters' own labels."""

@@ -65,10 +65,12 @@ def test_an_xlsx_sheet_goes_out_and_back_and_its_text_stays_text(jurat):
     assert difference(jurat) == -1
 
 
-def test_rows_passed_over_count_as_skipped_and_rows_not_reached_do_not(jurat, rows):
+def test_rows_that_were_passed_over_or_not_reached_stay_to_do(jurat, rows):
     done = read(jurat, [row | {"label": ""} if i in (3, 4) or i >= 20 else row for i, row in enumerate(rows)])
-    assert (done.json["labelled"], done.json["skipped"], done.json["left"]) == (18, 2, 12)
-    assert "filled.csv:5: this row has no label" in done.err
+    assert (done.json["labelled"], done.json["skipped"], done.json["left"]) == (18, 0, 14)
+    said = " ".join(done.err.split())
+    assert "Still to do: 14 items, of which the first is filled.csv:5." in said
+    assert "correct the judge: 2 of 18." in said
     assert read(jurat, rows).json["labelled"] == 32
 
 

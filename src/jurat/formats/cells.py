@@ -20,17 +20,20 @@ Scale = tuple[float, float]
 NOT_APPLICABLE = "not applicable"
 """In a score column: the metric does not apply to this case, so nothing is missing."""
 
-VERDICTS = {
-    word: value
-    for passing, failing in (
-        ("true", "false"), ("pass", "fail"), ("passed", "failed"), ("yes", "no"), ("y", "n"),
-        ("correct", "incorrect"), ("✓", "✗"), ("✔", "✘"), ("✅", "❌"),
-        ("是", "否"), ("通过", "不通过"), ("通过", "未通过"), ("通过", "失败"), ("合格", "不合格"),
-        ("예", "아니오"), ("네", "아니요"), ("통과", "실패"), ("합격", "불합격"),
-        ("tak", "nie"), ("prawda", "fałsz"), ("wahr", "falsch"), ("vrai", "faux"),
-    )
-    for word, value in ((passing, 1.0), (failing, 0.0))
-}  # fmt: skip
+
+def _opposites(*pairs: tuple[str, str]) -> dict[str, float]:
+    return {word: value for pair in pairs for word, value in zip(pair, (1.0, 0.0), strict=True)}
+
+
+YES_OR_NO = _opposites(
+    ("true", "false"), ("yes", "no"), ("y", "n"), ("是", "否"), ("예", "아니오"), ("네", "아니요"),
+    ("tak", "nie"), ("prawda", "fałsz"), ("wahr", "falsch"), ("vrai", "faux"),
+)  # fmt: skip
+VERDICTS = YES_OR_NO | _opposites(
+    ("pass", "fail"), ("passed", "failed"), ("correct", "incorrect"), ("✓", "✗"), ("✔", "✘"), ("✅", "❌"),
+    ("通过", "不通过"), ("通过", "未通过"), ("通过", "失败"), ("合格", "不合格"),
+    ("통과", "실패"), ("합격", "불합격"),
+)  # fmt: skip
 _TIES = ("tie", "draw", "tie(bothbad)", "bothbad", "bothgood", "平", "平局", "무승부", "remis")
 WINNERS = {
     **dict.fromkeys(("a", "modela", "systema", "outputa", "left"), 1.0),

@@ -17,7 +17,7 @@ from jurat.errors import InputError, missing_extra
 from jurat.formats.files.grids import Grid, delimited_grid
 from jurat.formats.files.json_file import OnBroken, json_rows, whole_characters
 from jurat.formats.files.text_files import existing, file_type, replacing, text_lines
-from jurat.formats.files.workbooks import sheet_grid, write_sheet
+from jurat.formats.files.workbooks import Entry, sheet_grid, write_sheet
 from jurat.formats.rows import ColumnNames, Row, cell_text
 
 _DELIMITED = (".csv", ".tsv", ".tab")
@@ -151,13 +151,18 @@ def check_writable(path: Path) -> None:
 
 
 def write_rows(
-    path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]], *, wide: Collection[str] = ()
+    path: Path,
+    columns: Sequence[str],
+    rows: Iterable[Mapping[str, Any]],
+    *,
+    wide: Collection[str] = (),
+    entries: Mapping[str, Entry] | None = None,
 ) -> None:
     """Write a table in one step, in the format of its suffix. No text becomes a formula.
 
     JSON Lines keeps every value exactly, and leaves out the keys that a row lacks. CSV and TSV put `'` before
     text that a spreadsheet would run. XLSX cuts a cell at Excel's limit, and says so in the cell; its `wide`
-    columns wrap their text, for reading.
+    columns wrap their text, for reading, and its `entries` get drop-down lists.
     """
     check_writable(path)
     kind = path.suffix.lower()
@@ -168,7 +173,7 @@ def write_rows(
             return
         lines = ([json_value(row.get(name)) for name in columns] for row in rows)
         if kind == ".xlsx":
-            write_sheet(draft, columns, lines, wide)
+            write_sheet(draft, columns, lines, wide, entries or {})
             return
         # Without the byte order mark, Excel reads UTF-8 in the computer's own code page.
         with draft.open("w", encoding="utf-8-sig", newline="") as file:

@@ -17,7 +17,7 @@ import numpy as np
 from jurat.labels.results import Corrected
 from jurat.labels.sampling import ABSENT, RATE_LABELS, is_identical, stratify
 from jurat.records import Estimate
-from jurat.scores import Floats, Ints, ScoreTable, Stratum
+from jurat.scores import Floats, Ints, ScoreColumn, ScoreTable, Stratum
 from jurat.stats.correction import FEWEST_LABELS, Z_TOP_UP, CorrectedDifference, StratumSample, corrected_rate
 from jurat.stats.intervals import Z
 
@@ -34,7 +34,8 @@ class Correction:
     """There are enough labels for a corrected verdict."""
     within_margin: bool
     survives_missing: bool
-    """Still within the margin with skipped labels, absent outputs and removed cases at their worst."""
+    """Still within the margin with skipped labels, absent outputs and removed cases at their worst, and also
+    with the labels that were given out of turn."""
     missing_share: float
     exact: bool
     """Every changed pair has its labels, so the difference on these cases is known."""
@@ -64,9 +65,12 @@ class Corrector:
         self._strata = [strata.get(case_id) for case_id in table.case_ids]
         for case in (*table.new, *table.removed):
             self._strata[case] = None
-        self._before, self._after = self._labels_on(baseline, candidate)
+        self._before, self._after = self._labels_on(self._labels.settled)
         self.gains = self._gain(self._before, self._after)
         """By the labels, how much better the candidate is on each case, as a fraction of the scale."""
+        self._all_gains = None
+        if (later := self._labels.out_of_turn) is not None:
+            self._all_gains = np.where(np.isnan(self.gains), self._gain(*self._labels_on(later)), self.gains)
 
         self._skipped = np.zeros(len(self._strata), dtype=np.bool_)
         for column in map(self._labels.settled.of_system, self._labels.settled.systems):
@@ -103,6 +107,8 @@ class Corrector:
         skipped = sum(int(self._skipped[members].sum()) for members in changed)
         if (lost := absent + removed) or skipped:
             worst = difference(self._worst_gains(), StratumSample(lost, [-1.0] * lost)).interval
+        # Labels given out of turn may have been picked, so they can only withhold a pass.
+        with_later = gain if self._all_gains is None else difference(self._all_gains).interval
         unknown = size * skipped / (skipped + labelled) if skipped else 0
         decides = labelled >= min(FEWEST_LABELS, size)
         needed = None if gain.low > -margin else found.labels_needed(margin, BLOCK_LEVEL)
@@ -126,7 +132,7 @@ class Corrector:
             figures,
             decides=decides,
             within_margin=gain.low > -margin,
-            survives_missing=min(gain.low, worst.low) > -margin,
+            survives_missing=min(gain.low, worst.low, with_later.low) > -margin,
             missing_share=(unknown + absent) / (total + absent),
             exact=labelled == size and not absent,
             notes=("corrected at 99%, as the labels came in stages",) if staged else (),
@@ -161,9 +167,9 @@ class Corrector:
     def _labelled_identical(self, strata: Mapping[Stratum, list[int]]) -> int:
         return sum(_known(self._after[members]).size for s, members in strata.items() if is_identical(s))
 
-    def _labels_on(self, *systems: str | None) -> tuple[Floats, Floats]:
-        """Two systems' labels on each case. On identical outputs, a label on either serves both."""
-        settled, cases = self._labels.settled, len(self._strata)
+    def _labels_on(self, settled: ScoreColumn) -> tuple[Floats, Floats]:
+        """The two systems' labels on each case. On identical outputs, a label on either serves both."""
+        systems, cases = (self._baseline, self._candidate), len(self._strata)
         before, after = (settled.of_system(system or "").case_means(cases) for system in systems)
         identical = np.array([bool(s and is_identical(s)) for s in self._strata], dtype=np.bool_)
         return (

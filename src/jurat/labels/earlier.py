@@ -55,7 +55,9 @@ def labels_wait_for_more(store: Store, run: RunRecord) -> bool:
 
 
 def unused_labels(known: KnownLabels, corrected: Collection[str]) -> Iterator[str]:
-    """Warnings about labels on this change, for the judged metrics that no draw has `corrected`."""
+    """Warnings about labels on this change that correct nothing. A draw has `corrected` these metrics."""
+    for info in known.judged:
+        yield from _out_of_turn(known, info)
     uncorrected = [info for info in known.judged if info.name not in corrected]
     for info in filter(known.given, uncorrected):
         if draw := _outdated_draw(known, info):
@@ -71,6 +73,20 @@ def unused_labels(known: KnownLabels, corrected: Collection[str]) -> Iterator[st
     for subject in known.unclaimed if uncorrected else ():
         if subject not in claimed and (warning := _no_metric(known, subject)):
             yield warning
+
+
+def _out_of_turn(known: KnownLabels, info: MetricInfo) -> Iterator[str]:
+    """Labels of the latest draw that come after an output which nobody has seen, as in a sorted sheet."""
+    latest = max((label.drawn for label in known.given(info)), default="")
+    rows = ((score, label) for score, label in known.rows(info) if label.drawn == latest)
+    cases = {score.case_id for score, label in rows if label.weight is None and not label.hand_picked}
+    # One case is half labelled whenever a rater stops between its two outputs.
+    if len(cases) > 1:
+        yield (
+            f'The labels for "{info.name}" on {count(len(cases), "case")} can withhold a pass, but do not '
+            "correct the judge yet, because outputs before them in the draw have no label. `jurat label` "
+            "asks about those."
+        )
 
 
 def _outdated_draw(known: KnownLabels, info: MetricInfo) -> Draw | None:

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
+from jurat.metrics.judges.pairwise import DEFAULT_CRITERION
+from jurat.metrics.judges.prompt_text import is_prompt, question_in
 from jurat.metrics.judges.rubric_file import Cap
 from jurat.metrics.judges.rubric_text import anchors_in, caps_in, hard_fails_in
 from jurat.records import HARD_FAIL, MetricInfo
@@ -14,7 +16,24 @@ from jurat.store.labels import LabelParts, bound_to
 
 
 def criterion(info: MetricInfo) -> str:
+    """What to judge by. A judge that has only its own prompt is stored with that prompt as its criterion."""
+    if is_prompt(info.criterion):
+        return question_in(info.criterion) or f'Judge the output for "{bound_to(info)}".'
     return info.criterion or bound_to(info)
+
+
+def warnings(info: MetricInfo) -> list[str]:
+    """Where raters are shown a criterion that the user never wrote, how to state one."""
+    if is_prompt(info.criterion):
+        shown = "an excerpt of its judge's prompt"
+    elif info.criterion.startswith(DEFAULT_CRITERION):
+        shown = "the default criterion, whatever its judge's prompt asks"
+    else:
+        return []
+    return [
+        f'The raters of "{info.name}" are shown {shown}. To word it yourself, give the metric a '
+        "`rater_criterion` and run again. That keeps the judge's replies, its calibration and the labels."
+    ]
 
 
 def adds_up(info: MetricInfo) -> bool:

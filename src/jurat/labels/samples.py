@@ -10,7 +10,7 @@ from jurat.labels.book import LabelBook
 from jurat.records import Case, MetricInfo, Score, digest
 from jurat.scores import Labels, SamplingDesign, ScoreColumn, ScoreTable
 from jurat.store.label_rows import read_outputs
-from jurat.store.labels import ContentKey, Draw, Ratings
+from jurat.store.labels import ContentKey, Draw, Ratings, SamplingUnit
 from jurat.store.rows import RunRecord
 
 
@@ -68,20 +68,31 @@ class Population:
     def sample(self, info: MetricInfo, draw: Draw, ratings: Mapping[ContentKey, Ratings]) -> Labels | None:
         """The draw's labels, as far as the raters have got. `None` before the first."""
         reached = draw.reached(info.kind, ratings)
-        rated = [
-            (Score(unit.case_id, system, info.name, ratings[key].value()), ratings[key])
-            for unit in reached
-            for system, key in self._keys(info, unit.case_id).items()
-        ]
+        rated, later = (
+            self._rated(info, units, ratings) for units in (reached, draw.drawn()[len(reached) :])
+        )
         position = {case_id: i for i, case_id in enumerate(self.table.case_ids)}
-        settled = ScoreColumn.of([score for score, _ in rated], position, list(self.outputs))
+        settled, out_of_turn = (
+            ScoreColumn.of([score for score, _ in each], position, list(self.outputs))
+            for each in (rated, later)
+        )
         if not settled.scored.any():
             return None
         by_model = any(found.by_model() for score, found in rated if score.value is not None)
         # Stopping part-way can depend on the figures so far, just as a top-up can.
         staged = len(reached) < len(draw.drawn()) or any(unit.round for unit in reached)
         strata = {unit.case_id: unit.stratum for unit in draw.units if unit.case_id not in self.unpaired}
-        return Labels(settled, design=SamplingDesign(strata, staged), by_model=by_model)
+        return Labels(settled, {}, SamplingDesign(strata, staged), by_model, out_of_turn if later else None)
+
+    def _rated(
+        self, info: MetricInfo, units: Sequence[SamplingUnit], ratings: Mapping[ContentKey, Ratings]
+    ) -> list[tuple[Score, Ratings]]:
+        return [
+            (Score(unit.case_id, system, info.name, ratings[key].value()), ratings[key])
+            for unit in units
+            if all(key in ratings for key in unit.keys(info.kind))
+            for system, key in self._keys(info, unit.case_id).items()
+        ]
 
     def _digest(self, positions: Sequence[int]) -> str:
         cases = [self.cases[self.table.case_ids[i]] for i in positions]

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jurat.errors import InputError, unknown
 from jurat.formats.files import limits
@@ -25,6 +25,15 @@ _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,9})([0-9]{1,19}
 
 ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 """What `zipfile` raises for a damaged or encrypted archive."""
+
+
+class Entry(NamedTuple):
+    """A column for someone to fill in."""
+
+    choices: Sequence[str]
+    """Its drop-down list, if it has one. No choice holds a comma."""
+    advice: str
+    """Shown while the pointer is on its header."""
 
 
 def sheet_grid(path: Path, sheet: str | None, asked: ColumnNames) -> Grid:
@@ -112,7 +121,11 @@ def _column_number(letters: bytes) -> int:
 
 
 def write_sheet(
-    draft: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]], wide: Collection[str]
+    draft: Path,
+    columns: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    wide: Collection[str],
+    entries: Mapping[str, Entry],
 ) -> None:
     """Write text as text, never as a formula or a link."""
     import xlsxwriter
@@ -125,9 +138,12 @@ def write_sheet(
             book.add_format({"valign": "top", "num_format": "@", "text_wrap": name in wide})
             for name in columns
         ]
-        sheet.freeze_panes(1, 0)
+        sheet.freeze_panes(1, 1 if entries else 0)
         for column, name in enumerate(columns):
-            sheet.set_column(column, column, 60 if name in wide else 18, styles[column])
+            width = 60 if name in wide else max(len(name) + 3, 9) if name in entries else 18
+            sheet.set_column(column, column, width, styles[column])
+            if name in entries:
+                _add_advice(sheet, column, entries[name].advice)
         for number, cells in enumerate(chain([columns], rows)):
             if number == _SHEET_ROWS:
                 raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows. Write .csv or .jsonl instead.")
@@ -142,3 +158,17 @@ def write_sheet(
                         sheet.write_rich_string(number, column, shown[0], shown[1], shown[2:], style)
                     else:
                         sheet.write_string(number, column, shown, style)
+        for name, (choices, _) in entries.items():
+            if choices:
+                # Any other entry only draws a warning, since the reader knows more words than are listed.
+                rule = {"validate": "list", "source": list(choices), "error_type": "warning"}
+                rule["error_message"] = "This is not in the list. Keep it all the same?"
+                sheet.data_validation(1, columns.index(name), number, columns.index(name), rule)
+
+
+def _add_advice(sheet: Any, column: int, advice: str) -> None:
+    """A comment does not grow with its text, so it is given about the height that this needs, in pixels."""
+    lines = sum(1 + len(line.encode()) // 70 for line in advice.splitlines())
+    size = {"width": 520, "height": min(30 + 18 * lines, 700), "font_size": 10}
+    # The space keeps XlsxWriter from taking the text for its own markup.
+    sheet.write_comment(0, column, f"{advice[: CELL_CHARS // 2]} ", size)

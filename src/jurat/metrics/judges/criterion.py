@@ -40,6 +40,8 @@ class CriterionConfig(JudgedConfig):
     """Your own prompt, as a template. `{{ material }}` is the case and the output in tagged sections."""
     prompt_file: ExistingFile | None = None
     """A file that holds the `prompt`."""
+    rater_criterion: str = ""
+    """What people who label are asked, in place of your `prompt`. It is no part of the judge's signature."""
     pattern: Annotated[str, AfterValidator(checked_pattern)] | None = None
     """Reads the replies to your prompt: a named pattern, or a regular expression with a group."""
     scoring: Literal["text", "probabilities"] = "text"

@@ -56,6 +56,7 @@ class JudgeConfig(CriterionConfig):
 
     def describe(self, name: str) -> MetricInfo:
         criterion = self._criterion() or self._own_prompt or shipped("criteria/correctness.txt").strip()
+        criterion = self.rater_criterion.strip() or criterion
         kind: Kind = "graded" if self.scale else "pass_fail"
         return self._signed(MetricInfo(name, kind, self.scale or (0.0, 1.0), criterion=criterion))
 
