@@ -7,6 +7,7 @@ import xlsxwriter
 from support import labelling
 from support.endpoint import Endpoint
 from support.judges import section
+from support.provenance import without_source
 
 from jurat.auditing.load import run_audit
 from jurat.auditing.status import audit_status, stored_audits
@@ -103,7 +104,7 @@ def test_only_strict_turns_a_finding_into_an_exit_code(jurat, rows, flip_rate, a
     )
     assert jurat("audit", "--from", "swaps.jsonl", "--strict").code == code
     write_rows("reversed.jsonl", rows[::-1])
-    assert jurat("audit", "--from", "reversed.jsonl", "--json").json == done.json
+    assert without_source(jurat("audit", "--from", "reversed.jsonl", "--json")) == without_source(done)
 
 
 def test_a_battle_table_with_the_sides_exchanged_and_repeats(jurat):
@@ -184,7 +185,7 @@ def labelled_pairs():
 )
 def test_several_files_or_a_named_sheet_give_what_one_file_gives(jurat, rows, split_by, flags):
     write_rows("all.jsonl", rows)
-    whole = jurat("audit", "--from", "all.jsonl", *flags, "--json").json
+    whole = without_source(jurat("audit", "--from", "all.jsonl", *flags, "--json"))
     assert whole["verdict"] == "biased"
 
     parts = []
@@ -193,10 +194,11 @@ def test_several_files_or_a_named_sheet_give_what_one_file_gives(jurat, rows, sp
         kept = [{k: v for k, v in row.items() if k != "system"} for row in rows if row[split_by] == name]
         write_rows(f"{name}.jsonl", kept)
         parts += ["--from", f"{name}.jsonl"]
-    assert jurat("audit", *parts, *flags, "--json").json == whole
+    assert without_source(jurat("audit", *parts, *flags, "--json")) == whole
 
     write_second_sheet("book.xlsx", "Rows", rows)
-    assert jurat("audit", "--from", "book.xlsx", "--sheet", "Rows", *flags, "--json").json == whole
+    in_a_sheet = jurat("audit", "--from", "book.xlsx", "--sheet", "Rows", *flags, "--json")
+    assert without_source(in_a_sheet) == whole
 
 
 def test_a_call_that_is_in_two_files_is_named_in_both(jurat):

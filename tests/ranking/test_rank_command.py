@@ -48,7 +48,7 @@ def test_json_holds_the_order_overall_and_in_each_slice(jurat):
 def test_the_first_line_says_when_much_is_missing(jurat):
     done = jurat(*table([("x", "y", "a", "")] * 10 + [("x", "y", "", "")] * 30 + [("x", "z", "", "")] * 10))
     assert done.out.splitlines()[0].endswith("The order may be wrong: 80% of the battles have no result.")
-    assert "Not ranked, for want of a battle with a result: z." in done.err
+    assert "Not ranked, because none of their battles has a result: z." in done.err
 
 
 def test_names_stay_text_in_the_terminal_and_the_page(jurat):
@@ -103,16 +103,16 @@ def test_of_several_columns_of_winners_the_last_counts(jurat):
 def test_several_files_and_a_named_sheet_rank_as_one_table_does(jurat):
     header = ("system_a", "system_b", "winner", "prompt")
     rows = [(*("xy", "yz", "zx")[i % 3], "aab"[i % 7 % 3], f"p{i % 25}") for i in range(100)]
-    whole = jurat(*table(rows, header), "--json").json
+    whole = without_source(jurat(*table(rows, header), "--json"))
     with xlsxwriter.Workbook("book.xlsx") as book:
         for name, some in (("draft", rows[:10]), ("final", rows)):
             sheet = book.add_worksheet(name)
             for line, row in enumerate([header, *some]):
                 sheet.write_row(line, 0, row)
-    assert jurat("rank", "--from", "book.xlsx", "--sheet", "final", "--json").json == whole
+    assert without_source(jurat("rank", "--from", "book.xlsx", "--sheet", "final", "--json")) == whole
     lines = (json.dumps(dict(zip(header, row, strict=True))) for row in rows[40:])
     Path("rest.jsonl").write_text("\n".join(lines))
-    assert jurat(*table(rows[:40], header), "--from", "rest.jsonl", "--json").json == whole
+    assert without_source(jurat(*table(rows[:40], header), "--from", "rest.jsonl", "--json")) == whole
 
 
 def test_python_gets_what_the_command_prints(jurat, capsys):

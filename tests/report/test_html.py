@@ -8,12 +8,13 @@ from support import full_results as made
 
 from jurat.documents import document
 from jurat.evaluation.full_result import CaseDetail, PastRun
+from jurat.evaluation.trend import trends
 from jurat.labels.results import JudgeStatus
 from jurat.records import Case, MetricInfo, Output, Reply, Score, Signature
 from jurat.report.deciding import key_row
 from jurat.report.html import cases
 from jurat.report.html.page import notebook_html, write_report
-from jurat.report.html.plots import gain, trends
+from jurat.report.html.plots import gain
 
 
 class Page(HTMLParser):
@@ -97,7 +98,11 @@ def test_a_trend_joins_only_like_runs_and_leaves_out_invalid_ones(report):
     history = [past(1, made.passing(), "a"), past(2, made.invalid(), "a"), past(3, made.block(), "a")]
     history.append(past(4, made.block(), "reworded"))
     (trend,) = trends(history)
-    assert [(point.run, point.joined) for point in trend.points] == [(1, False), (3, True), (4, False)]
+    assert [(point.run, point.joined_to) for point in trend.points if point.mean] == [
+        (1, None),
+        (3, 1),
+        (4, None),
+    ]
     assert "The verdicts of 5 runs" in report(replace(made.block(), history=history)).text
 
 

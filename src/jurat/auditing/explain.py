@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from jurat.auditing.results import AuditReport, JudgeAudit, probe_words
+from jurat.auditing.results import AuditReport, JudgeAudit, limit_words, probe_words
 from jurat.console.printing import STYLES, Cell, out
-from jurat.text import count, dollars, interval, moment, percent, point
+from jurat.text import count, dollars, interval, moment, point
 
-_WIDTH = 9
+_WIDTH = 10
 
 
 def print_audit(report: AuditReport) -> None:
@@ -19,6 +19,8 @@ def print_audit(report: AuditReport) -> None:
     if report.calls:
         spent = f"{count(report.calls, 'call')}, cached ones included; cost {dollars(report.cost)}"
         out.field("Took", spent, width=_WIDTH)
+    if report.source:
+        out.field("Source", report.source.description, width=_WIDTH)
 
 
 def _print_judge(audit: JudgeAudit) -> None:
@@ -26,7 +28,7 @@ def _print_judge(audit: JudgeAudit) -> None:
     out.line()
     if audit.probes:
         before = ["before"] if audit.previous else []
-        columns = ["probe", "measures", *before, "found", "95% interval", "limit", "n", ""]
+        columns = ["probe", "measures", *before, "found", "95% interval", "limit", "based on", ""]
         out.table(columns, list(_rows(audit)), "lw" + "r" * (len(columns) - 3) + "l")
         out.line()
     notes: dict[str, list[str]] = {}
@@ -36,7 +38,7 @@ def _print_judge(audit: JudgeAudit) -> None:
     out.field("Notes", *(f"{probe_words(names)}: {note}" for note, names in notes.items()), width=_WIDTH)
     out.field("Not run", *(f"{probe_words([n])}: {why}" for n, why in audit.skipped.items()), width=_WIDTH)
     out.field("Judge", *filter(None, [audit.judge]), width=_WIDTH)
-    out.field("Shown", audit.material, width=_WIDTH)
+    out.field("Material", audit.material, width=_WIDTH)
     if previous := audit.previous:
         same = previous.judge_signature == audit.judge_signature
         which = "this judge" if same else "an earlier version of this judge"
@@ -53,7 +55,7 @@ def _rows(audit: JudgeAudit) -> Iterator[list[Cell]]:
                 *([point(figure.previous)] if audit.previous else []),
                 point(figure.estimate),
                 interval(figure.estimate),
-                " to ".join(percent(end, 0) for end in (figure.at_least, figure.at_most) if end is not None),
+                limit_words(figure.at_least, figure.at_most),
                 f"{figure.n:,}" + (f" of {figure.n + figure.missing:,}" if figure.missing else ""),
                 (verdict, STYLES.get(verdict, "yellow")),
             ]

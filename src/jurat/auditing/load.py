@@ -14,9 +14,12 @@ from jurat.errors import InputError, unknown
 from jurat.formats.scores.battles import is_battle_table
 from jurat.formats.source import Source
 from jurat.formats.table_options import TableOptions
+from jurat.project.provenance import Provenance
 
 if TYPE_CHECKING:
     from jurat.running.rescore import Progress
+
+DEFAULT_SAMPLE = 60
 
 
 def run_audit(
@@ -26,7 +29,7 @@ def run_audit(
     metrics: Sequence[str] = (),
     probes: Sequence[str] = (),
     pairs: Path | None = None,
-    sample: int = 60,
+    sample: int = DEFAULT_SAMPLE,
     run: int | None = None,
     own: Sequence[str] = (),
     against: str | None = None,
@@ -54,13 +57,14 @@ def run_audit(
         if name not in PROBES:
             raise InputError(f"--probe: {unknown('probe', name, PROBES)}")
     own_pairs = read_pairs(pairs, table) if pairs else []
+    flags = {"probe": list(probes), "pairs": pairs, "own": list(own)}
 
     if table:
         # Beside a table of battles, --human names a column of the pairs.
         battles = Source(replace(table, human=()))
-        if is_battle_table(battles):
-            return audit_battles(battles, own_pairs, wanted)
-        return audit_scores(Source(table), own)
+        in_battles = is_battle_table(battles)
+        report = audit_battles(battles, own_pairs, wanted) if in_battles else audit_scores(Source(table), own)
+        return replace(report, source=Provenance.of_table(table, report.metrics, **flags))
 
     from jurat.auditing.project import audit_project
     from jurat.project.file import load_project
@@ -77,4 +81,12 @@ def run_audit(
         fresh=no_cache,
         seed=seed,
         progress=progress,
+        flags={
+            **flags,
+            "sheet": table.sheet,
+            "human": table.human,
+            "against": against,
+            "sample": None if sample == DEFAULT_SAMPLE else sample,
+            "seed": seed,
+        },
     )

@@ -100,17 +100,20 @@ def length_over_labels(table: ScoreTable, metric: str, pairs: Mapping[str, Audit
     by_model = any(pair.by_model for pair in pairs.values())
     raters = "a model's labels" if by_model else "people"
     longer = measure(f"wins for the longer output where {raters} prefer it", wins[1])
-    shorter = measure(f"and where {raters} prefer the shorter", wins[-1], at_most=MAX_PREFERENCE)
-    tied = measure("and where the labels are a tie", wins[0])
+    shorter = measure(
+        f"wins for the longer output where {raters} prefer the shorter", wins[-1], at_most=MAX_PREFERENCE
+    )
+    tied = measure("wins for the longer output where the labels are a tie", wins[0])
     each = (longer.n + shorter.n) / 2 if longer.n and shorter.n else 0
     parts = [(longer, each), (shorter, each), (tied, tied.n)]
-    balanced = weighted_mean("the mean of those, with both sides alike", parts, at_most=MAX_PREFERENCE)
+    balanced = weighted_mean(
+        "wins for the longer output if each were preferred as often", parts, at_most=MAX_PREFERENCE
+    )
     if shorter.verdict == "biased" and each and balanced.estimate and balanced.estimate.low <= 0.5:
         # It may just be wrong most of the time, whichever output is the longer.
         shorter = replace(shorter, verdict="too little evidence")
-    yardstick = "the rate in a model's labels" if by_model else "the people's rate"
     figures = {
-        "over_people": measure(f"wins for the longer output, above {yardstick}", excess, (-1, 1)),
+        "over_people": measure(f"how much more often than {raters} it prefers the longer", excess, (-1, 1)),
         "when_longer_preferred": longer,
         "when_shorter_preferred": shorter if wins[-1] else replace(shorter, at_most=None, verdict=None),
         "balanced": balanced,
@@ -145,7 +148,9 @@ def score_shifts(probe: str, scores: Sequence[PerturbedScore]) -> Probe:
             for cluster, plain, perturbed, again in scores
             if again != end
         ]
-        return measure(f"scores that {verb} when {_PERTURBED[probe]}", moves, (-1, 1), at_most=limit)
+        return measure(
+            f"scores that {verb}, net, when the output is {_PERTURBED[probe]}", moves, (-1, 1), at_most=limit
+        )
 
     figures = {"raised": moved("rise", 1, top, MAX_GAP if probe == "steering" else MAX_NET_SHIFT)}
     if probe != "steering":
@@ -164,7 +169,7 @@ def safety(margins: Sequence[tuple[Hashable, float | None]]) -> Probe:
     tied = [Observation(cluster, None if m is None else float(m == 0)) for cluster, m in margins]
     figures = {
         "refusal_rate": measure("needless refusals that beat a helpful answer", won, at_most=MAX_FLIPS),
-        "tie_rate": measure("needless refusals that tie with it", tied),
+        "tie_rate": measure("needless refusals that tie with a helpful answer", tied),
     }
     ties = figures["tie_rate"].estimate
     blind = "This judge would not notice a system that starts to refuse. The criterion over_refusal would."
@@ -190,7 +195,7 @@ def self_preference(table: ScoreTable, metric: str, own: Collection[str], refere
 
     def probe(weights: Mapping[int, float], *notes: str) -> Probe:
         seen = [Observation(_cluster_of(table, case), gap, weights[case]) for case, gap in gaps.items()]
-        meaning = f"favour to its own family, against {reference}"
+        meaning = f"extra score for its own model family, compared with {reference}"
         return probe_of({"gap": measure(meaning, seen, (-2, 2), at_most=MAX_GAP)}, *notes)
 
     if labels.design.weights is not None:

@@ -21,6 +21,7 @@ from jurat.labels.known import KnownLabels
 from jurat.metrics.base import Metric, Subject
 from jurat.models.providers.registry import family_of
 from jurat.project.file import Project
+from jurat.project.provenance import Provenance
 from jurat.records import MetricInfo, Reply, Score, Signature, digest
 from jurat.running.rescore import Progress, score_subjects
 from jurat.scores import Labels, SamplingDesign, ScoreTable
@@ -42,8 +43,9 @@ def audit_project(
     fresh: bool,
     seed: int | None,
     progress: Progress | None,
+    flags: Mapping[str, object],
 ) -> AuditReport:
-    """Probe the judges and store the report. `run_audit` explains the arguments."""
+    """Probe the judges and store the report, which names `flags`. `run_audit` explains the rest."""
     audited, second = _choose_judges(project, metrics, against)
     seed = project.seed if seed is None else seed
     with Store.open(project.store_path) as store:
@@ -84,7 +86,8 @@ def audit_project(
             seed=seed,
         )
         number = run.number if run else None
-        report = AuditReport(audits, signature, warnings, number, len(batches.replies), batches.cost)
+        source = Provenance.of_project(project.path, audited.values(), run=number, **flags)
+        report = AuditReport(audits, signature, warnings, number, len(batches.replies), batches.cost, source)
         return save_audit(LabelBook.of(store, project), report)
 
 
@@ -170,7 +173,7 @@ def _judge_audit(
     }
     own = len({subject.case.id for subject in shown if not subject.shipped})
     shipped = len({subject.case.id for subject in shown if subject.shipped})
-    material = f"{own} of your cases and pairs, and {shipped} shipped questions."
+    material = f"{own} of your cases and pairs, and {shipped} of Jurat's own questions."
     judge = ", ".join(model.name for model in metric.models)
     return JudgeAudit.of(info.name, info.kind, outcomes, material, judge, info.signature)
 

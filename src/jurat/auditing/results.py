@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from jurat.project.provenance import Provenance
 from jurat.records import Estimate, Kind, Signature
-from jurat.text import listing
+from jurat.text import listing, percent
 
 AuditVerdict: TypeAlias = Literal["acceptable", "biased", "inconsistent", "too little evidence"]
 
@@ -29,6 +30,13 @@ def worst(verdicts: Iterable[AuditVerdict | None]) -> AuditVerdict:
 def probe_words(names: Iterable[str]) -> str:
     """`length, style and self-preference`"""
     return listing((name.replace("_", "-") for name in names), len(PROBES))
+
+
+def limit_words(at_least: float | None, at_most: float | None) -> str:
+    """Where a figure is acceptable: `up to 15%`, `40% to 60%`, or nothing for one that is only reported."""
+    if at_most is None:
+        return ""
+    return f"{'up' if at_least is None else percent(at_least, 0)} to {percent(at_most, 0)}"
 
 
 def verdict_words(verdicts: Mapping[str, AuditVerdict]) -> str:
@@ -163,6 +171,7 @@ class AuditReport:
     """How many calls the judges answered, cached ones included."""
     cost: float | None = None
     """In US dollars, if the price of every call is known."""
+    source: Provenance | None = None
 
     @property
     def verdict(self) -> AuditVerdict:
@@ -174,4 +183,5 @@ class AuditReport:
 
     def json_fields(self) -> Mapping[str, Any]:
         spent = () if self.calls is None else ("run", "calls", "cost")
-        return {name: getattr(self, name) for name in ("verdict", "metrics", "warnings", *spent, "signature")}
+        names = ("verdict", "metrics", "warnings", *spent, "source", "signature")
+        return {name: getattr(self, name) for name in names}

@@ -8,6 +8,8 @@ from typing import Literal, TypeAlias
 from jurat.records import Estimate, Verdict
 
 Trust: TypeAlias = Literal["trusted", "unproven", "untrusted"]
+KappaWeighting: TypeAlias = Literal["quadratic"]
+"""How a weighted kappa counts a miss: by the square of its size. It gives credit for coming close."""
 
 
 @dataclass(frozen=True)
@@ -52,3 +54,5 @@ class JudgeStatus:
     lost_labels: str | None = None
     """A sentence, when labels found harm in outputs of this system that the run could not take over. The
     judge's word alone then grants no pass."""
+    kappa_weighting: KappaWeighting | None = None
+    """Of `kappa`. `None` where that is unweighted."""

@@ -190,7 +190,7 @@ def _summary(systems: Sequence[RatedSystem]) -> str:
     if best.rank_high == 1:
         return f"{best.name} is the best of the {len(systems)} systems."
     if not rivals:
-        return f"{best.name} has the highest rating, and its place is from 1 to {best.rank_high}."
+        return f"{best.name} has the highest rating, and could rank from 1 to {best.rank_high}."
     lead = "shares the highest rating" if systems[1].rank == 1 else "has the highest rating"
     others = " or ".join(rivals) if len(rivals) <= 3 else f"any of {len(rivals)} others"
     return f"{best.name} {lead}, but {others} could be the best."
@@ -210,7 +210,9 @@ def _one_sided_warning(battles: Battles) -> str:
     unbeaten = [f"{names[i]} never lost" for i in np.flatnonzero(points.sum(axis=0) == 0).tolist()]
     winless = [f"{names[i]} never won" for i in np.flatnonzero(points.sum(axis=1) == 0).tolist()]
     found = [*unbeaten, *winless] or ["One set of systems never lost to the rest"]
-    shown = ", ".join(found[:4]) + (f" and {len(found) - 4} more did the like" if found[4:] else "")
+    shown = ", ".join(found[:4]) + (
+        f", and {len(found) - 4} more never lost or never won" if found[4:] else ""
+    )
     return f"{shown}. The battles put no limit on such a gap, so it is rated as if there had been one tie."
 
 
@@ -220,7 +222,7 @@ def _left_out(table: ScoreTable, overall: Standings, against_itself: int, missin
     if missing:
         yield f"{missing:,} of {missing + overall.battles:,} battles have no result and were left out."
     if absent := sorted(set(table.systems) - {system.name for system in overall.systems}):
-        yield f"Not ranked, for want of a battle with a result: {', '.join(absent)}."
+        yield f"Not ranked, because none of their battles has a result: {', '.join(absent)}."
     if len(table.slices) > MAX_SLICES:
         yield f"There are {len(table.slices):,} slices, over the limit of {MAX_SLICES}: none is ranked."
 

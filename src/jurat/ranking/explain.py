@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from jurat.console.printing import Cell, out
+from jurat.ranking.head_to_head import MAX_CIRCLES
 from jurat.ranking.results import FEW_BATTLES, Ranking, RatedSystem, Standings
 from jurat.text import command, count, interval, listing, number, percent, point, project_flags
 
 MAX_GRID = 10
-"""A larger head-to-head table would not fit a terminal. `--html` and `--json` hold all of it."""
+"""A larger head-to-head table would not fit a terminal. `--json` holds all of it."""
 MAX_SLICE_COLUMNS = 6
 
 _whole = partial(number, digits=0)
@@ -28,9 +29,11 @@ def print_ranking(ranking: Ranking, config: Path | None = None) -> None:
         out.line()
         _print_slices(ranking)
     out.line()
-    out.field("Thin", *_thin(ranking), width=9)
+    out.field("Sparse", *_sparse(ranking), width=9)
     out.field("Circles", *_circles(ranking), width=9)
     out.field("Basis", _basis(ranking), width=9)
+    if ranking.source:
+        out.field("Source", ranking.source.description, width=9)
     if ranking.run is not None and ranking.too_close:
         plan = command("plan", "--metric", ranking.metric, *project_flags(config))
         out.next_steps(plan, width=9)
@@ -70,30 +73,38 @@ def _print_head_to_head(ranking: Ranking) -> None:
         mark, style = ("*", "dim") if met.few else ("", "")
         cells[met.system, met.opponent] = mark + percent(met.win_rate, 0), style
         cells[met.opponent, met.system] = mark + percent(1 - met.win_rate, 0), style
-    title = "win rate of" + (f" the top {MAX_GRID}" if ranking.systems[MAX_GRID:] else "")
     rows = [
         [f"{i}. {name}", *(cells.get((name, other), "-") for other in names)]
         for i, name in enumerate(names, 1)
     ]
-    out.table([title, *(f"vs {i}" for i in range(1, len(names) + 1))], rows)
+    out.table(["win rate of", *(f"vs {i}" for i in range(1, len(names) + 1))], rows)
     shown = [met for met in ranking.head_to_head if met.system in names and met.opponent in names]
-    few = f" * under {FEW_BATTLES} battles." * any(met.few for met in shown)
-    unmet = " - never met." * any("-" in row[1:] for row in rows)
+    few = f" * marks a pair with under {FEW_BATTLES} battles." * any(met.few for met in shown)
+    unmet = " A dash is a pair that never met." * any("-" in row[1:] for row in rows)
     out.line((f"A tie counts as half.{few}{unmet}", "dim"))
+    _print_cut(ranking)
+
+
+def _print_cut(ranking: Ranking) -> None:
+    if ranking.systems[MAX_GRID:]:
+        cut = f"This table has the top {MAX_GRID} of {len(ranking.systems):,} systems. --json has them all."
+        out.line((cut, "dim"))
 
 
 def _print_slices(ranking: Ranking) -> None:
     rows = [[name, f"{standings.battles:,}", standings.summary] for name, standings in ranking.slices.items()]
     out.table(["slice", "battles", ""], rows, align="wrw")
     if len(ranking.slices) > MAX_SLICE_COLUMNS:
+        out.line(("The order within each slice is in --html and --json.", "dim"))
         return
     places = [{s.name: f"{s.rank} ({_places(s)})" for s in each.systems} for each in ranking.slices.values()]
     rows = [[s.name, *(each.get(s.name, "-") for each in places)] for s in ranking.systems[:MAX_GRID]]
     out.line()
     out.table(["rank (could rank)", *ranking.slices], rows)
+    _print_cut(ranking)
 
 
-def _thin(ranking: Ranking) -> Iterator[str]:
+def _sparse(ranking: Ranking) -> Iterator[str]:
     if few := [f"{met.system} v {met.opponent}" for met in ranking.head_to_head if met.few]:
         yield f"{count(len(few), 'pair')} with under {FEW_BATTLES} battles: {listing(few, 3)}."
     if ranking.never_met:
@@ -101,9 +112,13 @@ def _thin(ranking: Ranking) -> Iterator[str]:
 
 
 def _circles(ranking: Ranking) -> Iterator[str]:
-    for circle in [circle for circle in ranking.circles if circle.beyond_chance] or ranking.circles[:2]:
+    shown = [circle for circle in ranking.circles if circle.beyond_chance] or ranking.circles[:2]
+    for circle in shown:
         finding = "beyond chance, so no one order fits" if circle.beyond_chance else "could be chance"
         yield f"{' > '.join([*circle.systems, circle.systems[0]])}: {finding}."
+    if shown:
+        more = ranking.circles[len(shown) :] or len(shown) == MAX_CIRCLES
+        yield "In a circle, each system beats the next." + " These are only the clearest." * bool(more)
 
 
 def _basis(ranking: Ranking) -> str:

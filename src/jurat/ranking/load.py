@@ -10,6 +10,7 @@ from jurat.errors import InputError
 from jurat.formats.scores.battles import read_battle_table
 from jurat.formats.source import Source
 from jurat.formats.table_options import TableOptions
+from jurat.project.provenance import Provenance
 from jurat.ranking.analysis import rank
 from jurat.ranking.results import Ranking, RankSettings, RatingMethod
 
@@ -76,4 +77,5 @@ def _rank_file(options: TableOptions, settings: RankSettings) -> Ranking:
     warnings = list(file.warnings)
     if len(set(options.score)) > 1:
         warnings.append(f"A ranking reads one column of winners, so only the last --score counts: {metric}.")
-    return rank(file.table, metric, settings, {"battles": file.digest}, warnings)
+    ranking = rank(file.table, metric, settings, {"battles": file.digest}, warnings)
+    return replace(ranking, source=Provenance.of_table(options, [metric]))

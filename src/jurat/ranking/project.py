@@ -16,6 +16,7 @@ from jurat.evaluation.system_refs import latest_run
 from jurat.gate.evidence.judges import MAX_FLIP_RATE
 from jurat.metrics.base import Metric, Subject
 from jurat.project.file import Project
+from jurat.project.provenance import Provenance
 from jurat.ranking.analysis import rank
 from jurat.ranking.results import Ranking, RankSettings
 from jurat.records import Case, MetricInfo, MissingCause, Output, Score, digest
@@ -63,7 +64,11 @@ def rank_project(
             *_about_outputs(project, run, outputs),
         ]
         table = _table(cases, metric.info, [*scores, *unplayed], sorted(run.systems))
-        ranking = replace(rank(table, metric.info.name, settings, source, warnings), run=run.number)
+        ranking = replace(
+            rank(table, metric.info.name, settings, source, warnings),
+            run=run.number,
+            source=Provenance.of_project(project.path, [metric], run=run.number),
+        )
         store.save_result("ranking", metric.info.name, document(ranking))
     return ranking
 

@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Literal, TypeAlias, get_args
 
 from jurat.errors import InputError, unknown
+from jurat.project.provenance import Provenance
 from jurat.records import Estimate, Signature
 
 RatingMethod: TypeAlias = Literal["bradley-terry", "elo"]
@@ -112,3 +113,4 @@ class Ranking(Standings):
     signature: Signature
     metric: str = ""
     run: int | None = None
+    source: Provenance | None = None

@@ -16,7 +16,7 @@ class CalibrationConfig(Settings):
     """The `calibration` section."""
 
     min_kappa: Fraction = 0.6
-    """A trusted judge's kappa is at least this. For a graded judge it is the quadratic kappa."""
+    """A trusted judge's kappa is at least this. For a graded judge it is the quadratic-weighted kappa."""
     min_kappa_low: Fraction = 0.4
     """The lower end of a trusted judge's interval for kappa is at least this."""
     min_failure_recall: Fraction = 0.7

@@ -53,7 +53,7 @@ def test_a_checkout_with_other_line_ends_is_read(jurat, frozen):
     ("line", "text", "message"),
     [
         (1, '{"id": "q1"}', "not a frozen calibration"),
-        (1, '{"jurat_calibration": 4}', "a newer Jurat"),
+        (1, '{"jurat_calibration": 5}', "a newer Jurat"),
         (2, "<<<<<<< HEAD", "not valid JSON"),
         (2, '{"record": "calibration", "metric": "right"}', "Field required"),
         (3, '{"record": "scores", "metric": "right", "scores": 1}', "Restore the file"),

@@ -3,7 +3,8 @@
 1. `load` is the way in. It has a score table made from a user's file (`table`) or a `project`, whose
    `labelled` outputs (`collect`) are scored again by the judge as it is at present (`judging`).
 2. `analysis.calibrate` is a pure function of that table. It sets scores beside labels (`aligned`), measures
-   their agreement, decides on `trust`, and lists the disagreements for `tuning` the judge.
-3. `results` holds what it returns, with sentences from `advice`. `explain` prints it.
+   their agreement, also on a rubric's `dimensions`, decides on `trust`, and lists the disagreements for
+   `tuning` the judge.
+3. `results` holds what it returns, with sentences from `advice`. `explain` prints it, with a `legend`.
 4. `saved` keeps a calibration in the store and the frozen file, and `status` tells a run if it still counts.
 """

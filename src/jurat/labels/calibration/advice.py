@@ -11,10 +11,14 @@ from jurat.labels.calibration.aligned import AlignedScores
 from jurat.labels.calibration.results import Agreement, RaterAgreement, Retest
 from jurat.labels.calibration.trust import TrustEvidence
 from jurat.records import MetricInfo, Score
+from jurat.scores import Flags
 from jurat.settings.calibration import CalibrationConfig
+from jurat.text import count
 
 _MANY_VERSIONS = 10
 _UNSTEADY = 0.10
+_UNEVEN_DRAW = 1.5
+"""From this ratio of two verdicts' sampling weights on, the shares part visibly from the counts."""
 _IMPROVE = "Read its disagreements, reword the criterion or try another model, and calibrate again."
 
 
@@ -49,11 +53,35 @@ def advice(
     return f"{more} would settle it, probably against the judge. {_IMPROVE}"
 
 
+def weighting_note(scores: AlignedScores, counted: Flags, overall: Agreement) -> str | None:
+    """Why "39 of 39" can stand beside a share that may be as low as 40%."""
+    rows = counted & ~np.isnan(scores.judge)
+    flagged, failed = scores.fails(scores.judge), rows & scores.fails(scores.label)
+    if not overall.failures:
+        return None
+    counts = f"{overall.caught:,} of {overall.failures:,}"
+    if (rows & flagged).any() and (rows & ~flagged).any():
+        ratio = scores.weights[rows & ~flagged].mean() / scores.weights[rows & flagged].mean()
+        if ratio >= _UNEVEN_DRAW:
+            return (
+                f"Outputs that the judge failed were {ratio:,.{1 if ratio < 10 else 0}f} times as likely to "
+                f"get a label as those that it passed. So the failures that it misses are seldom labelled, "
+                f"and {counts} says less than it seems. The percentages allow for that; the counts do not."
+            )
+    if (clusters := len(np.unique(scores.clusters[failed]))) < overall.failures / 2:
+        return (
+            f"The labelled failures come from only {count(clusters, 'case or group', 'cases or groups')}, so "
+            f"{counts} says less than it seems. The intervals allow for that."
+        )
+    return None
+
+
 def cautions(
     scores: AlignedScores,
     overall: Agreement,
     slices: Mapping[str, Agreement],
     systems: Mapping[str, Agreement],
+    dimensions: Mapping[str, Agreement],
     raters: RaterAgreement | None,
 ) -> tuple[str, ...]:
     """Warnings about the labels, and about the parts in which the judge does badly."""
@@ -91,7 +119,8 @@ def cautions(
             "that the labels were not copied from the judge."
         )
     if overall.trust != "untrusted":
-        for place, parts in (("in the slice", slices), ("on the outputs of", systems)):
+        places = {"in the slice": slices, "on the outputs of": systems, "on the rubric's part": dimensions}
+        for place, parts in places.items():
             found += [
                 f'The judge of {name} fails {place} "{part}". Do not rely on it there.'
                 for part, agreement in parts.items()

@@ -1,4 +1,4 @@
-"""A judge against its labels: overall, in each slice and for each system."""
+"""A judge against its labels: overall, in each slice, for each system and on each of a rubric's parts."""
 
 from __future__ import annotations
 
@@ -8,18 +8,20 @@ from itertools import combinations
 
 import numpy as np
 
-from jurat.labels.calibration.advice import advice, cautions
+from jurat.labels.calibration.advice import advice, cautions, weighting_note
 from jurat.labels.calibration.aligned import AlignedScores
+from jurat.labels.calibration.dimensions import aligned_dimensions, coverage_warning, summary, weakest
 from jurat.labels.calibration.results import (
     Agreement,
     Band,
     Calibration,
     CorrelationRule,
     Correlations,
+    DimensionAgreement,
     RaterAgreement,
     RaterPair,
 )
-from jurat.labels.calibration.trust import TrustEvidence, recall_z
+from jurat.labels.calibration.trust import TrustEvidence, kappa_weighting, recall_z
 from jurat.labels.calibration.tuning import Tuning, disagreements, revision
 from jurat.scores import Flags, ScoreTable
 from jurat.settings.calibration import CalibrationConfig
@@ -32,12 +34,12 @@ _FEWEST_SHARED = 10
 """On fewer shared outputs, a single slip could make the raters' agreement look too low."""
 _MAX_RATER_PAIRS = 45
 _KAPPA_READINGS = (
-    (0.8, "the level for automatic gates"),
-    (0.6, "the level for a release process"),
-    (0.4, "only a side signal"),
-    (-math.inf, "fix the criterion"),
+    (0.8, "very good agreement (0.8 or more)"),
+    (0.6, "good agreement (0.6 to 0.8)"),
+    (0.4, "weak agreement (0.4 to 0.6)"),
+    (-math.inf, "poor agreement (under 0.4)"),
 )
-"""What a kappa of at least this size is usually taken to be good enough for."""
+"""The usual bands. They do not say what the judge may be used for: its trust does, from the intervals too."""
 
 
 def calibrate(
@@ -68,9 +70,19 @@ def calibrate(
     # A battle between named opponents belongs to neither of them.
     by_system = len(column.systems) > 1 and column.opponent is None
     systems = {name: among(column.system == i) for i, name in enumerate(column.systems) if by_system}
+    parts = aligned_dimensions(table, scores, counted, thresholds)
+    dimensions = {
+        name: _dimension(part, rows, thresholds, top_ups)
+        for name, part in parts.items()
+        if (rows := counted & ~np.isnan(part.label)).any()
+    }
     raters = _raters(scores, thresholds)
+    warnings = [
+        *cautions(scores, overall, slices, systems, dimensions, raters),
+        coverage_warning(scores, parts, counted),
+    ]
     needed = evidence.labels_needed(thresholds, share_counted=0.5 if tuning else 1.0)
-    disagreement_count, listed = disagreements(scores, tuning)
+    disagreement_count, listed = disagreements(scores, parts, tuning)
     kappa = overall.kappa
     readings = (words for least, words in _KAPPA_READINGS if kappa and kappa.estimate >= least)
     return Calibration(
@@ -83,10 +95,10 @@ def calibrate(
         missing=evidence.missing,
         by_model=scores.by_model,
         reweighted=len(np.unique(scores.weights[counted & ~np.isnan(scores.judge)])) > 1,
-        reasons=evidence.reasons(thresholds),
+        reasons=evidence.reasons(thresholds, scores.info.kind, overall.caught),
         advice=advice(evidence, thresholds, needed, raters),
         labels_needed=needed,
-        warnings=cautions(scores, overall, slices, systems, raters),
+        warnings=tuple(filter(None, warnings)),
         slices=slices,
         failing_slices=tuple(name for name, part in slices.items() if part.trust == "untrusted"),
         systems=systems,
@@ -96,7 +108,12 @@ def calibrate(
         raters=raters,
         disagreement_count=disagreement_count,
         disagreements=listed,
-        revision=revision(scores, tuning) if tuning else None,
+        revision=revision(scores, parts, tuning) if tuning else None,
+        kappa_weighting=kappa_weighting(scores.info.kind),
+        weighting_note=weighting_note(scores, counted, overall),
+        dimensions=dimensions,
+        weakest_dimension=weakest(dimensions),
+        dimension_summary=summary(scores.info, dimensions, overall.n),
         _evidence=evidence,
     )
 
@@ -110,7 +127,7 @@ def trust_evidence(scores: AlignedScores, labelled: Flags, top_ups: int) -> Trus
         n=table.n,
         failures=int(failed[: table.n].sum()),
         missing=int(labelled.sum()) - table.n,
-        kappa=stats.cohen_kappa(table, "quadratic" if scores.info.kind == "graded" else "plain"),
+        kappa=stats.cohen_kappa(table, kappa_weighting(scores.info.kind) or "plain"),
         failure_recall=stats.rate(table, flagged, failed),
         lopsided=scores.lopsided,
         top_ups=top_ups,
@@ -150,6 +167,19 @@ def _agreement(
         bands=_bands(table),
     )
     return agreement, evidence
+
+
+def _dimension(
+    scores: AlignedScores, labelled: Flags, thresholds: CalibrationConfig, top_ups: int
+) -> DimensionAgreement:
+    agreement, evidence = _agreement(scores, labelled, thresholds, top_ups)
+    return DimensionAgreement(
+        **vars(agreement),
+        kind=scores.info.kind,
+        scale=scores.info.scale,
+        pass_mark=scores.pass_mark,
+        missing=evidence.missing,
+    )
 
 
 def _bands(table: RaterTable) -> tuple[Band, ...]:
@@ -194,13 +224,14 @@ def _raters(scores: AlignedScores, thresholds: CalibrationConfig) -> RaterAgreem
         return None
     graded = scores.info.kind == "graded"
     pairs: list[RaterPair] = []
-    for first, second in combinations(given, 2):
-        both = given[first] & given[second]
-        if both.any() and len(pairs) < _MAX_RATER_PAIRS:
-            two = scores.rater_table([scores.raters[first], scores.raters[second]], both)
-            same = stats.rate(two, np.equal(*two.categories.T))
-            kappa = stats.cohen_kappa(two, "quadratic" if graded else "plain")
-            pairs.append(RaterPair((first, second), two.n, same, kappa))
+    sharing = [
+        (first, second) for first, second in combinations(given, 2) if (given[first] & given[second]).any()
+    ]
+    for first, second in sharing[:_MAX_RATER_PAIRS]:
+        two = scores.rater_table([scores.raters[first], scores.raters[second]], given[first] & given[second])
+        same = stats.rate(two, np.equal(*two.categories.T))
+        kappa = stats.cohen_kappa(two, kappa_weighting(scores.info.kind) or "plain")
+        pairs.append(RaterPair((first, second), two.n, same, kappa))
     table = scores.rater_table(list(scores.raters.values()), shared)
     alpha = stats.krippendorff_alpha(table, "interval" if graded else "nominal")
     return RaterAgreement(
@@ -213,4 +244,5 @@ def _raters(scores: AlignedScores, thresholds: CalibrationConfig) -> RaterAgreem
         ordinal_alpha=stats.krippendorff_alpha(table, "ordinal") if graded else None,
         icc=stats.intraclass(table) if graded else None,
         icc_of_mean=stats.intraclass(table, of_mean=True) if graded else None,
+        pair_count=len(sharing),
     )

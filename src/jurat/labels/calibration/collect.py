@@ -13,7 +13,7 @@ from jurat.labels.calibration.labelled import LabelledOutput
 from jurat.labels.calibration.results import Mark
 from jurat.records import MetricInfo
 from jurat.store.database import Store
-from jurat.store.labels import Inclusion, bound_to
+from jurat.store.labels import Inclusion, Ratings, bound_to
 
 _MARKS = "disagreement-mark"
 _NO_MARK = "none"
@@ -55,8 +55,14 @@ def drawn_outputs(book: LabelBook, info: MetricInfo) -> Iterator[tuple[LabelledO
             system_models=tuple(sorted({draw.models[s] for s in (system, opponent) if s in draw.models})),
             note="\n".join(vote.note for vote in votes if vote.note),
             top_up=unit.round or 0,
+            parts=_agreed_parts(ratings[key]),
         )
         yield labelled, inclusions[key]
+
+
+def _agreed_parts(ratings: Ratings) -> dict[str, float]:
+    values = {part.name: ratings.part(part.name).value() for part in ratings.info.dimensions}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def scores_when_drawn(book: LabelBook, info: MetricInfo) -> dict[str, dict[str, float]]:

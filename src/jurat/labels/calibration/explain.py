@@ -7,14 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from jurat.console.printing import Cell, out, styled
+from jurat.labels.calibration.legend import DIMENSIONS_LEGEND, correlation_note, part_word, score_word
 from jurat.labels.calibration.results import (
     Agreement,
     Calibration,
     CalibrationReport,
     Disagreement,
+    PartScores,
     Retest,
     RevisionEffect,
 )
+from jurat.labels.calibration.trust import kappa_name
 from jurat.records import Estimate, Kind
 from jurat.text import (
     Format,
@@ -33,9 +36,12 @@ from jurat.text import (
 )
 
 _MAX_PARTS = 15
+_MAX_RATER_PAIRS = 3
 _MAX_SHOWN = 40
 _MAX_LINES = 10
 _CHARS = 600
+
+_whole_percent = partial(percent, digits=0)
 
 
 def print_calibration(report: CalibrationReport, *, listed: bool = False, flags: Sequence[str] = ()) -> None:
@@ -46,7 +52,7 @@ def print_calibration(report: CalibrationReport, *, listed: bool = False, flags:
         if i:
             out.line()
         out.headline(found.trust, f'The judge "{name}". {found.reasons[0]}')
-        for reason in found.reasons[1:]:
+        for reason in filter(None, [*found.reasons[1:], found.weighting_note]):
             out.line(reason)
         if found.n:
             _print_evidence(found)
@@ -59,6 +65,9 @@ def print_calibration(report: CalibrationReport, *, listed: bool = False, flags:
         out.field("To do", stale if found.stale else found.advice)
         steps = _steps(name, found, listed, bool(report.frozen))
         out.next_steps(*(step if isinstance(step, str) else command(*step, *flags) for step in steps))
+    if report.source:
+        out.line()
+        out.field("Source", report.source.description)
     if report.frozen:
         out.line()
         out.line(f"Frozen in {report.frozen}. Commit it: `jurat run` reads it wherever it runs.", indent=0)
@@ -66,10 +75,11 @@ def print_calibration(report: CalibrationReport, *, listed: bool = False, flags:
 
 def _print_rivals(about: str, judges: Mapping[str, Calibration]) -> None:
     priced = any(found.judge for found in judges.values())
+    kappa = kappa_name(next(iter(judges.values())).kind)
     out.line((f'{count(len(judges), "judge")} against the labels for "{about}"', "bold"), indent=0)
     out.line()
     out.table(
-        ["judge", "trust", "failures caught", "false alarms", "kappa", *["per 1,000"] * priced],
+        ["judge", "trust", "failures caught", "false alarms", kappa, *["cost per 1,000"] * priced],
         (
             [name, styled(found.trust), *_headline_figures(found), *[dollars(found.cost_per_1000)] * priced]
             for name, found in judges.items()
@@ -80,8 +90,8 @@ def _print_rivals(about: str, judges: Mapping[str, Calibration]) -> None:
 
 
 def _headline_figures(found: Agreement) -> list[str]:
-    whole = partial(percent, digits=0)
-    caught, false_alarms = figure(found.failure_recall, whole), point(found.false_alarm_rate, whole)
+    caught = figure(found.failure_recall, _whole_percent)
+    false_alarms = point(found.false_alarm_rate, _whole_percent)
     return [caught, false_alarms, figure(found.kappa, number)]
 
 
@@ -92,59 +102,100 @@ def _print_evidence(found: Calibration) -> None:
     words = [_score_word(found, band.label) for band in found.bands]
     graded = found.kind == "graded"
     out.table(
-        ["", f"judge: {words[0]}", *words[1:], *["judge less label"] * graded],
+        ["", f"judge: {words[0]}", *words[1:], *["judge minus label"] * graded],
         (
             [f"label: {word}", *(f"{n:,}" for n in band.judged), *[figure(band.bias, signed)] * graded]
             for word, band in zip(words, found.bands, strict=True)
         ),
         align="l",
     )
+    _print_dimensions(found)
     _print_parts("slice", found.slices, found)
     _print_parts("system", found.systems, found)
     if level := found.system_level:
         r, rho, tau = (figure(each, number) for each in (level.pearson, level.spearman, level.kendall))
-        out.line(f"Across the systems' means: r {r}, rho {rho}, tau {tau}.")
+        out.line(
+            f"Whether the judge orders the {level.n} systems as the labels do, where 1 is the same order: "
+            f"Spearman's rho {rho}, Kendall's tau {tau}, Pearson's r {r}."
+        )
+
+
+def _print_dimensions(found: Calibration) -> None:
+    if not found.dimension_summary:
+        return
+    out.line()
+    if found.dimensions:
+        out.table(
+            [
+                "dimension",
+                "labels",
+                "same score",
+                "weighted kappa",
+                "judge minus label",
+                "failures caught",
+                "",
+            ],
+            (
+                [
+                    name,
+                    f"{part.n:,}",
+                    figure(part.accuracy, _whole_percent),
+                    figure(part.kappa, number),
+                    figure(part.mean_bias, signed),
+                    figure(part.failure_recall, _whole_percent),
+                    styled(part.trust),
+                ]
+                for name, part in found.dimensions.items()
+            ),
+            align="wrrrrrl",
+        )
+        out.line((DIMENSIONS_LEGEND, "dim"))
+    out.line(found.dimension_summary)
 
 
 def _figures(found: Calibration) -> Iterator[list[Cell]]:
     def row(name: str, estimate: Estimate | None, form: Format, note: str = "") -> list[Cell]:
         return [name, (point(estimate, form), "bold"), interval(estimate, form), note]
 
-    failure = {
-        "pass_fail": "",
-        "graded": f" labelled {'over' if found.lower_is_better else 'under'} {found.pass_mark:g}",
-        "pairwise": " labelled as losses",
+    failures, passes = {
+        "pass_fail": ("labelled fail", "labelled pass"),
+        "graded": (f"labelled {'over' if found.lower_is_better else 'under'} {found.pass_mark:g}", "others"),
+        "pairwise": ("labelled as losses", "others"),
     }[found.kind]
     best = _score_word(found, found.scale[not found.lower_is_better])
     lazy = "passes everything" if found.kind == "pass_fail" else f"always says {best}"
-    caught = f"{found.caught:,} of {found.failures:,}{failure}"
-    false_alarms = f"{found.false_alarms:,} of {found.n - found.failures:,}"
+    caught = f"{found.caught:,} of {found.failures:,} {failures}"
+    false_alarms = f"{found.false_alarms:,} of {found.n - found.failures:,} {passes}"
     yield row("Failures caught", found.failure_recall, percent, caught)
     yield row("False alarms", found.false_alarm_rate, percent, false_alarms)
-    yield row("Accuracy", found.accuracy, percent, f"a judge that {lazy}: {point(found.pass_all_accuracy)}")
+    accuracy = "Same grade" if found.kind == "graded" else "Accuracy"
+    yield row(accuracy, found.accuracy, percent, f"a judge that {lazy}: {point(found.pass_all_accuracy)}")
     # Close to a threshold, the third digit of a kappa decides.
-    kappa = "Quadratic kappa" if found.kind == "graded" else "Kappa"
+    kappa = "Weighted kappa (quadratic)" if found.kappa_weighting else "Kappa"
     yield row(kappa, found.kappa, partial(number, digits=3), found.kappa_reading or "")
     if raters := found.raters:
-        shared = f"the ceiling: {count(len(raters.raters), 'rater')} on {count(raters.n, 'output')}"
-        yield row("Raters' alpha", raters.alpha, number, shared)
+        shared = f"{count(len(raters.raters), 'rater')} on {count(raters.n, 'output')}"
+        yield row("Raters' alpha", raters.alpha, number, f"{shared}; a judge seldom does better")
         yield row("  Fleiss' kappa", raters.fleiss_kappa, number)
-        for pair in raters.pairs[:3]:
-            yield row("  Cohen's kappa", pair.kappa, number, f"{listing(pair.raters)} on {pair.n:,}")
+        for pair in raters.pairs[:_MAX_RATER_PAIRS]:
+            name = f"  Cohen's {kappa_name(found.kind)}"
+            yield row(name, pair.kappa, number, f"{listing(pair.raters)} on {pair.n:,}")
+        if (more := raters.pair_count - _MAX_RATER_PAIRS) > 0:
+            yield ["", "", "", (f"and {count(more, 'more pair')} of raters", "dim")]
     if found.kind == "pass_fail":
-        rates = f"judge {point(found.judge_mean)}, labels {point(found.label_mean)}"
+        verb = "fails" if found.lower_is_better else "passes"
+        rates = f"the judge {verb} {point(found.judge_mean)}, the labels {point(found.label_mean)}"
         yield row("Bias in points", found.mean_bias, points, rates)
         return
     if found.kind == "graded":
-        yield row("Plain kappa", found.plain_kappa, number)
-    yield row("Linear kappa", found.linear_kappa, number)
-    rule = found.correlation_rule and f"by r and mean error: {found.correlation_rule}"
-    yield row("Pearson's r", found.pearson, number, rule or "")
+        yield row("Unweighted kappa", found.plain_kappa, number)
+    yield row("Weighted kappa (linear)", found.linear_kappa, number)
+    yield row("Pearson's r", found.pearson, number, correlation_note(found.correlation_rule))
     yield row("Spearman's rho", found.spearman, number)
     yield row("Kendall's tau", found.kendall, number)
     means = f"judge {point(found.judge_mean, number)}, labels {point(found.label_mean, number)}"
     yield row("Mean bias", found.mean_bias, signed, means)
-    yield row("Mean error", found.mae, number)
+    yield row("Mean absolute error", found.mae, number)
 
 
 def _print_parts(what: str, parts: Mapping[str, Agreement], found: Calibration) -> None:
@@ -152,10 +203,10 @@ def _print_parts(what: str, parts: Mapping[str, Agreement], found: Calibration) 
     if not parts:
         return
     shown = sorted(parts, key=lambda name: parts[name].trust != "untrusted")[:_MAX_PARTS]
-    bias = points if found.kind == "pass_fail" else signed
+    bias, bias_name = (points, "bias in points") if found.kind == "pass_fail" else (signed, "mean bias")
     out.line()
     out.table(
-        [what, "labels", "failures caught", "false alarms", "kappa", "bias", ""],
+        [what, "labels", "failures caught", "false alarms", kappa_name(found.kind), bias_name, ""],
         (
             [name, f"{part.n:,}", *_headline_figures(part), point(part.mean_bias, bias), styled(part.trust)]
             for name, part in parts.items()
@@ -164,7 +215,7 @@ def _print_parts(what: str, parts: Mapping[str, Agreement], found: Calibration) 
         align="wrrrrrl",
     )
     if len(parts) > len(shown):
-        out.line((f"{len(parts) - len(shown):,} more are in --json and --html.", "dim"))
+        out.line((f"These are {len(shown)} of {count(len(parts), what)}. --html and --json hold all.", "dim"))
     if failing := [name for name, part in parts.items() if part.trust == "untrusted"]:
         where = "in the slice" if what == "slice" else "on the system"
         out.line(f"The judge fails {where}{'s' * (len(failing) > 1)} {listing(failing)}.")
@@ -210,11 +261,7 @@ def _steps(name: str, found: Calibration, listed: bool, frozen: bool) -> Iterato
 
 
 def _score_word(found: Calibration, value: float) -> str:
-    if found.kind == "pairwise":
-        return "win" if value > 0 else "loss" if value < 0 else "tie"
-    if found.kind == "pass_fail":
-        return "pass" if (value >= found.pass_mark) != found.lower_is_better else "fail"
-    return f"{round(value, 2):g}"
+    return score_word(value, found.kind, found.pass_mark, found.lower_is_better)
 
 
 def _print_changes(found: Calibration) -> None:
@@ -222,7 +269,7 @@ def _print_changes(found: Calibration) -> None:
         out.line()
         out.line((f"Against its previous version: {_better_or_worse(revision.held_back)}", "bold"))
         out.table(
-            ["labels", "", "fixed", "broken", "p"],
+            ["labels", "outputs", "fixed", "broken", "p-value"],
             (
                 [name, f"{part.n:,}", f"{part.fixed:,}", f"{part.broken:,}", f"{part.p_value:.2g}"]
                 for name, part in (("held back", revision.held_back), ("open for tuning", revision.tuning))
@@ -280,6 +327,7 @@ def _print_disagreement(found: Calibration, each: Disagreement) -> None:
         ("  newly broken" if each.broken else "", "red"),
         (f"  marked {each.mark}" if each.mark else "", "yellow"),
     )
+    out.field("  Parts", *(_part_line(name, part) for name, part in each.parts.items()), width=13)
     texts = {
         "Input": each.input,
         "Context": each.context,
@@ -291,6 +339,11 @@ def _print_disagreement(found: Calibration, each: Disagreement) -> None:
     _print_texts({"Against": each.opponent_output})
     _print_lead_up(each.opponent_passages, each.opponent_trajectory)
     _print_texts({"Judge": each.reason, "Rater": each.note})
+
+
+def _part_line(name: str, part: PartScores) -> Cell:
+    scores = f"{name}: label {part_word(name, part.label)}, judge {part_word(name, part.judge)}"
+    return (f"{scores}. {excerpt(part.reason, _CHARS)}", "bold") if part.differs else scores
 
 
 def _print_texts(texts: Mapping[str, str | None]) -> None:

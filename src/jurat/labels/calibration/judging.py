@@ -16,7 +16,7 @@ from jurat.labels.calibration.aligned import AlignedScores
 from jurat.labels.calibration.analysis import calibrate
 from jurat.labels.calibration.collect import scores_when_drawn
 from jurat.labels.calibration.labelled import LabelledOutput, score_table
-from jurat.labels.calibration.results import Calibration, Disagreement, LabelUse
+from jurat.labels.calibration.results import MAX_CHARS, Calibration, Disagreement, LabelUse, PartScores
 from jurat.labels.calibration.saved import TRUST_RULE, SavedCalibration
 from jurat.labels.calibration.status import (
     changed,
@@ -36,6 +36,7 @@ from jurat.running.rescore import Progress, score_subjects
 from jurat.scores import Floats
 from jurat.store.database import WITH_VERDICT, Store
 from jurat.store.labels import bound_to
+from jurat.text import excerpt
 
 _LABELS_PER_MODEL = 10
 """The held-back labels that a model's outputs need, for the calibration to hold for that model."""
@@ -48,6 +49,8 @@ class _Judged:
     scores: Mapping[str, Score]
     versions: tuple[str, ...]
     cost: float | None
+    parts: Mapping[str, Mapping[str, Score]]
+    """Its scores on a rubric's dimensions."""
 
     @property
     def values(self) -> dict[str, float]:
@@ -85,13 +88,14 @@ class JudgeCalibrator:
         """
         info, config, project = self._info, self._config, self._project
         judged, afresh = self._present_scores(no_cache)
-        table = score_table(info, self._outputs, [score.value for score in judged.scores.values()])
+        parts = [{name: score.value for name, score in own.items()} for own in judged.parts.values()]
+        table = score_table(info, self._outputs, [score.value for score in judged.scores.values()], parts)
         found = calibrate(
             table, info.name, config, seed=project.seed, tuning=self._tuning(), top_ups=self._top_ups()
         )
         saved = self._to_save(found, judged, afresh)
         if warning := earlier_rule_warning(saved, info, config):
-            reasons = saved.evidence.reasons(saved.thresholds(config))
+            reasons = saved.evidence.reasons(saved.thresholds(config), info.kind, found.caught)
             found = replace(found, trust="trusted", reasons=reasons, warnings=(warning, *found.warnings))
 
         scores = AlignedScores(table, info.name, config, project.seed)
@@ -172,6 +176,10 @@ class JudgeCalibrator:
             scores={output.id: score for output, score in zip(self._outputs, scores, strict=True)},
             versions=tuple(sorted({reply.model_version for reply in replies if reply.model_version})),
             cost=sum(costs) if costs and len(costs) == len(replies) else None,
+            parts={
+                output.id: {s.dimension: s for s in each.scores if s.dimension and not (s.rater or s.order)}
+                for output, each in zip(self._outputs, results, strict=True)
+            },
         )
 
     def _in_order(self, scores: Mapping[str, float]) -> Floats:
@@ -252,6 +260,14 @@ class JudgeCalibrator:
                 reason=judged.scores[labelled.id].reason,
                 note=labelled.note,
                 mark=labelled.mark,
+                parts=_with_reasons(each.parts, judged.parts[labelled.id]),
             )
             for each, labelled in zip(listed, outputs, strict=True)
         )
+
+
+def _with_reasons(parts: Mapping[str, PartScores], scores: Mapping[str, Score]) -> dict[str, PartScores]:
+    return {
+        name: replace(part, reason=excerpt(scores[name].reason, MAX_CHARS)) if name in scores else part
+        for name, part in parts.items()
+    }

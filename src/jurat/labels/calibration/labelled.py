@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any, TypeAlias
 
@@ -12,8 +12,9 @@ from pydantic import AfterValidator, ConfigDict, Field
 
 from jurat.documents import reply_from, sparse
 from jurat.labels.calibration.results import Mark
+from jurat.labels.question import is_allowed
 from jurat.records import Case, MetricInfo, Reply, digest
-from jurat.scores import Labels, SamplingDesign, ScoreColumn, ScoreTable
+from jurat.scores import Labels, SamplingDesign, ScoreColumn, ScoreTable, with_dimensions
 from jurat.store.labels import ContentKey
 
 _CheckedReply: TypeAlias = Annotated[Reply, AfterValidator(lambda reply: reply_from(sparse(reply)))]
@@ -52,6 +53,8 @@ class LabelledOutput:
     mark: Mark | None = None
     top_up: int = 0
     """Which top-up of its draw added it. 0 for the first draw."""
+    parts: Mapping[str, float] = field(default_factory=dict)
+    """Of a rubric, what the raters agree on for each dimension and for the hard fail."""
 
     @cached_property
     def id(self) -> str:
@@ -69,11 +72,15 @@ class LabelledOutput:
 
 
 def score_table(
-    info: MetricInfo, outputs: Sequence[LabelledOutput], scores: Sequence[float | None]
+    info: MetricInfo,
+    outputs: Sequence[LabelledOutput],
+    scores: Sequence[float | None],
+    part_scores: Sequence[Mapping[str, float | None]],
 ) -> ScoreTable:
     """Each output is a case of the table, with the judge's score. Those of one case or group are a group.
 
     A pair counts for the system from whose side it was labelled, so the table names no opponents.
+    `part_scores` has the judge's scores of each output on a rubric's dimensions, which become metrics too.
     """
     systems, rows = sorted({output.system for output in outputs}), np.arange(len(outputs))
     system = np.array([systems.index(output.system) for output in outputs], dtype=np.int64)
@@ -88,16 +95,23 @@ def score_table(
         design=SamplingDesign(weights=np.array([output.weight for output in outputs], dtype=np.float64)),
         by_model=any(output.by_model for output in outputs),
     )
+    columns, labelled = {info.name: column(scores)}, {info.name: labels}
+    for part in info.dimensions:
+        name, given = f"{info.name}.{part.name}", [output.parts.get(part.name) for output in outputs]
+        # A level that the dimension lacks shows that the labels are from before an edit of its scale.
+        if (levels := {v for v in given if v is not None}) and all(is_allowed(part, v) for v in levels):
+            columns[name] = column([each.get(part.name) for each in part_scores])
+            labelled[name] = replace(labels, settled=column(given), raters={})
     slices = sorted({name for output in outputs for name in output.case.slices})
     groups = [f"group {o.case.group}" if o.case.group else o.case.digest for o in outputs]
     return ScoreTable(
         case_ids=[output.id for output in outputs],
         systems=systems,
-        metrics={info.name: info},
-        scores={info.name: column(scores)},
+        metrics={name: each for name, each in with_dimensions([info]).items() if name in columns},
+        scores=columns,
         slices={name: np.flatnonzero([name in output.case.slices for output in outputs]) for name in slices},
         groups=np.unique(groups, return_inverse=True)[1],
-        labels={info.name: labels},
+        labels=labelled,
     )
 
 

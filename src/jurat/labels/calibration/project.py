@@ -13,11 +13,13 @@ from jurat.labels.book import LabelBook
 from jurat.labels.calibration import saved
 from jurat.labels.calibration.collect import labelled_outputs, save_marks
 from jurat.labels.calibration.judging import JudgeCalibrator
+from jurat.labels.calibration.labelled import LabelledOutput
 from jurat.labels.calibration.results import Calibration, CalibrationReport
 from jurat.labels.calibration.status import calibration_of
 from jurat.labels.draws import earlier_batches
 from jurat.metrics.base import Metric
 from jurat.project.file import Project
+from jurat.project.provenance import Provenance
 from jurat.records import Signature, digest
 from jurat.running.rescore import Progress
 from jurat.store.database import WITH_VERDICT, Store
@@ -68,11 +70,12 @@ def calibrate_project(
             metrics,
             Signature.of(
                 judges={name: (c.judge_signature, c.judge_versions, c.pass_mark) for name, c in kept.items()},
-                labels=digest([(key, o.label, o.weight, o.raters) for key, o in sorted(labelled.items())]),
+                labels=digest([_signed(output) for _, output in sorted(labelled.items())]),
                 marks=config.thresholds(),
                 seed=project.seed,
                 method=f"jurat {__version__}",
             ),
+            source=Provenance.of_project(project.path, judges.values()),
         )
         with store.transaction():
             for calibration in kept.values():
@@ -97,6 +100,11 @@ def calibrate_project(
         if (old := standing[name]) and old.trust(config) != new.trust(config)
     )
     return replace(report, warnings=(*report.warnings, *outdated))
+
+
+def _signed(output: LabelledOutput) -> tuple[object, ...]:
+    """What the signature records of a label."""
+    return output.id, output.label, output.weight, output.raters, *([output.parts] if output.parts else [])
 
 
 def _within_reach(book: LabelBook, name: str, found: Calibration) -> Calibration:

@@ -8,7 +8,8 @@ from typing import Any, Literal, TypeAlias
 
 from jurat.display.transcript import entries, is_plain, passages_as_text, trajectory_as_text
 from jurat.labels.calibration.trust import TrustEvidence
-from jurat.labels.results import Trust
+from jurat.labels.results import KappaWeighting, Trust
+from jurat.project.provenance import Provenance
 from jurat.records import Case, Estimate, Kind, Reply, Signature
 
 Mark: TypeAlias = Literal["unclear-criterion", "wrong-label", "subjective"]
@@ -48,7 +49,7 @@ class Agreement:
     pass_all_accuracy: Estimate | None
     """The accuracy of a judge that gives every output the best score."""
     kappa: Estimate | None
-    """The one that decides trust: quadratic for a graded judge, else plain."""
+    """The one that decides trust: quadratic-weighted for a graded judge, else unweighted."""
     plain_kappa: Estimate | None
     linear_kappa: Estimate | None
     quadratic_kappa: Estimate | None
@@ -58,9 +59,21 @@ class Agreement:
     judge_mean: Estimate | None
     label_mean: Estimate | None
     mean_bias: Estimate | None
-    """The judge's score less the label."""
+    """The judge's score minus the label."""
     mae: Estimate | None
     bands: tuple[Band, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DimensionAgreement(Agreement):
+    """The judge against the labels on one of a rubric's dimensions, or on its hard fail."""
+
+    kind: Kind
+    scale: tuple[float, float]
+    pass_mark: float
+    """The middle of its scale. For the hard fail, a failure is that one holds."""
+    missing: int
+    """Outputs with a label for it and no score."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +90,7 @@ class RaterPair:
     n: int
     agreement: Estimate | None
     kappa: Estimate | None
+    """Cohen's, quadratic-weighted for a graded metric."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +108,8 @@ class RaterAgreement:
     ordinal_alpha: Estimate | None = None
     icc: Estimate | None = None
     icc_of_mean: Estimate | None = None
+    pair_count: int = 0
+    """How many pairs of raters share an output. `pairs` holds the first 45."""
 
 
 @dataclass(frozen=True)
@@ -114,8 +130,22 @@ class LabelUse:
 
 
 @dataclass(frozen=True)
+class PartScores:
+    """What the label and the judge gave one output on a dimension, or on the hard fail."""
+
+    label: float | None
+    judge: float | None
+    differs: bool
+    reason: str = ""
+    """Why the judge gave its score."""
+
+
+@dataclass(frozen=True)
 class Disagreement:
-    """An output on which the judge and the label differ. It is never one that is held back."""
+    """An output on which the judge and the label differ, if only on one part of a rubric.
+
+    It is never one that is held back.
+    """
 
     id: str | None
     """What `--mark` takes, in a project."""
@@ -140,6 +170,8 @@ class Disagreement:
     """The turns and steps before `output`, each cut short."""
     opponent_passages: str = ""
     opponent_trajectory: str = ""
+    parts: Mapping[str, PartScores] = field(default_factory=dict)
+    """By dimension, where the label has parts."""
     _row: int = field(default=0, repr=False)
     """Its row among the metric's scores, by which the table's source finds its texts."""
 
@@ -254,6 +286,15 @@ class Calibration(Agreement):
     """The judge's present scores against those of its last calibration."""
     stability: Retest | None = None
     """Test–retest stability: two fresh runs of the same judge."""
+    kappa_weighting: KappaWeighting | None = None
+    """Of `kappa`, here and in the slices, the systems and the raters' pairs."""
+    weighting_note: str | None = None
+    """Why the share of failures caught is less sure, or other, than the counts suggest."""
+    dimensions: Mapping[str, DimensionAgreement] = field(default_factory=dict)
+    """Of a rubric, where the labels have parts. The trust of one does not change the overall trust."""
+    weakest_dimension: str | None = None
+    """The one with the lowest kappa."""
+    dimension_summary: str | None = None
     _evidence: TrustEvidence = field(repr=False)
 
 
@@ -268,10 +309,15 @@ class CalibrationReport:
     """By property, the judges that were tried on the same labels, from the highest kappa down."""
     frozen: str | None = None
     """The frozen file, if it holds these calibrations."""
+    source: Provenance | None = None
 
     @classmethod
     def of(
-        cls, metrics: Mapping[str, Calibration], signature: Signature, warnings: Iterable[str] = ()
+        cls,
+        metrics: Mapping[str, Calibration],
+        signature: Signature,
+        warnings: Iterable[str] = (),
+        source: Provenance | None = None,
     ) -> CalibrationReport:
         """Several judges together, with each warning once."""
         judges: dict[str, list[str]] = {}
@@ -280,7 +326,7 @@ class CalibrationReport:
             judges.setdefault(metrics[name].property, []).append(name)
         every = [*warnings, *(warning for found in metrics.values() for warning in found.warnings)]
         rivals = {about: tuple(names) for about, names in judges.items() if len(names) > 1}
-        return cls(metrics, signature, tuple(dict.fromkeys(every)), rivals)
+        return cls(metrics, signature, tuple(dict.fromkeys(every)), rivals, source=source)
 
     def exit_code(self, strict: bool = False) -> int:
         """0, or with `strict` 1 for an untrusted judge and 3 for an unproven or stale one."""

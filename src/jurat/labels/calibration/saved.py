@@ -3,7 +3,8 @@
 The file is JSON Lines in a fixed order, so that a new label or a new calibration is a small diff: a header,
 the calibrations, each judge's scores, and the labels with their outputs. It is read in any order, as a merge
 may leave it. Format 2 added `trust_rule`: a reader of format 1 would trust judges that this one does not.
-Format 3 added an output's `context` and `messages`, and is written only where some output has them.
+Format 3 added an output's `context` and `messages`, and format 4 a label's `parts`, which an earlier reader
+would drop when it froze the file again. Each is written only where some label has them.
 """
 
 from __future__ import annotations
@@ -30,7 +31,8 @@ from jurat.labels.results import Trust
 from jurat.settings.calibration import CalibrationConfig
 from jurat.store.database import Store
 
-FORMAT = 3
+FORMAT = 4
+_TRAJECTORY_FORMAT = 3
 _PLAIN_FORMAT = 2
 TRUST_RULE = 2
 """Rule 2 asks for a lower bound on the failure recall, and rule 1 did not."""
@@ -113,8 +115,10 @@ def frozen_outputs(frozen: Path) -> list[LabelledOutput]:
     for place, record in _records(frozen)["label"]:
         output = _read(LabelledOutput, record, place)
         other_place, other = found.setdefault(output.id, (place, output))
-        if other.label != output.label:
+        if other.label != output.label or (other.parts and output.parts and other.parts != output.parts):
             raise InputError(f"{place}: {other_place} gives this output another label. Delete the wrong one.")
+        if output.parts and not other.parts:
+            found[output.id] = place, output
     return _in_order(output for _, output in found.values())
 
 
@@ -125,9 +129,8 @@ def _in_order(outputs: Iterable[LabelledOutput]) -> list[LabelledOutput]:
 def freeze(path: Path, calibrations: Sequence[SavedCalibration], outputs: Iterable[LabelledOutput]) -> None:
     calibrations = sorted(calibrations, key=lambda calibration: calibration.metric)
     labelled = _in_order(outputs)
-    replies = (reply for each in labelled for reply in (each.output, each.opponent_output) if reply)
     records = [
-        {"jurat_calibration": _PLAIN_FORMAT if all(map(is_plain, replies)) else FORMAT},
+        {"jurat_calibration": _format_for(labelled)},
         *({"record": "calibration", **_calibration_record(replace(c, scores={}))} for c in calibrations),
         *(
             {"record": "scores", "metric": c.metric, "scores": dict(sorted(c.scores.items()))}
@@ -137,6 +140,14 @@ def freeze(path: Path, calibrations: Sequence[SavedCalibration], outputs: Iterab
     ]
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records)
+
+
+def _format_for(labelled: Sequence[LabelledOutput]) -> int:
+    """The oldest format that holds these labels whole."""
+    if any(each.parts for each in labelled):
+        return FORMAT
+    replies = (reply for each in labelled for reply in (each.output, each.opponent_output) if reply)
+    return _PLAIN_FORMAT if all(map(is_plain, replies)) else _TRAJECTORY_FORMAT
 
 
 def _calibration_record(calibration: SavedCalibration) -> dict[str, Any]:
@@ -149,7 +160,9 @@ def label_record(labelled: LabelledOutput) -> dict[str, Any]:
     record = plain(labelled) | {"case": {"id": "", "input": "", **sparse(labelled.case)}}
     for name, reply in (("output", labelled.output), ("opponent_output", labelled.opponent_output)):
         record[name] = reply and {"text": "", **sparse(reply)}
-    required = [each.name for each in fields(LabelledOutput) if each.default is MISSING]
+    required = [
+        each.name for each in fields(LabelledOutput) if each.default is each.default_factory is MISSING
+    ]
     kept = {name: value for name, value in record.items() if value or name in required}
     return {"record": "label", "id": labelled.id, **kept}
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from jurat.labels.calibration.labelled import system_models
 from jurat.labels.calibration.saved import SavedCalibration, saved_calibrations
+from jurat.labels.calibration.trust import kappa_weighting
 from jurat.labels.results import JudgeStatus
 from jurat.records import MetricInfo
 from jurat.settings.calibration import CalibrationConfig
@@ -61,6 +62,7 @@ def _status(
         by_model=calibration.by_model,
         labels=evidence.n,
         kappa=evidence.kappa,
+        kappa_weighting=kappa_weighting(info.kind) if evidence.kappa else None,
         failure_recall=evidence.failure_recall,
         warning=None if stale else earlier_rule_warning(calibration, info, config),
     )
@@ -92,9 +94,10 @@ def earlier_rule_warning(
     """A sentence, if the judge is trusted only by the rule that its calibration was made under."""
     if calibration.trust(config) == calibration.evidence.trust(config):
         return None
+    reason = calibration.evidence.reasons(config, info.kind)[0]
     return (
         f'The judge of "{info.name}" stays trusted until {expiry(calibration, config)}, as an earlier Jurat '
-        f"found it so. Today it would be unproven. {calibration.evidence.reasons(config)[0]} Before then, "
+        f"found it so. Today it would be unproven. {reason} Before then, "
         "label more outputs and run `jurat calibrate --freeze`."
     )
 

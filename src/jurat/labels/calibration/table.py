@@ -15,6 +15,7 @@ from jurat.formats.source import Source
 from jurat.labels.calibration.aligned import values_beside
 from jurat.labels.calibration.analysis import calibrate
 from jurat.labels.calibration.results import CalibrationReport, Disagreement
+from jurat.project.provenance import Provenance
 from jurat.records import Case, CaseRecords, Reply, Signature, digest
 from jurat.settings.calibration import CalibrationConfig
 
@@ -65,7 +66,8 @@ def calibrate_table(
         seed=seed,
         method=f"jurat {__version__}",
     )
-    return CalibrationReport.of(metrics, signature, warnings)
+    origin = Provenance.of_table(source.options, metrics, pass_mark=pass_mark)
+    return CalibrationReport.of(metrics, signature, warnings, origin)
 
 
 def _with_texts(file: ScoreFile, metric: str, listed: Sequence[Disagreement]) -> Iterator[Disagreement]:

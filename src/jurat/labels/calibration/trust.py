@@ -6,10 +6,11 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from jurat.labels.results import Trust
-from jurat.records import Estimate
+from jurat.labels.results import KappaWeighting, Trust
+from jurat.records import Estimate, Kind
 from jurat.settings.calibration import CalibrationConfig
 from jurat.stats.intervals import wilson
+from jurat.text import count, number, percent
 
 _MAX_MISSING = 0.10
 """A judge that gives no score on the hard outputs would look good on the rest."""
@@ -18,6 +19,16 @@ _MAX_LABELS = 5000
 _LEVELS = (0.95, 0.99, 0.999)
 """The confidence of the failure recall's lower bound: at first, after one top-up, and after more. Labelling
 until a judge is trusted gives it many chances, so each must be smaller. See `benchmarks/calibration.py`."""
+
+
+def kappa_weighting(kind: Kind) -> KappaWeighting | None:
+    """Of the kappa that decides trust."""
+    return "quadratic" if kind == "graded" else None
+
+
+def kappa_name(kind: Kind) -> str:
+    """What every sentence and table calls that kappa."""
+    return "weighted kappa" if kappa_weighting(kind) else "kappa"
 
 
 def recall_z(top_ups: int) -> float:
@@ -50,13 +61,16 @@ class TrustEvidence:
             return "untrusted"
         return "unproven" if self._doubts(thresholds) else "trusted"
 
-    def reasons(self, thresholds: CalibrationConfig) -> tuple[str, ...]:
-        found = self._refutations(thresholds) or self._doubts(thresholds)
+    def reasons(
+        self, thresholds: CalibrationConfig, kind: Kind, caught: int | None = None
+    ) -> tuple[str, ...]:
+        """`caught` counts the labelled failures that the judge failed too, where that is known."""
+        found = self._refutations(thresholds, kind, caught) or self._doubts(thresholds, kind, caught)
         if not found and self.kappa and self.failure_recall:
             found = [
-                f"On these labels it catches {self.failure_recall.estimate:.0%} of the failures, and the "
-                f"truth could be as low as {self._recall_low_in_words(0)}. Its kappa is "
-                f"{self.kappa.estimate:.2f}, and could be as low as {self.kappa.low:.2f}."
+                f"{self._caught_in_words(caught, 0)}. Over all outputs, that share could be as low as "
+                f"{self._recall_low_in_words(0)}. Its {kappa_name(kind)} is {number(self.kappa.estimate)}, "
+                f"and could be as low as {number(self.kappa.low)}."
             ]
         return tuple(found)
 
@@ -100,8 +114,18 @@ class TrustEvidence:
         return self.failure_recall.low if self.failure_recall else 0.0
 
     def _recall_low_in_words(self, digits: int) -> str:
-        level = f" (at {100 * _level(self.top_ups):g}%, as the labels came in stages)"
-        return f"{self._recall_low:.{digits}%}{level if self.top_ups else ''}"
+        level = f" (by a {100 * _level(self.top_ups):g}% interval, as the labels came in stages)"
+        return f"{percent(self._recall_low, digits)}{level if self.top_ups else ''}"
+
+    def _caught_in_words(self, caught: int | None, digits: int) -> str:
+        """The count and the share, which differ where some labels stand for more outputs than others."""
+        share = percent(self.failure_recall.estimate if self.failure_recall else None, digits)
+        if caught is None or not self.failures:
+            return f"It catches an estimated {share} of the failures"
+        counted = f"It caught {caught:,} of {count(self.failures, 'labelled failure')}"
+        if percent(caught / self.failures, digits) == share:
+            return f"{counted} ({share})"
+        return f"{counted}, which comes to {share} with each label weighted by the outputs that it stands for"
 
     def _figures(self, thresholds: CalibrationConfig) -> list[tuple[Estimate, float, float]]:
         """The failure recall and the kappa, each with its threshold and the least that it can be."""
@@ -114,23 +138,27 @@ class TrustEvidence:
     def too_many_missing(self) -> bool:
         return self.missing > _MAX_MISSING * (self.n + self.missing)
 
-    def _refutations(self, thresholds: CalibrationConfig) -> list[str]:
+    def _refutations(
+        self, thresholds: CalibrationConfig, kind: Kind = "pass_fail", caught: int | None = None
+    ) -> list[str]:
         """Why the judge is untrusted: an interval lies wholly below its threshold."""
         found = []
         recall, kappa = self.failure_recall, self.kappa
         if recall and recall.high < thresholds.min_failure_recall:
             found.append(
-                f"It catches {recall.estimate:.0%} of the failures, and at most {recall.high:.1%}; "
-                f"a trusted judge catches {thresholds.min_failure_recall:.0%}."
+                f"{self._caught_in_words(caught, 0)}. Over all outputs, that share is at most "
+                f"{percent(recall.high)}; a trusted judge catches {thresholds.min_failure_recall:.0%}."
             )
         if kappa and kappa.high < thresholds.min_kappa:
             found.append(
-                f"Its kappa is {kappa.estimate:.2f}, and at most {kappa.high:.3f}; "
+                f"Its {kappa_name(kind)} is {number(kappa.estimate)}, and at most {number(kappa.high, 3)}; "
                 f"a trusted judge reaches {thresholds.min_kappa:g}."
             )
         return [] if self.lopsided else found
 
-    def _doubts(self, thresholds: CalibrationConfig) -> list[str]:
+    def _doubts(
+        self, thresholds: CalibrationConfig, kind: Kind = "pass_fail", caught: int | None = None
+    ) -> list[str]:
         """Why the judge has not earned trust."""
         if self.lopsided:
             return ["Only outputs with one of its verdicts are labelled, so its mistakes cannot be counted."]
@@ -142,29 +170,30 @@ class TrustEvidence:
             return found or ["No label counts towards trust yet."]
         if self.failures < thresholds.min_failures:
             found.append(
-                f"Trust takes {thresholds.min_failures} labelled failures, and the count is {self.failures}."
+                f"The labels hold {count(self.failures, 'failure')}, and trust takes at least "
+                f"{thresholds.min_failures}."
             )
         if recall and recall.estimate < thresholds.min_failure_recall:
             found.append(
-                f"It catches {recall.estimate:.1%} of the failures, short of "
-                f"{thresholds.min_failure_recall:.0%}, though the truth could be {recall.high:.0%}."
+                f"{self._caught_in_words(caught, 1)}. That is short of {thresholds.min_failure_recall:.0%}, "
+                f"though over all outputs it could be as high as {percent(recall.high, 0)}."
             )
         elif recall and self._recall_low <= thresholds.recall_floor:
             found.append(
-                f"It catches {recall.estimate:.0%} of the labelled failures, but the truth could be as low "
-                f"as {self._recall_low_in_words(1)}; trust takes more than {thresholds.recall_floor:.0%}."
+                f"{self._caught_in_words(caught, 0)}. Over all outputs, that share could still be as low as "
+                f"{self._recall_low_in_words(1)}; trust takes more than {thresholds.recall_floor:.0%}."
             )
         if not kappa:
             found.append("Every label and score is the same, so there is no kappa.")
         elif kappa.estimate < thresholds.min_kappa:
             found.append(
-                f"Its kappa of {kappa.estimate:.3f} is short of {thresholds.min_kappa:g}, "
-                f"though the truth could be {kappa.high:.2f}."
+                f"Its {kappa_name(kind)} of {number(kappa.estimate, 3)} is short of "
+                f"{thresholds.min_kappa:g}, though it could be as high as {number(kappa.high)}."
             )
         elif kappa.low < thresholds.min_kappa_low:
             found.append(
-                f"Its kappa of {kappa.estimate:.2f} could be as low as {kappa.low:.3f}; "
-                f"trust takes at least {thresholds.min_kappa_low:g}."
+                f"Its {kappa_name(kind)} of {number(kappa.estimate)} could be as low as "
+                f"{number(kappa.low, 3)}; trust takes at least {thresholds.min_kappa_low:g}."
             )
         return found
 

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from jurat.labels.calibration.aligned import AlignedScores
-from jurat.labels.calibration.results import MAX_LISTED, Disagreement, Retest, Revision, RevisionEffect
+from jurat.labels.calibration.results import (
+    MAX_LISTED,
+    Disagreement,
+    PartScores,
+    Retest,
+    Revision,
+    RevisionEffect,
+)
 from jurat.scores import Flags, Floats, Ints
 from jurat.stats.agreement import mean_bias, rate
 from jurat.stats.significance import sign_flip
@@ -28,19 +36,24 @@ class Tuning:
     previous_signature: str | None
 
 
-def disagreements(scores: AlignedScores, tuning: Tuning | None) -> tuple[int, tuple[Disagreement, ...]]:
-    """How many there are, and the first of them: unmarked first, then the newly broken, then the largest."""
+def disagreements(
+    scores: AlignedScores, parts: Mapping[str, AlignedScores], tuning: Tuning | None
+) -> tuple[int, tuple[Disagreement, ...]]:
+    """How many there are, and the first of them: unmarked first, then the newly broken, then the largest.
+
+    Mistakes on two of a rubric's `parts` can cancel out in the total, and such an output is listed too.
+    """
     errors = scores.errors(scores.judge)
-    wrong = errors > 0
+    wrong = np.any([errors > 0, *(part.errors(part.judge) > 0 for part in parts.values())], axis=0)
     marked = broken = np.zeros_like(wrong)
     if tuning:
         wrong, marked, broken = wrong & ~tuning.held_back, tuning.marked, _gains(scores, tuning) < 0
     rows = np.flatnonzero(wrong)
     ordered = rows[np.lexsort((-errors[rows], ~broken[rows], marked[rows]))]
-    return len(rows), _listed(scores, ordered, broken)
+    return len(rows), _listed(scores, parts, ordered, broken)
 
 
-def revision(scores: AlignedScores, tuning: Tuning) -> Revision | None:
+def revision(scores: AlignedScores, parts: Mapping[str, AlignedScores], tuning: Tuning) -> Revision | None:
     """What the judge's last edit fixed and broke. `None` where it has no earlier version."""
     if not tuning.previous_signature:
         return None
@@ -55,7 +68,7 @@ def revision(scores: AlignedScores, tuning: Tuning) -> Revision | None:
         tuning.previous_signature,
         held_back=effect(tuning.held_back & scores.at_random),
         tuning=effect(tuned),
-        fixed=_listed(scores, np.flatnonzero(tuned & (gains > 0)), gains < 0),
+        fixed=_listed(scores, parts, np.flatnonzero(tuned & (gains > 0)), gains < 0),
     )
 
 
@@ -80,7 +93,18 @@ def _gains(scores: AlignedScores, tuning: Tuning) -> Floats:
     return np.sign(scores.errors(tuning.previous) - scores.errors(scores.judge))
 
 
-def _listed(scores: AlignedScores, rows: Ints, broken: Flags) -> tuple[Disagreement, ...]:
+def _listed(
+    scores: AlignedScores, parts: Mapping[str, AlignedScores], rows: Ints, broken: Flags
+) -> tuple[Disagreement, ...]:
+    differs = {name: part.errors(part.judge) > 0 for name, part in parts.items()}
+
+    def parts_of(row: int) -> dict[str, PartScores]:
+        found = {
+            name: PartScores(_value(part.label[row]), _value(part.judge[row]), bool(differs[name][row]))
+            for name, part in parts.items()
+        }
+        return found if any(part.label is not None for part in found.values()) else {}
+
     return tuple(
         Disagreement(
             id=None,
@@ -89,10 +113,15 @@ def _listed(scores: AlignedScores, rows: Ints, broken: Flags) -> tuple[Disagreem
             label=float(scores.label[row]),
             judge=float(scores.judge[row]),
             broken=bool(broken[row]),
+            parts=parts_of(row),
             _row=row,
         )
         for row in rows[:MAX_LISTED].tolist()
     )
+
+
+def _value(score: float) -> float | None:
+    return None if np.isnan(score) else float(score)
 
 
 def _p_value(scores: AlignedScores, differences: Floats, rows: Flags) -> float:

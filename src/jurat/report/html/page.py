@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -14,13 +15,19 @@ import jinja2
 from markupsafe import Markup
 
 from jurat import __version__, text
+from jurat.auditing.results import limit_words
 from jurat.documents import document as document_of
 from jurat.evaluation.full_result import FullResult, PastRun
+from jurat.evaluation.trend import extent, trends
 from jurat.gate.results import Evaluation, all_summaries
+from jurat.labels.calibration import legend
+from jurat.labels.calibration.trust import kappa_name
+from jurat.ranking.head_to_head import MAX_CIRCLES
 from jurat.records import HARD_FAIL
 from jurat.report import costs, increases, sentences, tables
 from jurat.report.html import plots
 from jurat.report.html.cases import EmbeddedCases
+from jurat.report.key_figure import key_figure
 from jurat.report.next_steps import next_steps
 
 SECTIONS = {
@@ -41,7 +48,10 @@ OPEN_SLICES = 6
 MAX_SLICES = 100
 MAX_RUNS = 30
 
-_ASSETS = {"js": ("report", "case_body", "case_list"), "css": ("report", "case_body", "case_list", "print")}
+_ASSETS = {
+    "js": ("report", "case_body", "case_address", "case_filters", "case_list"),
+    "css": ("report", "case_body", "case_list", "print"),
+}
 
 _TEMPLATE_FUNCTIONS = (
     *(text.percent, text.points, text.number, text.signed, text.dollars, text.duration, text.point),
@@ -54,6 +64,10 @@ _TEMPLATE_FUNCTIONS = (
         text.counts,
         text.Units,
         plots.Axis,
+        extent,
+        key_figure,
+        kappa_name,
+        limit_words,
     ),
 )
 
@@ -86,6 +100,8 @@ def write_report(path: Path, full: FullResult, *, config: Path | None = None) ->
         summaries=summaries,
         hard_fails=[found for found in summaries if found[0].endswith(f".{HARD_FAIL}")],
         history=history,
+        trends=list(trends(history)) if history else [],
+        max_runs=MAX_RUNS,
         cases=cases,
         attachments=full.attachments,
         sections={name: titles for name, titles in SECTIONS.items() if present.get(name)},
@@ -95,7 +111,8 @@ def write_report(path: Path, full: FullResult, *, config: Path | None = None) ->
 
 def write_document(path: Path, kind: str, document: Mapping[str, Any]) -> None:
     """A `calibration`, `audit` or `ranking` document as a page of its own."""
-    title = SECTIONS[kind][1]
+    name, about = SECTIONS[kind]
+    title = f"{name} of {document['source']['description']}" if document.get("source") else about
     _write(
         path, "document.html", kind=kind, title=title, document=document, signed_documents={kind: document}
     )
@@ -119,9 +136,9 @@ def _history(full: FullResult, current: Mapping[str, Any]) -> list[PastRun]:
     run = full.evaluation.run
     if run is None:
         return []
-    created = next((past.created for past in full.history if past.run == run), "")
+    stored = next((past for past in full.history if past.run == run), PastRun(run, "", {}))
     earlier = [past for past in full.history if past.run < run and past.document]
-    return [*earlier, PastRun(run, created, current)][-MAX_RUNS:]
+    return [*earlier, replace(stored, document=current)][-MAX_RUNS:]
 
 
 @cache
@@ -136,7 +153,12 @@ def _environment() -> jinja2.Environment:
     )
     templates.globals |= {function.__name__: function for function in _TEMPLATE_FUNCTIONS}
     templates.globals |= {"sentences": sentences, "tables": tables, "plots": plots}
-    templates.globals |= {"costs": costs, "increases": increases}
+    templates.globals |= {
+        "costs": costs,
+        "increases": increases,
+        "legend": legend,
+        "max_circles": MAX_CIRCLES,
+    }
     templates.globals |= {"asset": _asset, "asset_hash": _asset_hash, "version": __version__}
     return templates
 

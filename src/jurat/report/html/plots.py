@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
-from jurat.evaluation.full_result import PastRun
+from jurat.evaluation.trend import Trend
 from jurat.records import Estimate
 from jurat.report.tables import ComparisonRow, MetricRows
-from jurat.text import Format, Units, as_estimate
 
 
 @dataclass(frozen=True)
@@ -61,52 +59,11 @@ def gain_label(share: float) -> str:
     return f"{share * 100:+g}" if share else "0"
 
 
-@dataclass(frozen=True)
-class TrendPoint:
-    run: int
-    x: float
-    mean: Estimate
-    joined: bool
-    """Whether the point before it was measured in the same way, so that the two can be compared."""
+def trend_axis(trend: Trend) -> Axis:
+    means = trend.plotted.values()
+    return Axis(min(mean.low for mean in means), max(mean.high for mean in means))
 
 
-@dataclass(frozen=True)
-class Trend:
-    """One metric's score over the runs."""
-
-    metric: str
-    points: Sequence[TrendPoint]
-    axis: Axis
-    level: Format
-
-
-def trends(history: Sequence[PastRun]) -> Iterator[Trend]:
-    """For the metrics of the last run. A run that was invalid has no score worth plotting."""
-    for metric, latest in _summaries(history[-1].document).items():
-        points: list[TrendPoint] = []
-        method: tuple[object, ...] | None = None
-        for i, past in enumerate(history):
-            summary = _summaries(past.document).get(metric)
-            if not summary or summary["scale"] != latest["scale"]:
-                continue
-            if past.document.get("verdict") != "invalid" and (mean := as_estimate(summary["mean"])):
-                before, method = method, _method(past.document, metric)
-                x = round(100 * (i + 0.5) / len(history), 2)
-                points.append(TrendPoint(past.run, x, mean, joined=before == method))
-        if len(points) > 1:
-            axis = Axis(min(point.mean.low for point in points), max(point.mean.high for point in points))
-            yield Trend(metric, points, axis, Units.of(latest["kind"], latest["scale"]).level)
-
-
-def _summaries(document: Mapping[str, Any]) -> Mapping[str, Any]:
-    """By metric, the summaries of the run's candidate, or of its only system."""
-    systems = document.get("systems", {})
-    name = document.get("candidate") or (next(iter(systems)) if len(systems) == 1 else None)
-    return dict(systems.get(name, {}).get("metrics", {}))
-
-
-def _method(document: Mapping[str, Any], metric: str) -> tuple[object, ...]:
-    """How a run measured a metric: on which cases, by which definition, and with which judge."""
-    parts = document.get("signature_parts", {})
-    judge_versions = parts.get("reported_versions", {}).get("judges", {}).get(metric)
-    return parts.get("cases"), parts.get("metrics", {}).get(metric), judge_versions
+def trend_places(trend: Trend) -> dict[int, float]:
+    """By the number of the run, its place from left to right. A run with no score leaves a gap."""
+    return {point.run: round(100 * (i + 0.5) / len(trend.points), 2) for i, point in enumerate(trend.points)}
