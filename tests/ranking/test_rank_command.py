@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import xlsxwriter
+from support.provenance import without_source
 
 from jurat.documents import document
 from jurat.errors import InputError
