@@ -131,7 +131,7 @@ def _label_choices(info: MetricInfo) -> str:
 def _part_choices(part: MetricInfo) -> str:
     low, high = part.scale
     return (
-        f"a whole number from {low:g} to {high:g}" if part.kind == "graded" else "yes, or else no or nothing"
+        f"a whole number from {low:g} to {high:g}" if part.kind == "graded" else "yes or no (empty means no)"
     )
 
 
