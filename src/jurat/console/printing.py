@@ -55,9 +55,9 @@ class Screen:
             highlight=False,
         )
 
-    def line(self, *cells: Cell, indent: int = 2) -> None:
-        """A sentence or paragraph. With no text, an empty line."""
-        self._hang(" " * indent, _text(*cells))
+    def line(self, *cells: Cell, indent: int = 2, hang: int = 0) -> None:
+        """A sentence or paragraph. With no text, an empty line. `hang` indents its wrapped lines further."""
+        self._hang(" " * indent, _text(*cells), _text(" " * (indent + hang)))
 
     def headline(self, word: str, sentence: str) -> None:
         """`BLOCK  new is worse than old.`"""
@@ -74,10 +74,10 @@ class Screen:
         for i, line in enumerate(commands):
             self.console.print(_label("" if i else "Next", width) + _text((line, "cyan")), soft_wrap=True)
 
-    def quote(self, text: str, indent: int = 2) -> None:
+    def quote(self, text: str, indent: int = 2, hang: int = 0) -> None:
         """A user's text of many lines, behind a bar that sets it apart from ours."""
         bar = _text((" " * indent + "| ", "dim"))
-        self._hang(bar, _text(safe_lines(text).expandtabs(4), lines=True), bar)
+        self._hang(bar, _text(safe_lines(text).expandtabs(4), lines=True), bar + " " * hang)
 
     def table(self, columns: Sequence[str], rows: Iterable[Sequence[Cell]], align: str = "") -> None:
         """`align` has a letter for each column: `w` is text that wraps, `l` and `r` never wrap.
@@ -119,7 +119,7 @@ class Screen:
         console = self.console
         first = _text(start) if isinstance(start, str) else start
         rest = later or _text(" " * first.cell_len)
-        lines = text.wrap(console, max(console.width - first.cell_len, 20))
+        lines = text.wrap(console, max(console.width - max(first.cell_len, rest.cell_len), 20))
         _print(console, ((rest if i else first) + line for i, line in enumerate(lines)))
 
 

@@ -11,13 +11,18 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def readable(text: str) -> str:
     """JSON with one spacing and no needless escapes. Numbers, and any other text, stay as they are."""
+    return _JSON_TOKEN.sub(_respelt, text) if is_json(text) else text
+
+
+def is_json(text: str) -> bool:
+    """Whether the text is a JSON object, list or string."""
     if not text.lstrip().startswith(("{", "[", '"')):
-        return text
+        return False
     try:
         json.loads(text)
     except (ValueError, RecursionError):
-        return text
-    return _JSON_TOKEN.sub(_respelt, text)
+        return False
+    return True
 
 
 def _respelt(found: re.Match[str]) -> str:

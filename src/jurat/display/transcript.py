@@ -1,4 +1,4 @@
-"""An output's passages and trajectory as people read them, the same for raters and in every report."""
+"""Turns, tool calls and passages as people read them, the same for raters and in every report."""
 
 from __future__ import annotations
 
@@ -6,37 +6,45 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 from jurat.display.json_text import readable
 from jurat.records import TURN_DETAILS, Message, Passage, Reply, calls_in
 from jurat.text import count, excerpt, listing
 from jurat.trajectories import lead_up, other_calls
 
+ATTACHED = "attached"
+"""The key under which a message names its images and other parts that cannot be shown."""
+
+_HEADINGS = {"step": "tool call", "result": "tool result", "attachment": "not shown"}
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     """A turn, or a step with its result. It has no id of a call, as that would give the provider away."""
 
-    kind: Literal["user", "assistant", "step", "result"]
-    """A `result` stands by itself only where it answers no step."""
+    NOT_PROSE: ClassVar = ("step", "result", "attachment")
+    """The kinds whose text is never read as Markdown."""
+
+    kind: Literal["system", "developer", "user", "assistant", "step", "result", "attachment"]
+    """A `step` is a tool call. A `result` stands by itself only where it answers no step."""
     content: str
     """Of a step, its arguments as they were sent."""
     tool: str = ""
     number: int = 0
-    """Of a step, counted from 1."""
+    """Of a step in a trajectory, counted from 1. Other tool calls have none."""
     result: str | None = None
     passages: Sequence[Passage] | None = None
     """On the last entry of a conversation's turn, what was retrieved in that turn."""
 
     @property
     def heading(self) -> str:
-        return {"step": f"step {self.number}", "result": "tool result"}.get(self.kind, self.kind)
+        return f"step {self.number}" if self.number else _HEADINGS.get(self.kind, self.kind)
 
     @property
     def text(self) -> str:
         if self.kind == "step":
-            return f"{self.tool}({readable(self.content)})"
+            return f"{self.tool}({readable(self.content.strip() or '{}')})"
         return readable(self.content) if self.kind == "result" else self.content
 
     @property
@@ -45,16 +53,28 @@ class Entry:
 
 
 def is_plain(reply: Reply) -> bool:
-    """Whether an output has neither passages nor a trajectory. Any tool calls are then shown in its text."""
+    """Whether an output has neither passages nor a trajectory. Any tool calls then follow its text."""
     return reply.context is None and not reply.has_trajectory
 
 
 def entries(reply: Reply) -> list[Entry]:
     """All that led up to the reply's text, in order."""
+    found = entries_in(_shown_messages(reply))
+    others = enumerate(other_calls(reply), sum(entry.kind == "step" for entry in found) + 1)
+    return [*found, *(Entry("step", _text_of(call.arguments), call.name, number) for number, call in others)]
+
+
+def calls_of(reply: Reply) -> list[Entry]:
+    """The tool calls of an output that has no trajectory."""
+    return [Entry("step", _text_of(call.arguments), call.name) for call in reply.tool_calls]
+
+
+def entries_in(messages: Iterable[Message], numbered: bool = True) -> list[Entry]:
+    """Of messages in OpenAI's shape whose content is text. Each result joins the call that it answers."""
     found: list[Entry] = []
     waiting: dict[int, str] = {}  # By their place in `found`, the ids of the steps that have no result yet.
     steps, last_role = 0, ""
-    for message in _shown_messages(reply):
+    for message in messages:
         role, calls = message["role"], calls_in(message)
         if role != "tool" and not role == last_role == "assistant":
             waiting = {}
@@ -66,12 +86,12 @@ def entries(reply: Reply) -> list[Entry]:
         for call, sent in zip(calls, message.get("tool_calls", ()), strict=True):
             steps += 1
             waiting[len(found)] = sent["id"]
-            found.append(Entry("step", call.arguments, call.name, steps))
+            found.append(Entry("step", call.arguments, call.name, steps if numbered else 0))
         if (passages := _turn_passages(message)) is not None:
             found[-1] = replace(found[-1], passages=passages)
+        found += [Entry("attachment", name) for name in message.get(ATTACHED, ())]
         last_role = role
-    others = enumerate(other_calls(reply), steps + 1)
-    return [*found, *(Entry("step", _text_of(call.arguments), call.name, number) for number, call in others)]
+    return found
 
 
 def _text_of(arguments: object) -> str:

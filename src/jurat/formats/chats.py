@@ -164,6 +164,11 @@ def _turns(role: str, message: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [*results, turn] if turn["content"] or not results else results
 
 
+def is_tool_part(part: Mapping[str, Any]) -> bool:
+    """Whether a part of a message's content is a tool call or a tool's result."""
+    return str(_unwrapped(part).get("type")).endswith((*_CALL_TYPES, *_RESULT_TYPES))
+
+
 def _unwrapped(part: Mapping[str, Any]) -> Mapping[str, Any]:
     if "type" in part:
         return part

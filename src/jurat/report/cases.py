@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, takewhile
 
-from jurat.display.transcript import is_plain
+from jurat.display.chat import turns
+from jurat.display.plain_text import in_brief, question
+from jurat.display.transcript import Entry, calls_of, entries, is_plain
 from jurat.evaluation.full_result import CaseDetail, FullResult
 from jurat.gate.results import Evaluation, metric_kinds
 from jurat.records import HARD_FAIL, Kind, Output, Reply, Score
@@ -36,6 +38,8 @@ class ScoreText:
     is_part: bool
     """Whether it is a dimension, a vote or a single call, beside the metric's own score."""
     calls: tuple[int, ...]
+    explains: bool
+    """Whether it belongs in view: the metric's own score, or a dimension or hard fail with its own reason."""
 
     @classmethod
     def of(cls, score: Score, kind: Kind | None, lower_is_better: bool) -> ScoreText:
@@ -57,6 +61,8 @@ class ScoreText:
             reason=": ".join(filter(None, [score.missing, score.reason])),
             is_part=bool(score.dimension or score.rater or score.order),
             calls=score.calls,
+            explains=not (score.rater or score.order)
+            and (not score.dimension or bool(score.reason and score.value is not None)),
         )
 
 
@@ -70,7 +76,7 @@ class OutputText:
     output: Output | None
     scores: list[ScoreText] = field(default_factory=list)
     plain: bool = True
-    """No output of the case has passages or a trajectory, so tool calls are shown as part of the text."""
+    """No output of the case has passages or a trajectory, so tool calls are shown after the text."""
 
     @property
     def reply(self) -> Reply | None:
@@ -78,11 +84,13 @@ class OutputText:
 
     @property
     def text(self) -> str | None:
-        """The reply's text and then its tool calls, or `None` where there is no reply."""
-        if not (reply := self.reply):
-            return None
-        calls = [f"tool call: {call.name}({call.arguments})" for call in reply.tool_calls if self.plain]
-        return "\n".join(filter(None, [reply.text, *calls]))
+        """The reply's text, or `None` where there is no reply."""
+        return self.reply.text if self.reply else None
+
+    @property
+    def calls(self) -> list[Entry]:
+        """The tool calls that follow the text. Where a case has trajectories, those hold the calls."""
+        return calls_of(self.reply) if self.plain and self.reply else []
 
     @property
     def facts(self) -> list[str]:
@@ -102,7 +110,22 @@ class OutputText:
     def excerpt(self, limit: int) -> str:
         if self.output is None:
             return ""
-        return excerpt(self.facts[0] if self.text is None else self.text, limit) or "(empty)"
+        if self.text is None:
+            return excerpt(self.facts[0], limit)
+        return in_brief(self.text, limit, self.calls) or "(empty)"
+
+    def reads_as(self, other: OutputText) -> bool:
+        """Whether a reader would see the same in both, however their JSON was spelt."""
+
+        def seen(reply: Reply | None) -> object:
+            found = entries(reply) if reply else ()
+            return reply and (
+                reply.text,
+                reply.context,
+                [(e.kind, e.text, e.result_text, e.passages) for e in found],
+            )
+
+        return seen(self.reply) == seen(other.reply)
 
 
 class CaseText:
@@ -114,14 +137,16 @@ class CaseText:
 
     @property
     def fields(self) -> list[tuple[str, str]]:
-        """The input or every turn of a chat, the context and the references, each after its label."""
+        """The input, which in a chat is the user's last turn, the context and the references, by label."""
         case = self.case
-        turns = [
-            f"{turn.get('role')}: {turn.get('content') or turn.get('tool_calls')}" for turn in case.messages
-        ]
-        fields = [("Input", "\n".join(turns) if turns[1:] else case.input), ("Context", case.context)]
+        fields = [("Input", question(case)), ("Context", case.context)]
         fields += [("Reference", reference) for reference in case.references]
         return [(label, text) for label, text in fields if text]
+
+    @cached_property
+    def turns(self) -> list[Entry]:
+        """Empty unless the case is a chat."""
+        return turns(self.case)
 
     @cached_property
     def outputs(self) -> list[OutputText]:

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby, islice
 
 from jurat.console.printing import Cell, out, styled
+from jurat.display.plain_text import in_brief, input_entries, question, value_as_text
+from jurat.display.transcript import trajectory_as_text
 from jurat.evaluation.full_result import CaseDetail
 from jurat.gate.results import Evaluation
 from jurat.records import Reply
 from jurat.report import sentences
 from jurat.report.cases import CaseText, OutputText, ScoreText, notable_metrics
+from jurat.report.labels import label_texts
 from jurat.report.terminal.lead_ups import print_briefly, print_whole
 from jurat.text import command, count, excerpt
 
@@ -23,11 +26,17 @@ def print_case(detail: CaseDetail, evaluation: Evaluation, calls: Mapping[int, R
     _title(detail)
     for line in shown.tries:
         out.line(line)
-    columns = [(name, str(value)) for name, value in detail.case.columns.items() if value not in (None, "")]
-    for label, text in [*shown.fields, *columns]:
-        out.line()
-        out.line((label, "bold"))
-        out.quote(text)
+    _print_labels(detail, evaluation)
+    if chat := input_entries(detail.case):
+        _heading("Input")
+        for line in trajectory_as_text(chat).splitlines():
+            out.quote(line, hang=4)
+    fields = [(label, text) for label, text in shown.fields if not (chat and label == "Input")]
+    columns = [(name, value_as_text(value)) for name, value in detail.case.columns.items()]
+    for label, text in [*fields, *columns]:
+        if text:
+            _heading(label)
+            out.quote(text)
     unread = dict(calls or {})
     for outputs in [list(own) for _, own in groupby(shown.outputs, lambda output: output.repeat)]:
         for output in outputs:
@@ -36,12 +45,19 @@ def print_case(detail: CaseDetail, evaluation: Evaluation, calls: Mapping[int, R
             print_whole(lead_ups)
 
 
+def _heading(label: str) -> None:
+    out.line()
+    out.line((label, "bold"))
+
+
 def _print_output(output: OutputText, unread: dict[int, Reply]) -> None:
     """A judge's reply is taken out of `unread`, so that one which several scores share is printed once."""
     out.line()
     out.line((output.name, "bold"), ("  " + ", ".join(output.facts), "dim"))
-    if output.text is not None:
+    if output.text or (output.text is not None and not output.calls):
         out.quote(output.text)
+    for call in output.calls:
+        out.line((call.heading, "bold"), f": {call.text}", hang=4)
     for score in output.scores:
         out.line(*_score(score), "  " + " ".join(score.reason.split()), indent=4)
         for reply in filter(None, (unread.pop(number, None) for number in score.calls)):
@@ -71,6 +87,11 @@ def print_cases(
         out.line("No case matches.", indent=0)
     elif more := sum(1 for _ in remaining):
         out.line(f"And {count(more, 'more case')}.")
+    print_accounts(evaluation, first, flags)
+
+
+def print_accounts(evaluation: Evaluation, first: CaseDetail | None, flags: Sequence[object] = ()) -> None:
+    """The end of a list: what became of every case, and the command that shows the `first` in full."""
     accounts = sentences.accounts(evaluation)
     width = max(map(len, [*accounts, "Next "])) + 2
     for label, lines in accounts.items():
@@ -83,8 +104,8 @@ def print_cases(
 def print_case_briefly(detail: CaseDetail, evaluation: Evaluation, *, metric: str | None = None) -> None:
     """The start of each text, with the scores that need a look, or only those of `metric`."""
     _title(detail)
-    if detail.case.input:
-        out.line(excerpt(detail.case.input, EXCERPT))
+    if asked := question(detail.case):
+        out.line(in_brief(asked, EXCERPT))
     shown = CaseText(detail, evaluation)
     for line in shown.tries:
         out.line(line)
@@ -93,10 +114,19 @@ def print_case_briefly(detail: CaseDetail, evaluation: Evaluation, *, metric: st
     for output in outputs:
         out.line((f"{output.name}: ", "bold"), output.excerpt(EXCERPT))
         for score in output.scores:
-            if score.metric in notable and not score.is_part:
-                out.line(*_score(score), (f"  {excerpt(score.reason, EXCERPT)}", "dim"), indent=4)
+            if score.explains and {score.metric, score.name} & notable:
+                reason = f"  {excerpt(score.reason, EXCERPT)}"
+                out.line(*_score(score), (reason, "dim"), indent=6 if score.is_part else 4)
     for lead_ups in shown.lead_ups(outputs):
         print_briefly(lead_ups, EXCERPT)
+    _print_labels(detail, evaluation)
+
+
+def _print_labels(detail: CaseDetail, evaluation: Evaluation) -> None:
+    for labels in label_texts(detail, evaluation):
+        out.line((f"{labels.metric}: {labels.summary}", "bold"))
+        for label in labels.outputs:
+            out.line(f"{label.output}: ", styled(label.value), (f" ({label.remark})", "dim"), indent=4)
 
 
 def _title(detail: CaseDetail) -> None:

@@ -60,7 +60,7 @@ def _print_rows(lead_ups: LeadUps) -> None:
 def _print_entry(sign: str, entry: Entry, note: str = "", changes: Sequence[PassageChange] = ()) -> None:
     heading: Cell = (f"{sign} {entry.heading}", {"-": "bold blue", "+": "bold yellow"}.get(sign, "bold"))
     if entry.kind == "step":
-        out.line(heading, f": {entry.text}", (note, "dim"))
+        out.line(heading, f": {entry.text}", (note, "dim"), hang=6)
     else:
         out.line(heading)
         out.quote(entry.text, indent=6)

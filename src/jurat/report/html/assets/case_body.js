@@ -7,47 +7,40 @@ function folded(title, ...children) {
   return element("details", "folded", element("summary", "", title), ...children);
 }
 
-// `marks` holds the start and end of each change, counted in code points.
-function textBlock(text, marks = [], tag = "") {
-  const block = element("div", "text", !text && element("em", "muted", "empty"));
-  block.dir = "auto";
-  const characters = Array.from(text);
-  const edges = [0, ...marks, characters.length];
-  for (let i = 0; i + 1 < edges.length; i++) {
-    const piece = characters.slice(edges[i], edges[i + 1]).join("");
-    block.append(i % 2 ? element(tag, "", piece) : piece);
-  }
-  return block;
+const note = (text) => text && element("p", "muted", text);
+
+// Turns a case's embedded JSON, which gives each text by its number, into what texts.js draws.
+function caseReader({ layouts = {} }, texts) {
+  const verbatim = ([number, marks, cut], mark) => ({ text: texts[number], marks, mark, cut });
+  const prose = (part, mark) => ({ ...verbatim(part, mark), layout: part[0] in layouts && JSON.parse(texts[layouts[part[0]]]), className: "text" });
+  const passages = ({ items, later }) => ({
+    later,
+    items: items.map(([heading, text, change, cut]) => ({ heading: texts[heading], text: prose([text, [], cut]), badge: change && badge(change), className: change })),
+  });
+  const entry = (own, mark) => ({
+    ...own,
+    text: prose(own.text, mark),
+    result: own.result && verbatim(own.result, mark),
+    passages: own.passages && passages(own.passages),
+  });
+  return { texts, prose, passages, entry };
 }
 
-function drawSide(side, texts, tag) {
+// The baseline's own words are marked as deleted, and the candidate's as inserted.
+const markOf = (side) => (side ? "ins" : "del");
+
+function drawSide(side, read, mark) {
   const score = ([name, value, reason]) =>
-    element("p", "score", badge(value), " ", element("strong", "", name), texts[reason] && element("span", "why", texts[reason]));
+    element("p", "score", badge(value), " ", element("strong", "", name), read.texts[reason] && element("span", "why", read.texts[reason]));
+  const calls = side.calls?.entries.map((call) => read.entry(call, mark));
   return element(
     "div", "",
     element("h3", "", side.name, element("span", "muted", side.facts)),
-    side.text !== null && textBlock(texts[side.text], side.marks, tag),
+    ...(side.text === null ? [] : Texts.reply(read.prose([side.text, side.marks], mark), calls)),
+    note(side.calls?.later),
     ...side.scores.map(score),
     side.others.length > 0 && folded(`${side.others.length} more ${side.others.length > 1 ? "scores" : "score"}`, ...side.others.map(score)),
   );
-}
-
-const note = (text) => text && element("p", "muted", text);
-
-function drawPassages({ items, later }, texts) {
-  const passage = ([heading, text, change, cut]) => element(
-    "details", `passage ${change}`,
-    element("summary", "", change && badge(change), element("strong", "", texts[heading]), element("span", "muted", texts[text].slice(0, 200))),
-    textBlock(texts[text]), note(cut),
-  );
-  return [...items.map(passage), note(items.length || later ? later : "Nothing was retrieved.")];
-}
-
-function drawEntry({ kind, heading, text, result, passages }, texts, tag) {
-  const part = ([number, marks, cut]) => [textBlock(texts[number], marks, tag), note(cut)];
-  const answer = result && element("details", "result", element("summary", "", "result", element("span", "muted", texts[result[0]].slice(0, 200))), ...part(result));
-  if (result) answer.open = result[1].length > 0;
-  return element("div", `entry ${kind}`, element("h4", "", heading), ...part(text), answer, ...(passages ? drawPassages(passages, texts) : []));
 }
 
 // Each side carries its system's name, which a narrow screen shows in place of the columns' headings.
@@ -57,12 +50,12 @@ function drawColumns(names, className, contents) {
   return element("div", `sides ${className}`, ...sides);
 }
 
-function drawLeadUps({ names, trajectory, passages }, texts) {
+function drawLeadUps({ names, trajectory, passages }, read) {
   const paired = names.length > 1;
   const title = (text) => element("h3", "", text, !paired && element("span", "muted", names[0]));
   const heads = () => paired && element("div", "sides heads", ...names.map((name) => element("div", "muted", name)));
   const row = ({ sides, differs }) =>
-    drawColumns(names, differs ? "row differs" : "row", sides.map((own, i) => own.map((entry) => drawEntry(entry, texts, i ? "ins" : "del"))));
+    drawColumns(names, differs ? "row differs" : "row", sides.map((own, i) => own.map((entry) => Texts.entry(read.entry(entry, markOf(i))))));
   const parts = [];
   if (trajectory) {
     const { about, shared, rows, earlier, later } = trajectory;
@@ -70,36 +63,50 @@ function drawLeadUps({ names, trajectory, passages }, texts) {
     parts.push(element("div", "trajectory", title("Trajectory"), start, ...(rows.length ? [heads(), ...rows.map(row), note(later)] : [])));
   }
   if (passages) {
-    const lists = passages.lists.map((own) => (own ? drawPassages(own, texts) : [note("It did not report any.")]));
+    const lists = passages.lists.map((own) => (own ? Texts.passages(read.passages(own)) : [note("It did not report any.")]));
     parts.push(element("div", "passages", title("Passages"), paired && element("p", "", passages.about), heads(), drawColumns(names, "row", lists)));
   }
   return parts;
 }
 
 function drawBody(item, texts) {
-  const fields = item.fields.map(([label, text, note]) => {
-    const [title, block] = [note ? `${label} (${note})` : label, textBlock(texts[text])];
+  const read = caseReader(item, texts);
+  const chat = item.turns && element(
+    "div", "", element("h3", "", "Conversation"), Texts.chat(item.turns.entries.map((entry) => read.entry(entry)), item.turns.later));
+  const fields = item.fields.filter(([label]) => !(chat && label === "Input")).map(([label, text, cut]) => {
+    const [title, block] = [cut ? `${label} (${cut})` : label, Texts.text(read.prose([text]))];
     return label === "Context" ? folded(title, block) : element("div", "", element("h3", "", title), block);
   });
   const repeats = item.repeats.map((sides, repeat) => element(
     "div", "",
-    element("div", "sides", ...sides.map((side, i) => drawSide(side, texts, i ? "ins" : "del"))),
-    ...(item.lead_ups?.[repeat] ?? []).flatMap((leadUps) => drawLeadUps(leadUps, texts)),
+    element("div", "sides", ...sides.map((side, i) => drawSide(side, read, markOf(i)))),
+    ...(item.lead_ups?.[repeat] ?? []).flatMap((leadUps) => drawLeadUps(leadUps, read)),
   ));
   const tries = (item.tries ?? []).map((line) => element("p", "tries", line));
   // Where two outputs were picked to show the change, they come first, and every repeat follows in a fold.
   const shown = item.picked ? [repeats[0], folded("Every repeat", ...repeats.slice(1))] : repeats;
-  return element("div", "body", ...tries, ...fields, ...shown);
+  const asTyped = item.as_typed && note("To stay quick to write, the report draws no Markdown from here on.");
+  return Texts.withSwitch(element("div", "body", ...tries, chat, ...fields, ...shown, asTyped));
 }
+
+const passageTexts = (list) => list?.items.flatMap((item) => item.slice(0, 2)) ?? [];
+const entryTexts = (entry) => [entry.text[0], entry.result?.[0], ...passageTexts(entry.passages)];
 
 function leadUpTexts({ trajectory, passages }) {
   const entries = trajectory ? [...trajectory.shared, ...trajectory.rows].flatMap((row) => row.sides.flat()) : [];
-  const lists = [...(passages?.lists ?? []), ...entries.map((entry) => entry.passages)].filter(Boolean);
-  return [...entries.flatMap((entry) => [entry.text[0], entry.result?.[0]]), ...lists.flatMap((own) => own.items.flatMap((item) => item.slice(0, 2)))];
+  return [...entries.flatMap(entryTexts), ...(passages?.lists ?? []).flatMap(passageTexts)];
 }
 
+// The numbers of the texts that a search looks in.
 function textsOf(item) {
   const sides = item.repeats.flat();
   const reasons = sides.flatMap((side) => [...side.scores, ...side.others]).map((score) => score[2]);
-  return [...item.fields.map((field) => field[1]), ...sides.map((side) => side.text), ...reasons, ...(item.lead_ups ?? []).flat().flatMap(leadUpTexts)];
+  const entries = [item.turns, ...sides.map((side) => side.calls)].flatMap((list) => list?.entries ?? []);
+  return [
+    ...item.fields.map((field) => field[1]), ...sides.map((side) => side.text), ...reasons,
+    ...entries.flatMap(entryTexts), ...(item.lead_ups ?? []).flat().flatMap(leadUpTexts),
+  ];
 }
+
+// A text as it was typed and as it is drawn, so that 期限是十四天 is found in 期限是**十四天**.
+const searchedAs = (text) => (text.includes("*") || text.includes("`") ? `${text}\n${text.replace(/[*`]/g, "")}` : text);
