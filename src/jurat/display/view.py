@@ -12,11 +12,12 @@ from jurat.display.plain_text import value_as_text
 from jurat.display.transcript import Entry, calls_of, entries, is_plain, passage_heading
 from jurat.formats.shapes import map_texts
 from jurat.records import Case, Passage, Reply
-from jurat.text import safe_lines
+from jurat.text import excerpt, safe_lines
 
 _LEAST_CHARS = 200
 _MOST_ITEMS = 40
 """In an excerpt, the fewest characters that a text is cut to, and the most entries or passages in a list."""
+_LAST_LINES = 5
 
 
 class ShownPassage(TypedDict):
@@ -98,6 +99,13 @@ def view_attribute(view: Mapping[str, Any]) -> str:
     own = map_texts(json.loads(json.dumps(view)), safe_lines)
     add_layouts(own["case"], *own["outputs"])
     return json.dumps(own, ensure_ascii=False, separators=(",", ":"))
+
+
+def chat_in_brief(view: Mapping[str, Any], limit: int) -> list[str]:
+    """From what `excerpted` gave, a line for each of a chat's last turns and calls. Empty for other cases."""
+    chat = view.get("case", {}).get("turns", ())
+    lines = [f"{entry['heading']}: {excerpt(entry['text'], limit)}" for entry in chat[-_LAST_LINES:]]
+    return ["…"] * (len(chat) > len(lines)) + lines
 
 
 def _entries(found: Iterable[Entry]) -> list[ShownEntry]:
