@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 from support.labelling import truth, write_project
 
-from jurat.labels.batch import Rater
+from jurat.labels.batch import Answer, Rater
 from jurat.labels.book import LabelBook
 from jurat.labels.draws import draw_batch
 from jurat.labels.page.server import serve
@@ -40,14 +40,53 @@ def shown(step):
     return step["input"], step["outputs"][0]
 
 
-def test_a_new_session_resumes_and_can_undo_the_last_ones_labels(batch):
-    seen = work(LabellingSession(batch, Rater("ana")), 5, note="为什么")
+def test_a_new_session_resumes_and_cannot_undo_the_last_ones_labels(batch):
+    session = LabellingSession(batch, Rater("ana"))
+    seen = work(session, 5, note="为什么")
     later = LabellingSession(batch, Rater("ana"))
-    assert later.state()["done"] == 5
-    assert later.undo() == "为什么"
+    assert (later.state()["done"], later.state()["can_undo"], later.undo()) == (5, False, None)
+    assert session.undo().note == "为什么"
     assert shown(later.state()["step"]) == shown(seen[-1])
-    assert not LabellingSession(batch, Rater("bo")).state()["can_undo"]
     assert batch.book.store.db.execute("SELECT count(*), count(undone) FROM labels").fetchone() == (5, 1)
+
+
+def test_each_tab_undoes_its_own_answers_and_is_shown_what_it_undid(batch):
+    session, seen = LabellingSession(batch, Rater("ana")), {}
+    for tab in ("left", "right"):
+        seen[tab] = session.state(tab)["step"]
+        session.answer(seen[tab]["handle"], 1.0, tab, tab=tab)
+    assert [session.undo("left").note, session.undo("left"), batch.progress().labelled] == ["left", None, 1]
+    session.undo("right")
+    assert session.state("right")["step"] == seen["right"] | {"note": "right"}
+
+
+def test_while_settling_undo_takes_back_only_settlements(batch):
+    work(LabellingSession(batch, Rater("ana")), 3)
+    work(LabellingSession(batch, Rater("bo")), 3, lambda step: 1 - honest(step))
+    settling = LabellingSession(batch, Rater("bo"), settle=True)
+    assert (settling.state()["can_undo"], settling.undo()) == (False, None)
+    work(settling, 1)
+    work(settling, 1, lambda step: None)
+    assert [settling.undo() is not None for _ in range(3)] == [True, True, False]
+    assert (settling.state()["step"]["dispute"]["left"], batch.progress().raters["bo"].labelled) == (3, 3)
+
+
+@pytest.mark.parametrize("meanwhile", [("bo", "settled"), ("ana", "label")])
+def test_a_label_that_was_since_settled_or_replaced_is_not_undone(batch, meanwhile):
+    session = LabellingSession(batch, Rater("ana"))
+    work(session, 2)
+    with batch.book.writing():
+        batch.save(Rater(meanwhile[0]), {list(batch.items)[1]: Answer(0.0)}, meanwhile[1])
+    assert [session.undo(), session.undo(), len(batch.book.labels())] == [None, None, 3]
+
+
+def test_a_rater_is_not_called_to_settle_while_the_other_is_in_the_common_round(batch):
+    ana, bo = (LabellingSession(batch, Rater(name)) for name in ("ana", "bo"))
+    work(ana, 12)
+    work(bo, 9, lambda step: 1 - honest(step))
+    assert "dispute" not in ana.state()["step"]
+    work(bo, 1)
+    assert ana.state()["step"]["dispute"]["left"] == 9
 
 
 def test_a_step_is_answered_once(batch):
@@ -87,7 +126,7 @@ def test_skipped_outputs_can_be_reviewed(batch):
     assert batch.progress().skipped == 0
 
 
-def test_raters_meet_after_the_shared_round_and_again_at_the_end(batch):
+def test_raters_meet_after_the_common_round_and_again_at_the_end(batch):
     first = work(LabellingSession(batch, Rater("ana")), 100, note="ana's reason")
     contested = {shown(first[i]) for i in (2, 6, 20)}
     bo = LabellingSession(batch, Rater("bo"))

@@ -204,7 +204,7 @@ def test_the_page_skips_what_others_labelled_and_its_undo_travels(jurat, promisi
             for _ in range(2):
                 assert session.answer(session.state()["step"]["handle"], 1.0, "좋아요")
             assert session.state()["step"] is None
-            assert session.undo() == "좋아요"
+            assert session.undo().note == "좋아요"
     LABELS.write_bytes((folder / LABELS).read_bytes())
     assert jurat("label", "--sheet", "s.csv", "--json").json["left"] == 1
 

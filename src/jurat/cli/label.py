@@ -50,6 +50,10 @@ def command(
     model: Annotated[
         str | None, Option(metavar="NAME", help="The rater is this model. Reports will say model-labelled.")
     ] = None,
+    share: Annotated[
+        str | None,
+        Option(metavar="K/N", help="Label only the Kth of N shares of the draw, after a common first round."),
+    ] = None,
     settle: Annotated[bool, Option("--settle", help="Show only what the raters disagree on.")] = False,
     split: Annotated[bool, Option("--split", help="Label the outputs that split a panel of judges.")] = False,
     show: Annotated[
@@ -60,6 +64,9 @@ def command(
         Path | None, Option(metavar="FILE", help="Write the draw to a .csv, .tsv, .xlsx or .jsonl sheet.")
     ] = None,
     from_: Annotated[Path | None, Option("--from", metavar="FILE", help="Read a filled sheet back.")] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="With --from: the sheet's labels replace this rater's earlier ones.")
+    ] = False,
     move: Annotated[
         bool,
         Option(
@@ -96,8 +103,9 @@ def command(
     from jurat.errors import InputError
     from jurat.evaluation.history import stored_evaluation, stored_run
     from jurat.formats.tables import check_writable
-    from jurat.labels import blind
+    from jurat.labels import blind, question
     from jurat.labels import sheet as sheets
+    from jurat.labels.assignment import Assignment, Share
     from jurat.labels.batch import Rater
     from jurat.labels.book import LabelBook
     from jurat.labels.draws import draw_batch, split_batch
@@ -107,7 +115,7 @@ def command(
     from jurat.store.runs import unfinished_since
 
     if move or unpin:
-        if sheet or from_ or settle or split or pin or more or count or (move and unpin):
+        if sheet or from_ or settle or split or pin or more or count or share or replace or (move and unpin):
             raise InputError(f"{'--move' if move else '--unpin'} gives no labels, so give it alone.")
         if move:
             _move(config, json)
@@ -123,10 +131,16 @@ def command(
         raise InputError("--settle works on the page. Leave out --sheet and --from.")
     if sized and (split or from_):
         raise InputError("--count, --identical and --more do not go with --split or --from.")
+    if replace and not from_:
+        raise InputError("--replace goes with --from.")
+    own_share = None if share is None else Share.parse(share)
+    if own_share and rater is None and model is None:
+        raise InputError("Give --rater NAME with --share, so that each rater's labels can be told apart.")
     if sheet:
         check_writable(sheet)
     who, columns = Rater.named(rater, model), show or ()
     flags = ["--model", who.name] if model else ["--rater", who.name] if rater else []
+    flags += ["--share", str(own_share)] if own_share else []
 
     with Store.open(store_beside(config), create=False) as store:
         record, stopped = stored_run(store, run, config), False
@@ -135,33 +149,45 @@ def command(
             warn(*unfinished_since(store, record))
         who.check(book)
         if from_:
-            batch, warnings = sheets.read_sheet(book, record, from_, who, metric=metric, encoding=encoding)
+            batch, warnings = sheets.read_sheet(
+                book, record, from_, who, metric=metric, encoding=encoding, replace=replace
+            )
             warn(*warnings)
-            _keep(batch, pin)
+        elif split:
+            batch = split_batch(book, record, metric=metric, system=system)
         else:
-            if split:
-                batch = split_batch(book, record, metric=metric, system=system)
-            else:
-                batch = draw_batch(
-                    book, record, metric=metric, system=system, count=count, identical=identical, more=more
-                )
-            _keep(batch, pin)
+            batch = draw_batch(
+                book, record, metric=metric, system=system, count=count, identical=identical, more=more
+            )
+        _keep(batch, pin)
+        again = bool(flags) or not (book.name or book.frozen)
+        assignment = Assignment(batch, who, own_share, again)
+        if not from_:
             blind.check_columns(batch, columns)
-            if sheet:
-                rows = sheets.write_sheet(batch, sheet, rater=who.name if flags else None, columns=columns)
-            else:
-                again = bool(flags) or not (book.name or book.frozen)
-                session = LabellingSession(batch, who, settle=settle, columns=columns, second_opinion=again)
-                stopped = _serve(session, port, not no_open)
-        progress = batch.progress()
+            warn(*question.warnings(batch.info), *assignment.warnings())
+        if from_:
+            progress = assignment.progress()
+        elif sheet:
+            only = set(assignment.items(batch.ratings())) if own_share else None
+            rows = sheets.write_sheet(
+                batch, sheet, rater=who.name if flags else None, columns=columns, only=only
+            )
+            # A sheet that names no rater is for anyone.
+            progress = assignment.progress() if flags else batch.progress()
+        else:
+            session = LabellingSession(
+                batch, who, settle=settle, columns=columns, second_opinion=again, share=own_share
+            )
+            stopped = _serve(session, port, not no_open)
+            progress = session.progress()
         if json:
             print_json(progress)
         elif sheet:
             print_sheet(progress, sheet, rows, flags, config)
         else:
-            # A verdict shown part-way would sway the labels still to come.
-            verdict = None if progress.left else stored_evaluation(store, batch.run.number, config)
-            print_progress(progress, verdict, flags, config)
+            verdict = stored_evaluation(store, batch.run.number, config) if progress.finished else None
+            shown = [word for column in columns for word in ("--show", column)]
+            print_progress(progress, verdict, [*flags, *shown], config, sheet=from_)
     if stopped:
         raise Exit(130)
 
@@ -217,7 +243,7 @@ def _serve(session: LabellingSession, port: int, browse: bool) -> bool:
     from jurat.report.terminal.labelling import print_page
 
     def ready(address: str) -> None:
-        print_page(session.batch.progress(), address)
+        print_page(session.progress(), address)
         if browse:
             open_browser(address)
 

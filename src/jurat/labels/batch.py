@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import getpass
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -65,6 +65,21 @@ class RaterProgress:
 
 
 @dataclass(frozen=True)
+class OwnProgress:
+    """How far one rater has got with what falls to them. The page counts `done` of `done + left`."""
+
+    rater: str
+    share: str | None
+    """Such as `2/3`."""
+    items: int
+    second_looks: int
+    """The items that the page shows a second time. A sheet has none."""
+    done: int
+    """Labels, skips and second looks."""
+    left: int
+
+
+@dataclass(frozen=True)
 class LabelProgress:
     """How far a draw has been labelled. These are the fields of `jurat label --json`."""
 
@@ -86,6 +101,17 @@ class LabelProgress:
     disputed: int
     raters: Mapping[str, RaterProgress]
     signature: Signature
+    ahead: int = 0
+    """The labelled items that the correction does not use yet, because an item before them has no label."""
+    own: OwnProgress | None = None
+    """The count of the rater who gave the command. The counts above are those of all raters together."""
+    left_by_share: Mapping[str, int] = field(default_factory=dict)
+    """With `--share`, how many items after the common round each unfinished share has left."""
+
+    @property
+    def finished(self) -> bool:
+        """Whether a verdict can be shown without swaying labels that are still to come."""
+        return not (self.left or (self.own and self.own.left))
 
 
 @dataclass(frozen=True)
@@ -136,7 +162,8 @@ class Batch:
             self.book.save_labels(self.info, given, role)
 
     def progress(self) -> LabelProgress:
-        ratings = list(self.ratings().values())
+        by_item = self.ratings()
+        ratings = list(by_item.values())
         drawn = [unit for unit in self.draw.drawn() if unit.keys(self.info.kind)]
         identical = sum(is_identical(unit.stratum) for unit in drawn)
         undrawn = (u.stratum for u in self.draw.units if u.position is None and u.stratum != ABSENT)
@@ -160,7 +187,15 @@ class Batch:
             signature=Signature.of(
                 property=self.draw.property, outputs=self.draw.population, seed=self.draw.seed
             ),
+            ahead=self._ahead(by_item),
         )
+
+    def _ahead(self, ratings: Mapping[ContentKey, Ratings]) -> int:
+        if self.draw.hand_picked:
+            return 0
+        reached = self.draw.reached(self.info.kind, self.book.ratings(self.info))
+        used = {unit.case_id for unit in reached}
+        return sum(bool(ratings[key].votes()) for key, case_id in self.items.items() if case_id not in used)
 
     def _rater_progress(self, name: str, ratings: list[Ratings]) -> RaterProgress:
         own = [(rated.labels[name], rated.rechecks.get(name)) for rated in ratings if name in rated.labels]

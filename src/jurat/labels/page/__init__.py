@@ -1,1 +1,5 @@
-"""The blind labelling page: `session` decides what comes next, `server` serves it, `page.js` draws it."""
+"""The blind labelling page.
+
+`steps` puts a rater's items in order, `session` says which comes next, `undo` what can be taken back, and
+`rubric` turns a rubric into a form. `server` serves them to `page.js`, which names the other scripts.
+"""

@@ -17,12 +17,17 @@ from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ValidationError
 
 from jurat.errors import InputError
+from jurat.labels.batch import Answer
+from jurat.labels.page.rubric import answer_from_parts
 from jurat.labels.page.session import LabellingSession
 from jurat.labels.question import is_allowed
+from jurat.records import MetricInfo
 from jurat.store.connection import explain
 
 _FILES = {
     **dict.fromkeys(["", "page.css", "page.js", "item.css", "item.js"], "jurat.labels.page"),
+    **dict.fromkeys(["keys.js", "sending.js", "scale.js", "rubric.js", "rubric.css"], "jurat.labels.page"),
+    **dict.fromkeys(["dispute.js", "pauses.js"], "jurat.labels.page"),
     **dict.fromkeys(["texts.css", "texts.js"], "jurat.display"),
 }
 """By name, the package that holds each file."""
@@ -38,8 +43,22 @@ _HEADERS = {
 
 class _PostedLabel(BaseModel, strict=True):
     handle: str
-    value: float | None
+    value: float | None = None
+    """`None` is a skip. With `parts`, the value is computed."""
+    parts: dict[str, float] | None = None
     note: str = ""
+
+    def answer(self, info: MetricInfo) -> Answer:
+        if self.parts is not None:
+            answer = answer_from_parts(info, self.parts, self.note.strip())
+            if "value" in self.model_fields_set and self.value != answer.value:
+                raise InputError("That value is not the total of those parts.")
+            return answer
+        if "value" not in self.model_fields_set:
+            raise InputError("That is not a label.")
+        if self.value is not None and not is_allowed(info, self.value):
+            raise InputError("That value is not on the scale.")
+        return Answer(self.value, self.note.strip())
 
 
 async def serve(session: LabellingSession, port: int, ready: Callable[[str], None]) -> None:
@@ -67,6 +86,11 @@ def open_browser(address: str) -> None:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
 
+def _tab(request: web.Request) -> str:
+    """The name that the browser tab made up for itself."""
+    return request.headers.get("Jurat-Tab", "")
+
+
 def _application(session: LabellingSession, token: str, finished: asyncio.Event) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -91,25 +115,35 @@ def _application(session: LabellingSession, token: str, finished: asyncio.Event)
             text=source.read_text(encoding="utf-8"), content_type=_TYPES[name.partition(".")[2]]
         )
 
-    async def state(request: web.Request) -> web.Response:
-        return web.json_response(session.state())
-
-    async def answer(request: web.Request) -> web.Response:
+    async def posted(request: web.Request) -> tuple[str, Answer]:
         try:
             given = _PostedLabel.model_validate_json(await request.read())
+            return given.handle, given.answer(session.batch.info)
         except ValidationError:
             raise web.HTTPBadRequest(text="That is not a label.") from None
-        if given.value is not None and not is_allowed(session.batch.info, given.value):
-            raise web.HTTPBadRequest(text="That value is not on the scale.")
-        saved = session.answer(given.handle, given.value, given.note.strip())
-        return web.json_response(session.state(), status=200 if saved else 409)
+        except InputError as error:
+            raise web.HTTPBadRequest(text=str(error)) from None
+
+    async def state(request: web.Request) -> web.Response:
+        return web.json_response(session.state(_tab(request)))
+
+    async def total(request: web.Request) -> web.Response:
+        """What `answer` would save for these parts."""
+        _, given = await posted(request)
+        return web.json_response(given.value)
+
+    async def answer(request: web.Request) -> web.Response:
+        handle, given = await posted(request)
+        saved = session.answer(handle, *given, tab=_tab(request))
+        return web.json_response(session.state(_tab(request)), status=200 if saved else 409)
 
     async def undo(request: web.Request) -> web.Response:
-        return web.json_response(session.state(session.undo()))
+        undone = session.undo(_tab(request))
+        return web.json_response(session.state(_tab(request)) | {"undone": undone is not None})
 
     async def revisit(request: web.Request) -> web.Response:
         session.revisit()
-        return web.json_response(session.state())
+        return web.json_response(session.state(_tab(request)))
 
     async def finish(request: web.Request) -> web.Response:
         finished.set()
@@ -119,6 +153,6 @@ def _application(session: LabellingSession, token: str, finished: asyncio.Event)
     application.add_routes([web.get(f"/{token}/{name}", file) for name in _FILES])
     application.add_routes([web.get(f"/{token}/state", state)])
     application.add_routes(
-        web.post(f"/{token}/{act.__name__}", act) for act in (answer, undo, revisit, finish)
+        web.post(f"/{token}/{act.__name__}", act) for act in (total, answer, undo, revisit, finish)
     )
     return application

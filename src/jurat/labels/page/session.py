@@ -2,39 +2,24 @@
 
 from __future__ import annotations
 
-import random
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jurat.labels import blind, question
-from jurat.labels.batch import Answer, Batch, Rater
+from jurat.labels.assignment import Assignment, Share
+from jurat.labels.batch import Answer, Batch, LabelProgress, Rater
+from jurat.labels.page.rubric import shown_parts
+from jurat.labels.page.steps import SessionStep, labelling_steps, settling_steps
+from jurat.labels.page.undo import AnsweredStep, TabHistory
 from jurat.records import digest
 from jurat.store import labels
-from jurat.store.labels import ContentKey, GivenLabel, LabelRole, Ratings, Subject
-
-SHARED_ROUND = 10
-"""Raters compare their labels after this many, before a difference of view spreads through the rest."""
-
-_RECHECK_EVERY = 30
-_RECHECK_GAP = 15
-"""An output comes back no sooner than this, so that it is judged again and not remembered."""
-
-
-@dataclass(frozen=True)
-class SessionStep:
-    """One screen of the page: an item to label, to look at again, or to settle."""
-
-    key: ContentKey
-    role: LabelRole
-    early: bool = False
-    """It is part of the shared round."""
+from jurat.store.labels import ContentKey, GivenLabel, LabelParts, Ratings, Subject
 
 
 class LabellingSession:
-    """Hands out one step at a time, as the JSON that the page draws."""
+    """Hands out one step at a time, as the JSON that the page draws. Each browser `tab` has its own undo."""
 
     def __init__(
         self,
@@ -44,92 +29,125 @@ class LabellingSession:
         settle: bool = False,
         columns: Sequence[str] = (),
         second_opinion: bool = True,
+        share: Share | None = None,
     ) -> None:
         """Without `second_opinion`, the rater is not shown what others have labelled."""
-        self.batch, self._rater, self._columns = batch, rater, columns
-        self._second_opinion = second_opinion
-        disputes = (SessionStep(key, "settled") for key in batch.items)
-        self._steps = list(disputes if settle else _plan(batch, rater))
+        self.batch, self._rater, self._columns, self._settle = batch, rater, columns, settle
+        self._assignment = Assignment(batch, rater, share, second_opinion)
+        self._steps = list((settling_steps if settle else labelling_steps)(self._assignment))
         self._secret = secrets.token_hex()
-        self._put_off: list[ContentKey] = []
-        self._just_put_off = 0
+        self._tabs: defaultdict[str, TabHistory] = defaultdict(TabHistory)
+        self._put_off: set[ContentKey] = set()
         self._again: set[ContentKey] = set()
 
-    def state(self, note: str = "") -> dict[str, Any]:
-        info, ratings = self.batch.info, self.batch.ratings()
+    def state(self, tab: str = "") -> dict[str, Any]:
+        info, ratings, history = self.batch.info, self.batch.ratings(), self._tabs[tab]
         waiting = self._waiting(ratings)
-        total = sum(step.role != "settled" for step in self._steps)
-        own = self.batch.progress().raters.get(self._rater.name) if not waiting else None
+        step, earlier = next(iter(waiting), None), Answer(None)
+        if history.reopened and history.reopened.step in waiting:
+            step, earlier, _ = history.reopened
+        if step and step.role == "settled":
+            history.forget_own_labels()
+        own = self._assignment.own_progress(ratings, self._second_looks(ratings))
+        progress = None if step or self._settle else self.batch.progress()
+        summary = progress.raters.get(self._rater.name) if progress else None
         return {
             "rater": self._rater.name,
             "by_model": self._rater.by_model,
+            "share": own.share,
+            "settling": self._settle,
             "criterion": question.criterion(info),
             "kind": info.kind,
             "scale": info.scale,
             "lower_is_better": info.lower_is_better,
             "adds_up": question.adds_up(info),
-            "total": total,
-            "done": total - sum(step.role != "settled" for step in waiting),
-            "can_undo": bool(self._just_put_off or self._history()),
-            "step": self._describe(waiting, ratings, note) if waiting else None,
-            "summary": vars(own) if own and total else None,
+            "parts": shown_parts(info),
+            "total": 0 if self._settle else own.done + own.left,
+            "done": 0 if self._settle else own.done - len(self._again),
+            "second_looks": 0 if self._settle else own.second_looks,
+            "can_undo": bool(history.answered and history.undoable(self._labels())),
+            "step": self._describe(step, earlier, waiting, ratings) if step else None,
+            "summary": vars(summary) if summary else None,
+            "left_to_others": progress.left if progress else 0,
         }
 
-    def answer(self, handle: str, value: float | None, note: str) -> bool:
-        """Save a label, or a skip for `None`. False when another tab has answered this step already."""
+    def progress(self) -> LabelProgress:
+        """With the rater's own count as the page shows it. Settling has no such count."""
+        if self._settle:
+            return self.batch.progress()
+        return self._assignment.progress(self._second_looks(self.batch.ratings()))
+
+    def answer(
+        self, handle: str, value: float | None, note: str, parts: LabelParts = (), *, tab: str = ""
+    ) -> bool:
+        """Save a label, or a skip for `None`. False when another tab or rater has answered this step."""
+        history, answer, saved = self._tabs[tab], Answer(value, note, parts), None
         with self.batch.book.writing():
-            waiting = self._waiting(self.batch.ratings())
-            step = next((step for step in waiting if self._handle(step) == handle), None)
+            ratings = self.batch.ratings()
+            step = next((step for step in self._waiting(ratings) if self._handle(step) == handle), None)
             if step is None:
+                # The rater would press Undo for this answer, and take back an earlier one.
+                history.clear()
                 return False
             if step.role == "settled" and value is None:
-                self._put_off.append(step.key)
-                self._just_put_off += 1
+                self._put_off.add(step.key)
             else:
-                self.batch.save(self._rater, {step.key: Answer(value, note)}, step.role)
-                self._again.discard(step.key)
-                self._just_put_off = 0
+                self.batch.save(self._rater, {step.key: answer}, step.role)
+                saved = [given for given in self._labels() if given.key == step.key][-1]
+        self._again.discard(step.key)
+        history.add(AnsweredStep(step, answer, saved))
         return True
 
-    def undo(self) -> str:
-        """Take back the last answer, and return its note."""
-        if self._just_put_off:
-            self._just_put_off -= 1
-            self._put_off.pop()
-            return ""
-        if not (history := self._history()):
-            return ""
-        last = history[-1]
-        self.batch.book.undo(last)
+    def undo(self, tab: str = "") -> Answer | None:
+        """Take back this tab's last answer, and return it. `None` where there is none that can be."""
+        history = self._tabs[tab]
+        with self.batch.book.store.transaction():
+            if not (last := history.undoable(self._labels())):
+                history.clear()
+                return None
+            if last.label:
+                self.batch.book.undo(last.label)
+            else:
+                self._put_off.discard(last.step.key)
         # A label that replaced a skip leaves the skip in force, which would hide the output.
-        if last.key in self._skipped():
-            self._again.add(last.key)
-        return last.label.note
+        if last.step.role == "label" and last.step.key in self._skipped(self.batch.ratings()):
+            self._again.add(last.step.key)
+        history.reopened = history.answered.pop()
+        return last.answer
 
     def revisit(self) -> None:
         """Show the skipped outputs again."""
-        self._again = self._skipped()
+        self._again = self._skipped(self.batch.ratings())
 
-    def _skipped(self) -> set[ContentKey]:
-        own = {key: rated.labels.get(self._rater.name) for key, rated in self.batch.ratings().items()}
+    def _skipped(self, ratings: Mapping[ContentKey, Ratings]) -> set[ContentKey]:
+        own = {key: ratings[key].labels.get(self._rater.name) for key in self._assignment.dealt}
         return {key for key, label in own.items() if label and label.value is None}
 
-    def _history(self) -> list[GivenLabel]:
-        """The labels that this rater could undo, oldest first."""
-        own = Subject.of(self.batch.info), self._rater.name
-        every = self.batch.book.labels()
-        return [g for g in every if (g.subject, g.label.rater) == own and g.key in self.batch.items]
+    def _labels(self) -> list[GivenLabel]:
+        """Everyone's labels for this metric, oldest first."""
+        subject = Subject.of(self.batch.info)
+        return [given for given in self.batch.book.labels() if given.subject == subject]
+
+    def _second_looks(self, ratings: Mapping[ContentKey, Ratings]) -> list[ContentKey]:
+        """The items that this rater sees twice. One that they skipped does not come back."""
+        possible = set(self._assignment.items(ratings)) - self._skipped(ratings)
+        return [step.key for step in self._steps if step.role == "recheck" and step.key in possible]
 
     def _waiting(self, ratings: Mapping[ContentKey, Ratings]) -> list[SessionStep]:
+        name, common = self._rater.name, self._assignment.common_round
+        items, second_looks = set(self._assignment.items(ratings)), set(self._second_looks(ratings))
+        # A rater who is further on is not interrupted while the second is still in the common round.
+        in_round = Counter(rater for key in common for rater in ratings[key].labels)
+        round_is_over = list(in_round.values()).count(len(common)) > 1
+
         def due(step: SessionStep, rated: Ratings) -> bool:
             if step.role == "settled":
-                return rated.disputed() and step.key not in self._put_off
-            own = rated.labels.get(self._rater.name)
-            if own is None and rated.votes() and not self._second_opinion:
-                return False
+                return (
+                    rated.disputed() and step.key not in self._put_off and (round_is_over or not step.early)
+                )
             if step.role == "recheck":
-                return self._rater.name not in rated.rechecks and not (own and own.value is None)
-            return own is None or step.key in self._again
+                return step.key in second_looks and name not in rated.rechecks
+            return step.key in items and (name not in rated.labels or step.key in self._again)
 
         return [step for step in self._steps if due(step, ratings[step.key])]
 
@@ -137,12 +155,17 @@ class LabellingSession:
         return digest(self._secret, step.key, step.role)
 
     def _describe(
-        self, waiting: Sequence[SessionStep], ratings: Mapping[ContentKey, Ratings], note: str
+        self,
+        step: SessionStep,
+        earlier: Answer,
+        waiting: Sequence[SessionStep],
+        ratings: Mapping[ContentKey, Ratings],
     ) -> dict[str, Any]:
-        """The first waiting step. A second look is sent exactly as a first, so the rater cannot tell."""
-        step = waiting[0]
+        """A second look is sent exactly as a first, so the rater cannot tell. `earlier` was just undone."""
         shown = blind.shown(self.batch, step.key, self._columns)
-        described = {"handle": self._handle(step), "note": note, **shown}
+        described = {"handle": self._handle(step), "note": earlier.note, **shown}
+        if earlier.parts:
+            described["given"] = dict(earlier.parts)
         if step.role == "settled":
             in_round = [s for s in self._steps if s.role == "settled" and s.early == step.early]
             shared = [ratings[s.key].votes() for s in in_round if len(ratings[s.key].votes()) > 1]
@@ -152,32 +175,8 @@ class LabellingSession:
                 "agreed": sum(labels.agree(self.batch.info, (v.value for v in votes)) for votes in shared),
                 "left": sum(s.role == "settled" and s.early == step.early for s in waiting),
                 "votes": [
-                    {"rater": vote.rater, "value": vote.value, "note": vote.note}
+                    {"rater": vote.rater, "value": vote.value, "note": vote.note, "parts": dict(vote.parts)}
                     for vote in ratings[step.key].votes()
                 ],
             }
         return described
-
-
-def _plan(batch: Batch, rater: Rater) -> Iterator[SessionStep]:
-    """The shared round and its disputes, the rest with a few second looks, then the remaining disputes.
-
-    A top-up only adds to the end, so earlier steps keep their places.
-    """
-    rng = random.Random(digest(batch.draw.seed, rater.name))
-    seen: list[ContentKey] = []
-    rechecked: list[ContentKey] = []
-    shared = 0
-    for _, keys in groupby(batch.items, key=batch.items.get):
-        for key in keys:
-            seen.append(key)
-            yield SessionStep(key, "label")
-        if not shared and len(seen) >= SHARED_ROUND:
-            shared = len(seen)
-            yield from (SessionStep(key, "settled", early=True) for key in seen)
-        due = len(seen) >= _RECHECK_EVERY * (len(rechecked) + 1) and not rater.by_model
-        # The shared round was talked over, so a change of mind there is no drift.
-        if due and (earlier := [key for key in seen[shared:-_RECHECK_GAP] if key not in rechecked]):
-            rechecked.append(rng.choice(earlier))
-            yield SessionStep(rechecked[-1], "recheck")
-    yield from (SessionStep(key, "settled") for key in seen[shared:])

@@ -3,10 +3,10 @@
 import json
 import re
 import signal
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
+from support.label_page import without_waits
 from support.labelling import (
     NEW,
     OLD,
@@ -22,13 +22,6 @@ from support.labelling import (
 pytestmark = pytest.mark.browser
 
 
-@pytest.fixture
-def jurat(jurat):
-    """In a thread of its own, because Playwright keeps an event loop running in this one."""
-    with ThreadPoolExecutor(1) as thread:
-        yield lambda *arguments: thread.submit(jurat, *arguments).result()
-
-
 def press(page, key, done):
     """Press a key, and wait until the page has drawn the server's answer."""
     page.keyboard.press(key)
@@ -40,6 +33,7 @@ def outputs(page):
 
 
 def start(page, address):
+    without_waits(page)
     page.goto(address)
     expect(page.locator("#outputs .text").first).to_be_visible()
 
