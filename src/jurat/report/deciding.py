@@ -39,14 +39,7 @@ def deciding(evaluation: Evaluation) -> Deciding | None:
         row = max(passed, key=lambda row: (f'"{row.metric}"' in first, _movement(row)), default=None)
         return Deciding(row.metric, row=row) if row else None
 
-    def place(text: str) -> tuple[int, int]:
-        """Sorts what is named first to the front and, of two names that start together, the longer."""
-        return first.index(text) if text in first else len(first), -len(text) * (text in first)
-
-    # A rule's message names a metric too, so the rules are asked first.
-    unmet = [rule for rule in evaluation.rules if rule.verdict == verdict]
-    if said := [rule for rule in unmet if rule.message in first]:
-        return _by_rule(min(said, key=lambda rule: place(rule.message)), rows)
+    # By the words that a reason would name it in, whatever may have decided.
     named = {
         metric_phrase(row.metric, row.slice, row.comparison.critical): Deciding(
             row.metric, row.slice, row=row
@@ -55,10 +48,13 @@ def deciding(evaluation: Evaluation) -> Deciding | None:
         if row.decisive and row.comparison.counts and row.comparison.verdict == verdict
     }
     for metric in metric_kinds(evaluation):
-        own = (found for found in list(named.values()) if found.metric == metric)
-        named.setdefault(metric_phrase(metric, None), next(own, Deciding(metric)))
-    phrase = min((phrase for phrase in named if phrase in first), key=place, default=None)
-    return None if phrase is None else named[phrase]
+        in_a_slice = next((found for found in named.values() if found.metric == metric), None)
+        named.setdefault(metric_phrase(metric, None), in_a_slice or Deciding(metric))
+    unmet = (rule for rule in evaluation.rules if rule.verdict == verdict and rule.message in first)
+    named |= {rule.message: _by_rule(rule, rows) for rule in unmet}
+    # The first to be named wins and, of two names that start together, the longer.
+    said = [words for words in named if words in first]
+    return named[min(said, key=lambda words: (first.index(words), -len(words)))] if said else None
 
 
 def key_row(evaluation: Evaluation) -> ComparisonRow | None:

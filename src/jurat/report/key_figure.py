@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ from jurat.report.increases import MAX_INCREASE, IncreaseRow
 from jurat.report.tables import ComparisonRow, scored
 from jurat.text import count, figure, metric_heading, percent, point, short_percent, told_apart
 
+_SCORED = re.compile(r"[\d,]+ of [\d,]+ scored")
 _NOT_A_SCORE = "A missing score counts as neither a pass nor a failure."
 _UNSETTLED = "The rule is neither kept nor broken for sure, so it withholds a pass."
 _DOUBTS: dict[Finding | None, tuple[str, str]] = {
@@ -94,7 +96,9 @@ def _comparison(row: ComparisonRow) -> KeyFigure:
     if found.verdict == "pass":
         return shown
     if found.verdict == "block":
-        return replace(shown, lines=[*shown.lines, margin])
+        past = -found.gain(row.difference.estimate) > found.margin * (found.scale[1] - found.scale[0])
+        size = f"{'is' if past else 'may be'} more than the {_size(row, found.margin)} that you accept"
+        return replace(shown, lines=[f"The drop is beyond chance, and {size}.", *shown.lines])
     if worst <= found.margin:
         why = "The cases and scores that are still lacking could hide a drop."
         return KeyFigure(row.heading, "Not settled", [why, margin])
@@ -184,16 +188,13 @@ def _increase(row: IncreaseRow) -> KeyFigure:
 
 def _unmeasured(evaluation: Evaluation, found: Deciding) -> KeyFigure:
     """Scores are counted only where it is their lack that makes the metric invalid."""
-    heading, rule = metric_heading(found.metric, found.slice), found.rule
-    lacking: Sequence[Comparison | Summary] = []
-    if found.row and not rule:
-        too_few = found.row.comparison._finding in (Finding.TOO_MANY_MISSING, Finding.UNMEASURED)
-        lacking = [found.row.comparison] * too_few
-    elif not (rule and rule.rule == MAX_INCREASE):
-        summaries = _summaries(evaluation, found.metric, found.slice)
-        lacking = [own for own in summaries if rule or scored(own) in evaluation.reasons[0]]
-    if short := next((own for own in lacking if own.missing), None):
-        return KeyFigure(heading, scored(short), [_NOT_A_SCORE])
+    heading = metric_heading(found.metric, found.slice)
+    if counted := _SCORED.search(evaluation.reasons[0]):
+        return KeyFigure(heading, counted[0], [_NOT_A_SCORE])
+    if found.rule and found.rule.rule != MAX_INCREASE:
+        for summary in _summaries(evaluation, found.metric, found.slice):
+            if summary.missing:
+                return KeyFigure(heading, scored(summary), [_NOT_A_SCORE])
     return KeyFigure(heading, "Not measured", ["Its figures do not count until the cause above is removed."])
 
 

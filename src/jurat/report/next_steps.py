@@ -1,14 +1,15 @@
-"""What to do about a verdict, as commands that can be pasted."""
+"""What to do about a verdict: commands that can be pasted and, in the report, links to what answers them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from jurat.gate.results import Evaluation, all_summaries
-from jurat.report.increases import MAX_INCREASE
-from jurat.report.tables import shown_rows
+from jurat.report.case_filter import CaseFilter
+from jurat.report.deciding import deciding, deciding_cases, decisive
 from jurat.text import command, project_flags
 
 
@@ -16,90 +17,123 @@ from jurat.text import command, project_flags
 class NextStep:
     purpose: str
     command: str
+    """Empty for a step that only the report can take."""
+    link: str = ""
+    """Where in the report it leads, if the report has that section."""
+
+    @property
+    def section(self) -> str:
+        return self.link.removeprefix("#").partition("?")[0]
+
+
+class _Step(NamedTuple):
+    purpose: str
+    words: Sequence[object] = ()
+    link: str = ""
 
 
 def next_steps(
     evaluation: Evaluation, config: Path | None = None, *, in_report: bool = False
 ) -> list[NextStep]:
-    """`in_report` leaves out the steps that lead to the HTML report."""
+    """`in_report` adds the steps that are only links, and leaves out those that lead to the report."""
+    own = decisive(evaluation)
+    steps = list(_reading_steps(own, in_report))
+    if own is not evaluation:
+        # The report's cases are compared with the baseline, and not with the anchor.
+        commands = [step._replace(link="") for step in steps if step.words]
+        steps = [_Step("See what changed since the anchor", link="#anchor"), *commands]
     if evaluation.run is None:
-        return [] if in_report else list(_table_steps(evaluation))
-    steps = list(
-        _project_steps(evaluation.anchor if evaluation.anchor and evaluation._anchor_decides else evaluation)
-    )
+        links = [NextStep(step.purpose, "", step.link) for step in steps if step.link and in_report]
+        return [*links, *_table_steps(evaluation, in_report)]
+    steps += _steps_without_a_pair(own) if not own.metrics else ()
+    steps += _judge_steps(own)
     if evaluation._absent_baseline:
-        steps.insert(0, ("Make this run the baseline", ["accept"]))
+        steps.insert(0, _Step("Make this run the baseline", ["accept"]))
     if not in_report:
-        steps.append(("Write the full report", ["report", "--run", evaluation.run, "--html", "report.html"]))
-    found = [NextStep(purpose, command(*words, *project_flags(config))) for purpose, words in steps]
+        steps = [step for step in steps if step.words]
+        write = ["report", "--run", evaluation.run, "--html", "report.html"]
+        steps.append(_Step("Write the full report", write))
+    flags = project_flags(config)
+    found = [NextStep(s.purpose, command(*s.words, *flags) if s.words else "", s.link) for s in steps]
     if not evaluation._can_settle:
         return found
-    settle = command("run", *project_flags(config)[1:], "--settle")
+    settle = command("run", *flags[1:], "--settle")
     return [NextStep("Repeat these cases until it is settled for them", settle), *found]
 
 
-def _project_steps(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]:
-    run = ["--run", evaluation.run]
-    rows = [row for row in shown_rows(evaluation) if row.comparison.broken]
-    unmet = [rule for rule in evaluation.rules if rule.verdict == "block"]
-    ruled = [(rule.metric, rule.slice) for rule in unmet if rule.rule != MAX_INCREASE]
-    blocked = [row for row in rows if row.outcome == "block"]
-    if blocked:
-        where = [] if blocked[0].slice is None else ["--slice", blocked[0].slice]
-        yield "Read the cases that broke", ["show", *run, "--broken", "--metric", blocked[0].metric, *where]
-    elif ruled:
-        metric, name = ruled[0]
-        where = [] if name is None else ["--slice", name]
-        yield "Read the cases that failed", ["show", *run, "--metric", metric, *where]
-    elif unmet:
-        yield "Read what the two systems did on each case", ["show", *run]
-    elif rows:
-        yield "Read the cases that broke", ["show", *run, "--broken"]
-    elif not evaluation.metrics:
-        yield from _steps_without_a_pair(evaluation)
+def _reading_steps(evaluation: Evaluation, in_report: bool) -> Iterator[_Step]:
+    def read(purpose: str, cases: CaseFilter) -> _Step:
+        words = () if cases.label else ["show", "--run", evaluation.run, *cases.flags]
+        return _Step(purpose, words, cases.link)
+
+    cause, cases = deciding(evaluation), deciding_cases(evaluation)
+    blocked = evaluation.verdict == "block"
+    broken = any(found.broken for found in evaluation.metrics.values())
+    rates = (found.mean for _, _, found in all_summaries(evaluation) if found.kind == "pass_fail")
+    if cases and cases.label and in_report:
+        yield read(f"Read the cases that are labelled {cases.label}", cases)
+    elif cases and blocked:
+        # `jurat show` lists the cases that labels find broken first, and has no flag for them.
+        purposes = {"broken": "Read the cases that broke", "failed": "Read the cases that failed"}
+        yield read(purposes.get(cases.change or "", "Read the cases"), cases._replace(label=None))
+    elif blocked:
+        yield read("Read what the two systems did on each case", CaseFilter())
+    elif broken:
+        yield read("Read the cases that broke", CaseFilter("broken"))
+    elif not evaluation.metrics and any(rate and rate.estimate < 1 for rate in rates):
+        yield read("Read the cases that failed", CaseFilter("failed"))
+    if cause and cause.rule and cause.rule.increase:
+        yield _Step("See what an output takes", link="#evidence")
+    elif any(rule.verdict != "pass" for rule in evaluation.rules):
+        yield _Step("See the hard rules that are not met", link="#rules")
     if any(summary.missing for _, _, summary in all_summaries(evaluation)):
-        yield "See why scores are missing", ["show", *run, "--missing"]
+        yield read("See why scores are missing", CaseFilter("missing"))
     if evaluation.removed_cases:
-        yield "Read the cases that were removed or edited", ["show", *run, "--removed"]
-    doubted = [row.metric for row in blocked] + list(evaluation.judges)
-    for metric in filter(evaluation.judges.__contains__, doubted):
+        yield read("Read the cases that were removed or edited", CaseFilter("removed"))
+    if any(found.labelled for found in evaluation.metrics.values()):
+        yield read("Read where the judge and the labels differ", CaseFilter(label="disagree"))
+
+
+def _judge_steps(evaluation: Evaluation) -> Iterator[_Step]:
+    """One step, for the first judge that needs one. The judge whose metric decided is asked first."""
+    cause = deciding(evaluation) if evaluation.verdict == "block" else None
+    for metric in sorted(evaluation.judges, key=lambda name: not (cause and cause.metric == name)):
         status, comparison = evaluation.judges[metric], evaluation.metrics.get(metric)
         corrected = comparison and comparison.corrected
+        label = ["label", "--run", evaluation.run, "--metric", metric]
+        calibrate = ["calibrate", "--metric", metric]
         if corrected and corrected.labels_needed:
-            more = ["--more", corrected.labels_needed]
-            yield "Label more outputs, to settle it", ["label", *run, "--metric", metric, *more]
+            yield _Step("Label more outputs, to settle it", [*label, "--more", corrected.labels_needed])
         elif status.lost_labels and not corrected:
-            yield "Label these outputs too", ["label", *run, "--metric", metric]
+            yield _Step("Label these outputs too", label)
         elif status.stale or (corrected and status.trust is None):
-            yield "Measure the judge against the labels", ["calibrate", "--metric", metric]
+            yield _Step("Measure the judge against the labels", calibrate)
         elif status.trust == "untrusted":
-            yield "Read where the judge goes wrong", ["calibrate", "--metric", metric, "--disagreements"]
+            yield _Step("Read where the judge goes wrong", [*calibrate, "--disagreements"], "#calibration")
         elif status.failed_audit and not corrected:
-            yield "Decide by labels, as the judge failed its audit", ["label", *run, "--metric", metric]
+            yield _Step("Decide by labels, as the judge failed its audit", label)
         elif corrected and status.trust != "trusted":
-            yield "See what the judge needs to be trusted", ["calibrate", "--metric", metric]
+            yield _Step("See what the judge needs to be trusted", calibrate, "#calibration")
         elif status.trust != "trusted":
-            yield "Check the judge with labels of your own", ["label", *run, "--metric", metric]
+            yield _Step("Check the judge with labels of your own", label)
         else:
             continue
         break
 
 
-def _steps_without_a_pair(evaluation: Evaluation) -> Iterator[tuple[str, list[object]]]:
-    rates = (found.mean for _, _, found in all_summaries(evaluation) if found.kind == "pass_fail")
-    if any(rate and rate.estimate < 1 for rate in rates):
-        yield "Read the cases that failed", ["show", "--run", evaluation.run, "--failed"]
-    if len(evaluation.systems) > 1:
+def _steps_without_a_pair(evaluation: Evaluation) -> Iterator[_Step]:
+    if len(evaluation.systems) > 1 and evaluation.verdict != "block":
         pair = [f"{name}@{evaluation.run}" for name in evaluation.systems][:2]
         if not any(name.startswith("-") for name in pair):
-            yield "Decide between two systems", ["compare", *pair]
+            yield _Step("Decide between two systems", ["compare", *pair])
 
 
-def _table_steps(evaluation: Evaluation) -> Iterator[NextStep]:
+def _table_steps(evaluation: Evaluation, in_report: bool) -> Iterator[NextStep]:
     """With no project there is no stored run to look into, only flags to add to the same command."""
     if evaluation._can_settle:
         yield NextStep("Decide for these cases, from their repeats", "add --settle")
-    yield NextStep("Read the cases side by side", "add --html report.html")
+    if not in_report:
+        yield NextStep("Read the cases side by side", "add --html report.html")
     if any(
         found.basis in ("scores", "judge") and not found.corrected for found in evaluation.metrics.values()
     ):
