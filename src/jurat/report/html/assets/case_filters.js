@@ -46,7 +46,7 @@ function caseFinder({ texts, cases, causes }) {
   function search(query) {
     if (!query.trim()) return { named: [], holds: () => true };
     index ??= {
-      texts: texts.map(fold),
+      texts: texts.map((text) => fold(searchedAs(text))),
       ids: cases.map((item) => fold(item.id).trim()),
       names: cases.map((item) => fold([item.id, ...item.slices].join(" "))),
       of: cases.map(textsOf),
