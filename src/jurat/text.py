@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from jurat.records import Estimate, Kind, MetricInfo, Reduce
+from jurat.records import Estimate, Kind, MetricInfo, MissingCause, Reduce
 
 Format: TypeAlias = Callable[[float | None], str]
 AnyEstimate: TypeAlias = Estimate | Mapping[str, Any] | None
@@ -20,6 +20,22 @@ UNDEFINED = "n/a"
 
 UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 """What steers a terminal, reorders the text around it, or cannot be written as UTF-8 or XML."""
+
+_MISSING: Mapping[str, str] = {
+    MissingCause.UNKNOWN: "with no known cause",
+    MissingCause.NO_OUTPUT: "with no output",
+    MissingCause.NO_REPLY: "with no reply from the judge",
+    MissingCause.UNREADABLE: "with an unreadable verdict",
+    MissingCause.TRUNCATED: "with a verdict that was cut off",
+    MissingCause.REFUSED: "that the judge refused",
+    MissingCause.OFF_SCALE: "off the scale",
+    MissingCause.TIED_VOTE: "with a tied vote",
+    MissingCause.ERROR: "on which the metric raised an error",
+    MissingCause.NOT_REPORTED: "where the system did not report what the metric reads",
+    MissingCause.SLOW_PATTERN: "on which the pattern was too slow",
+    MissingCause.UNKNOWN_SCRIPT: "in a script that the encoder does not know",
+    MissingCause.NO_SCORE: "with an empty cell",
+}
 
 
 def count(n: float, noun: str, plural: str | None = None) -> str:
@@ -32,9 +48,9 @@ def first_few(names: Sequence[str], limit: int) -> str:
     return ", ".join(names[:limit]) + (", ..." if len(names) > limit else "")
 
 
-def counts(by_name: Iterable[tuple[str, int]]) -> str:
-    """`no reply: 2, unreadable: 18`"""
-    return ", ".join(f"{name}: {n:,}" for name, n in by_name if n)
+def counts(by_cause: Iterable[tuple[str, int]]) -> str:
+    """Why scores are missing: `2 with no output, 18 with an unreadable reply`."""
+    return ", ".join(f"{n:,} {_MISSING.get(cause, cause)}" for cause, n in by_cause if n)
 
 
 def scored_of(given: int, due: int) -> str:

@@ -85,13 +85,13 @@ def test_a_significant_drop_within_the_margin_passes_and_says_so():
     assert "must_pass" in found.reasons[1] and "margins" in found.reasons[1]
 
 
-def test_inconclusive_gives_the_drop_not_excluded_and_cases_that_do_settle_it():
+def test_inconclusive_gives_the_worst_drop_and_cases_that_do_settle_it():
     def run(times):
         return compared(alike(5 * times, BROKEN), alike(5 * times, FIXED), alike(90 * times))
 
     assert run(1).metrics["m"].cases_needed == 250
     assert run(1).reasons == (
-        'There is too little evidence on "m": a drop of 7 points is not excluded, and the margin is '
+        'There is too little evidence on "m": it may be worse by as much as 7 points, and the margin is '
         "5 points. About 250 more cases would settle it.",
     )
     assert run(3).verdict == "pass"
@@ -134,7 +134,7 @@ def test_garbled_replies_on_the_bad_answers_are_invalid_not_a_perfect_score():
     found = compared(alike(2), alike(18, (1, None)))
     assert (found.verdict, found.exit_code()) == ("invalid", 4)
     assert (found.metrics["m"].n, found.metrics["m"].missing) == (2, 18)
-    assert "2 of 20 scored for new (unreadable: 18)" in found.reasons[0]
+    assert "2 of 20 scored for new (18 with an unreadable verdict)" in found.reasons[0]
     assert "90% of the judge's replies" in found.warnings[0]
     assert ungated(table_of(alike(2), alike(18, (1, None)))).verdict == "invalid"
 

@@ -41,7 +41,11 @@ def on_terminal(capsys, monkeypatch):
 @pytest.mark.parametrize("verdict", made.VERDICTS)
 def test_the_verdict_and_its_reason_come_first(verdict):
     full = made.VERDICTS[verdict]()
-    assert text(full).startswith(f"{verdict.upper()}  {full.evaluation.reasons[0]}\n")
+    advice = {"block": "Do not ship", "pass": "You can ship", "inconclusive": "This is NOT a pass"}
+    first, why, *cause = text(full).split("\n\n")[0].splitlines()
+    assert first.startswith(f"{verdict.upper()}  {advice.get(verdict, 'Do not rely')}")
+    assert why.strip() == full.evaluation.reasons[0]
+    assert len(cause) == bool(full.evaluation.causes)
 
 
 def test_a_block_shows_the_slice_and_how_to_read_its_cases():
@@ -81,7 +85,9 @@ def test_inconclusive_is_not_mistaken_for_a_pass():
 
 
 def test_missing_scores_have_denominators_and_causes(on_terminal):
-    assert "Missing: grounded for new: 2 of 20 scored (unreadable: 18)." in words(made.invalid())
+    assert "Missing: grounded for new: 2 of 20 scored (18 with an unreadable verdict)." in words(
+        made.invalid()
+    )
     assert "jurat show --run 7 --missing" in text(made.invalid())
     assert re.search(r"2/20 +invalid", on_terminal(made.invalid()))
 
@@ -148,7 +154,8 @@ def test_one_system_with_a_hard_rule():
     cases = [Case(f"c{i}", f"{i}?", slices=("ab"[i % 2],)) for i in range(10)]
     scores = [Score(case.id, "bot", "valid", float(i > 0)) for i, case in enumerate(cases)]
     lines = words(made.full_result(cases, [MetricInfo("valid")], scores, gate={"must_pass": ("valid",)}))
-    assert lines[0].startswith('BLOCK bot fails "valid"')
+    assert lines[0] == "BLOCK Do not ship this change."
+    assert lines[1].startswith('bot fails "valid"')
     assert "valid 90.0% 59.6% to 98.2% 10 of 10 scored" in lines
     assert "Rules: Not met: must_pass." in lines
     assert "Basis: Checks in code, with no judge." in lines

@@ -42,18 +42,30 @@ def show(
     removed: Annotated[bool, Option("--removed", help="Cases that only a stored baseline has.")] = False,
     slice_: Annotated[str | None, Option("--slice", metavar="NAME", help="Only this slice.")] = None,
     metric: Annotated[str | None, Option(metavar="NAME", help="Only this metric.")] = None,
-    limit: Annotated[int, Option(min=1, max=10**9, metavar="N", help="How many cases to list.")] = 20,
+    by: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="Group the broken or chosen cases by a column, `slice`, `cause`, `new output` and more.",
+        ),
+    ] = None,
+    limit: Annotated[
+        int, Option(min=1, max=10**9, metavar="N", help="How many cases or groups to list.")
+    ] = 20,
     run: options.Run = None,
     config: options.Config = options.DEFAULT_CONFIG,
     json: options.Json = False,
 ) -> None:
     """List a run's cases, broken ones first, or show one in full with the judge's raw reply."""
+    from functools import partial
     from itertools import islice
 
     from jurat.console.printing import print_json, warn
     from jurat.errors import InputError
+    from jurat.evaluation.grouping import grouped_cases
     from jurat.evaluation.history import CaseList, ShownCase, case_details, stored_evaluation
     from jurat.report.terminal.cases import print_case, print_cases
+    from jurat.report.terminal.groups import print_groups
     from jurat.store.database import Store, store_beside
     from jurat.store.runs import unfinished_since
     from jurat.text import project_flags
@@ -61,6 +73,8 @@ def show(
     asked: dict[CaseChange, bool] = {"broken": broken, "fixed": fixed, "failed": failed, "missing": missing}
     asked |= {"skipped": skipped, "new": new, "removed": removed}
     only = [change for change, wanted in asked.items() if wanted]
+    if by is not None and case is not None:
+        raise InputError("--by groups many cases, so leave out the case's id.")
     with Store.open(store_beside(config), create=False) as store:
         evaluation = stored_evaluation(store, run, config)
         if run is None:
@@ -70,15 +84,28 @@ def show(
                 f"Run {evaluation.run} has no baseline, so no case is broken or fixed. --failed lists the "
                 "failures, and `jurat compare OLD NEW` compares two systems."
             )
-        details = case_details(store, evaluation, metric=metric, slice_name=slice_, only=only, case_id=case)
-        if json:
+        if by is not None and not only:
+            only = ["broken" if evaluation.baseline and evaluation.candidate else "failed"]
+        flags = ["--run", evaluation.run, *project_flags(config)]
+        chosen = partial(case_details, store, evaluation, config, metric=metric, slice_name=slice_, only=only)
+        details = chosen(case_id=case)
+        if by is not None:
+            found = grouped_cases(
+                store, evaluation, by, chosen, limit, metric=metric, slice_name=slice_, only=only
+            )
+            if json:
+                print_json(found)
+            else:
+                print_groups(
+                    found, evaluation, chosen=" or ".join(only), limit=limit, metric=metric, flags=flags
+                )
+        elif json:
             shown = [ShownCase.of(store, detail) for detail in islice(details, limit)]
             print_json(CaseList(evaluation.signature.digest, evaluation.run, shown))
         elif case is not None:
             detail = next(details)
             print_case(detail, evaluation, ShownCase.of(store, detail).calls)
         else:
-            flags = ["--run", evaluation.run, *project_flags(config)]
             print_cases(details, evaluation, limit=limit, metric=metric, flags=flags)
 
 
@@ -99,7 +126,7 @@ def report(
         html = Path("report.html")
     output = VerdictOutput(json, html, markdown, junit, strict, config)
     with Store.open(store_beside(config), create=False) as store:
-        output.show(full_result(store, stored_evaluation(store, run, config, strict)))
+        output.show(full_result(store, stored_evaluation(store, run, config, strict), config))
 
 
 def prune(

@@ -16,6 +16,7 @@ from jurat.gate.check import check_gate
 from jurat.gate.sequential import run_order
 from jurat.labels.calibration.saved import frozen_calibrations
 from jurat.metrics.base import Metric
+from jurat.metrics.needs import why_no_case_applies
 from jurat.models.config import ModelConfig
 from jurat.models.systems.config import SystemConfig
 from jurat.project.file import Project
@@ -185,9 +186,7 @@ def _with_cases(project: Project, metric: Metric) -> Metric:
     with project.errors_at("metrics", metric.info.name):
         ids = {case.id for case in project.cases if metric.applies(case)}
         if not (ids or any(map(project.may_score(metric), project.cases))):
-            raise InputError(
-                "this metric applies to none of the cases. They lack a reference or column that it needs."
-            )
+            raise InputError(why_no_case_applies(project.config.metrics[metric.info.name], project.cases))
     info = metric.info if metric.info.reduce == "mean" else replace(metric.info, k=project.config.repeats)
     return replace(metric, info=info, applies=lambda case: case.id in ids)
 

@@ -137,7 +137,8 @@ def streamed_records(store: Store, run: RunRecord, cases: Sequence[Case]) -> Ite
             if score.value == float(info.lower_is_better):
                 failures[score.case_id].append(score)
     for case_id, outputs in groupby(store.outputs(run), lambda output: output.case_id):
-        yield CaseRecords(by_id[case_id], list(outputs), failures.get(case_id, []))
+        if case_id in by_id:
+            yield CaseRecords(by_id[case_id], list(outputs), failures.get(case_id, []))
 
 
 def _without_baseline(found: Evaluation, file: str) -> Evaluation:

@@ -44,6 +44,9 @@ def with_anchor(main: Evaluation, anchor: Evaluation) -> Evaluation:
         if (any if verdict == "pass" else all)(e.scope == "suite" for e in counted)
         else "traffic",
         anchor=anchor,
+        _worse_on={f"{lead}: {reason}": name for reason, name in anchor._worse_on.items()}
+        if decides
+        else main._worse_on,
         _anchor_decides=decides,
         _can_settle=verdict == "inconclusive" and any(each._can_settle for each in counted),
     )

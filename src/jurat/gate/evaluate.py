@@ -12,7 +12,7 @@ from jurat.gate.decision import decide
 from jurat.gate.evidence.gather import gather
 from jurat.gate.evidence.increases import with_increases
 from jurat.gate.evidence.judges import Judges
-from jurat.gate.explain.reasons import reasons
+from jurat.gate.explain.reasons import reasons, worse_on
 from jurat.gate.explain.warnings import warnings
 from jurat.gate.figures.comparison import comparisons, rules
 from jurat.gate.figures.summary import summaries
@@ -78,6 +78,7 @@ def evaluate(
         scope=scope(evidence, decision),
         settling=settling(evidence, decision),
         strict=settings.strict,
+        _worse_on=worse_on(evidence, decision),
         _can_settle=can_settle(evidence, decision, suite),
     )
 

@@ -268,6 +268,8 @@ class Rule:
     """Labels decided it, and not the judge's scores."""
     increase: Increase | None = None
     """For `max_increase`, whose `metric` is `cost`, `latency`, `steps` or `tokens`."""
+    _cases: tuple[str, ...] = ()
+    """Ids of the cases that break a rule which allows no failure."""
     _finding: Finding | None = None
     """The finding that gave its `verdict`."""
 
@@ -354,6 +356,8 @@ class Evaluation:
     """Where a `retrieval` metric lets the broken cases be told apart."""
     causes: tuple[Cause, ...] = ()
     """What the broken cases share, the strongest first."""
+    _worse_on: Mapping[str, str] = field(default_factory=dict)
+    """The reasons that only restate a blocking row of the table, each with its metric and slice."""
     _anchor_decides: bool = False
     """The comparison with the anchor is the worse one."""
     _absent_baseline: bool = False

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from jurat.display.plain_text import question
 from jurat.evaluation.full_result import FullResult
 from jurat.gate.results import all_summaries
 from jurat.report import sentences
@@ -96,7 +97,7 @@ def _broken_cases(full: FullResult) -> list[str]:
 
 
 def _case(shown: CaseText) -> Iterator[str]:
-    yield f"Broken case {excerpt(shown.case.id, 80)}: {excerpt(shown.case.input, 200)}"
+    yield f"Broken case {excerpt(shown.case.id, 80)}: {excerpt(question(shown.case), 200)}"
     for lead_ups in shown.lead_ups(shown.examples[:2]):
         for label, lines in lead_ups.briefly(200).items():
             yield from (f"  {'' if i else label + ':':10}{line}" for i, line in enumerate(lines))

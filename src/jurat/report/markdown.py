@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from jurat.display.plain_text import question
 from jurat.evaluation.full_result import FullResult
 from jurat.gate.results import Evaluation
 from jurat.report import sentences
 from jurat.report.cases import CaseText, broken_examples
 from jurat.report.next_steps import next_steps
+from jurat.report.opening import Opening
 from jurat.report.tables import TextTable, tables
 from jurat.text import count, excerpt, safe
 
@@ -37,17 +39,18 @@ def markdown(full: FullResult, *, strict: bool = False, config: Path | None = No
     """The verdict, its scope and its basis are never cut. The evidence is cut to fit `MAX_BYTES`."""
     evaluation = full.evaluation
     notes = sentences.footnotes(evaluation)
-    start = [
-        *_verdict(evaluation, strict),
-        *(_list(label, notes.pop(label, [])) for label in ("Scope", "Basis")),
+    start = list(_verdict(evaluation, Opening.of(evaluation, strict)))
+    grounds = [
+        *(_list(label, notes.pop(label, [])) for label in ("Also", "Scope", "Basis")),
     ]
     end = [_steps(evaluation, config), f"<sub>Jurat, signature {_text(evaluation.signature.digest)}</sub>"]
+    figures = list(map(_table, tables(evaluation, MAX_SLICES)))
     evidence = [
-        *map(_table, tables(evaluation, MAX_SLICES)),
+        *figures,
         _list("Warnings", evaluation.warnings),
         *(_list(label, lines) for label, lines in notes.items()),
     ]
-    room = MAX_BYTES - _size([*start, *end]) - 200
+    room = MAX_BYTES - _size([*start, *grounds, *end]) - 200
     kept = []
     for block in filter(None, [*evidence, _broken_cases(full)]):
         # A table can end after any row, and a fold cannot.
@@ -59,6 +62,7 @@ def markdown(full: FullResult, *, strict: bool = False, config: Path | None = No
         if kept[-1] != block:
             kept.append("_Cut short to fit a comment. The HTML report has everything._")
             break
+    kept[len(figures) : len(figures)] = grounds
     return "\n\n".join(filter(None, [*start, *kept, *end])) + "\n"
 
 
@@ -79,14 +83,12 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(lambda found: f"\\{found[0]}", text)
 
 
-def _verdict(evaluation: Evaluation, strict: bool) -> Iterator[str]:
+def _verdict(evaluation: Evaluation, opening: Opening) -> Iterator[str]:
     word = sentences.verdict_word(evaluation)
-    first, *others = sentences.reasons(evaluation)
     yield f"## {SIGNS.get(word, '📊')} {word.upper()}: {_text(sentences.subject(evaluation), 120)}"
-    yield f"**{_text(first, 600)}**"
-    yield _bullets(others)
-    if caution := sentences.caution(evaluation, strict):
-        yield f"> [!WARNING]\n> {caution}"
+    if opening.advice:
+        yield f"> [!WARNING]\n> {opening.advice}" if word == "inconclusive" else f"**{opening.advice}**"
+    yield from (_text(sentence, 600) for sentence in (opening.why, opening.cause) if sentence)
 
 
 def _bullets(lines: Sequence[str]) -> str:
@@ -122,14 +124,14 @@ def _broken_cases(full: FullResult) -> str:
 
 
 def _case(shown: CaseText) -> Iterator[str]:
-    yield f"- **{_text(shown.case.id, 80)}** {_text(shown.case.input, 200)}"
+    yield f"- **{_text(shown.case.id, 80)}** {_text(question(shown.case), 200)}"
     for line in shown.tries:
         yield f"  - {_text(line)}"
     for output in shown.examples[:2]:
         yield f"  - **{_text(output.name, 40)}**: {_text(output.excerpt(300))}"
-        broke = [s for s in output.scores if shown.changes.get(s.metric) == "broken" and not s.is_part]
+        broke = [s for s in output.scores if shown.changes.get(s.metric) == "broken" and s.explains]
         for score in broke[:3]:
-            yield "    - " + _text(f"{score.metric}: {score.value}. {score.reason}", 240)
+            yield "    - " + _text(f"{score.name}: {score.value}. {score.reason}", 240)
     for lead_ups in shown.lead_ups(shown.examples[:2]):
         for label, lines in lead_ups.briefly(200).items():
             yield f"  - **{label}**: {_text(lines[0])}"

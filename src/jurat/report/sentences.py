@@ -10,7 +10,9 @@ from collections.abc import Iterator, Sequence
 from jurat.gate.results import Comparison, Evaluation, Repeats, Summary, all_summaries, metric_kinds
 from jurat.labels.results import Corrected, JudgeStatus
 from jurat.report.costs import costs
+from jurat.report.grid import Grid
 from jurat.report.increases import rule_name
+from jurat.report.opening import Opening
 from jurat.report.suite import repeated_cases, rounds, scope
 from jurat.report.tables import accounted, scored, uncompared
 from jurat.text import Units, count, counts, figure, listing, number, percent, point
@@ -29,16 +31,8 @@ def verdict_word(evaluation: Evaluation) -> str:
     return evaluation.verdict or "no verdict"
 
 
-def reasons(evaluation: Evaluation) -> list[str]:
-    """At least one sentence, the deciding one first."""
-    if evaluation.reasons:
-        return list(evaluation.reasons)
-    remedy = "a `baseline` and a `candidate`" if len(evaluation.systems) > 1 else "a `baseline` or a rule"
-    return [f"These are scores only. For a verdict, add a `gate` with {remedy}."]
-
-
 def headline(evaluation: Evaluation) -> str:
-    return f"{verdict_word(evaluation).upper()}: {reasons(evaluation)[0]}"
+    return f"{verdict_word(evaluation).upper()}: {Opening.of(evaluation).why}"
 
 
 def few(lines: Sequence[str], limit: int) -> list[str]:
@@ -53,15 +47,6 @@ def subject(evaluation: Evaluation) -> str:
     if evaluation.baseline and evaluation.candidate:
         return f"{evaluation.candidate} against {evaluation.baseline}"
     return evaluation.candidate or listing(evaluation.systems)
-
-
-def caution(evaluation: Evaluation, strict: bool) -> str | None:
-    """The warning beside an inconclusive verdict, which exits 0 and so could be taken for a pass."""
-    if evaluation.verdict != "inconclusive":
-        return None
-    code = "Under --strict it fails." if strict else "It fails a build only under --strict."
-    code = "The gate is strict, so it fails." if evaluation.strict else code
-    return f"This is NOT a pass: the change has not been shown to be safe. {code}"
 
 
 def basis(evaluation: Evaluation, *, with_trust: bool = True) -> list[str]:
@@ -148,9 +133,13 @@ def _calibration(status: JudgeStatus) -> str:
     figures = []
     if recall := status.failure_recall:
         ends = f"{percent(recall.low, 0)} to {percent(recall.high, 0)}"
-        figures.append(f"it caught {percent(recall.estimate, 0)} of the failures ({ends})")
+        figures.append(
+            f"it catches an estimated {percent(recall.estimate, 0)} of failures (it could be {ends})"
+        )
     if status.kappa:
-        figures.append(f"kappa is {number(status.kappa.estimate)}")
+        figures.append(
+            f"{'weighted ' * bool(status.kappa_weighting)}kappa is {number(status.kappa.estimate)}"
+        )
     found = f": {' and '.join(figures)}" if figures else ""
     limit = " Its own scores can still hide part of a drop." if status.trust == "trusted" else ""
     return f"Checked against {labels}, the judge is {status.trust}{found}.{limit}"
@@ -159,6 +148,8 @@ def _calibration(status: JudgeStatus) -> str:
 def footnotes(evaluation: Evaluation) -> dict[str, list[str]]:
     """What the table of figures leaves unsaid, by label."""
     found = {
+        "Also": Opening.of(evaluation).others,
+        "Order": [grid.note] if (grid := Grid.of(evaluation)) else [],
         "Scope": scope(evaluation),
         **repeated_cases(evaluation),
         "Rules": _rules(evaluation),

@@ -36,11 +36,13 @@ _WORDINGS = {
     FAILURE_REASON: 'the reason for failing is "{value}"',
     ERROR: 'the call failed with "{value}"',
 }
+DERIVED = tuple(_WORDINGS)
+"""The columns that Jurat works out itself."""
 _SHOWN_CHARS = 120
 _LENGTH_CHANGE = 100
 """An output that doubles or halves must also change by this many characters to count as longer or shorter."""
-_DIGITS = re.compile(r"\d+")
-_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+NUMBERS = re.compile(r"\d+")
+_ONE_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 
 
 class Trait(NamedTuple):
@@ -109,7 +111,7 @@ class Traits:
             if content:
                 self._add_number(Trait(name, EMPTY, derived=True), place, len(content))
         for name, value in _cells({**case.columns, "reference": list(case.references)}):
-            if _NUMBER.fullmatch(value) and math.isfinite(number := float(value)):
+            if _ONE_NUMBER.fullmatch(value) and math.isfinite(number := float(value)):
                 self._add_number(Trait(name, EMPTY), place, number)
             else:
                 self._has_text.add(Trait(name, EMPTY))
@@ -131,9 +133,9 @@ class Traits:
 
     def _of_outputs(self, found: CaseRecords) -> Iterator[Trait]:
         """With repeats, it is enough that one of the candidate's tries shows a change."""
-        old, new = (
-            [o.reply for o in found.outputs if o.system == name and o.reply] for name in self._systems
-        )
+        baseline, candidate = self._systems
+        old = [own.reply for own in found.outputs if own.reply and own.system == baseline]
+        new = [own.reply for own in found.outputs if own.reply and candidate in (None, own.system)]
         self.before.update({_outcome(NEW_OUTPUT, reply.text) for reply in old})
         for reply in new:
             if reply.text.strip() or not reply.steps:
@@ -159,11 +161,11 @@ class Traits:
         for score in filter(self._is_failure, found.scores):
             column, masked = (
                 ERROR if score.metric == ANSWERED else FAILURE_REASON,
-                _DIGITS.sub("#", score.reason),
+                NUMBERS.sub("#", score.reason),
             )
             self.ways_to_fail[score.column].add(masked[:_SHOWN_CHARS])
             own = [_outcome(column, reason, score.column) for reason in (score.reason, masked)]
-            if score.system != self._systems[1]:
+            if self._systems[1] not in (None, score.system):
                 before.update(own)
                 continue
             if column != ERROR and _quotes(score.reason, found.case, replies):
@@ -173,7 +175,11 @@ class Traits:
 
     def _is_failure(self, score: Score) -> bool:
         info = self._table.metrics.get(score.column)
-        if not (info and score.reason and score.system in self._systems) or score.rater:
+        if (
+            not (info and score.reason)
+            or score.rater
+            or (self._systems[1] and score.system not in self._systems)
+        ):
             return False
         return info.kind == "pass_fail" and score.value == float(info.lower_is_better)
 
@@ -209,5 +215,5 @@ def _passages(reply: Reply) -> set[str] | None:
 
 def _quotes(reason: str, case: Case, replies: Sequence[Reply]) -> bool:
     answers = (text.strip()[:30] for text in (*case.references, *(reply.text for reply in replies)))
-    quoted = (f'"{cell_text(cell).strip()}"' for cell in case.columns.values())
+    quoted = (mark + cell_text(cell).strip() + mark for cell in case.columns.values() for mark in "'\"")
     return any(text and text in reason for text in (*answers, *quoted))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -23,7 +23,7 @@ from jurat.settings.gate import DEFAULT_MAX_DROP, GateConfig
 from jurat.stats import sequential
 from jurat.stats.correction import FEWEST_LABELS
 from jurat.stats.intervals import Tally
-from jurat.text import amount, count, first_few, metric_phrase, short_percent
+from jurat.text import amount, count, first_few, metric_phrase, short_percent, told_apart
 
 _ROUNDING = 1e-9
 _BY_CASE = " That counts each group once. Counted case by case, it could miss the limit."
@@ -41,6 +41,7 @@ class RuleCheck:
     value: float | None = None
     limit: float | None = None
     increase: Increase | None = None
+    cases: tuple[str, ...] = ()
 
 
 def hard_fail_metrics(metrics: Mapping[str, MetricInfo], gate: GateConfig) -> dict[str, str]:
@@ -84,7 +85,7 @@ def max_drop(
             )
             drop, remark = -change.estimate, " That is by the labels."
             remark += by_chance if finding is Finding.UNSETTLED else ""
-    size, allowed = _told_apart(drop, limit, partial(amount, info))
+    size, allowed = told_apart(drop, limit, partial(amount, info))
     fall = f"is worse by {size}" if drop > _ROUNDING else "is no worse"
     message = f"{gate.candidate} {fall} on {contrast.name}, and max_drop allows {allowed}.{remark}"
     return RuleCheck("max_drop", contrast.metric, finding, message, contrast.slice, drop + 0.0, limit)
@@ -107,12 +108,6 @@ def _why_unsettled(pending: bool, removed: int) -> str:
     if removed and not pending:
         return f" {count(removed, 'case')} removed or edited since the baseline could change that."
     return f" {'Cases that were not run' if pending else 'Missing scores'} could change that."
-
-
-def _told_apart(value: float, limit: float, form: Callable[[float, int], str]) -> tuple[str, str]:
-    """Both in words, with as many extra digits as it takes to show that they differ."""
-    extra = next((n for n in range(7) if form(value, n) != form(limit, n)), 0)
-    return form(value, extra), form(limit, extra)
 
 
 def _own_units(info: MetricInfo, value: float, extra: int = 0) -> str:
@@ -170,7 +165,7 @@ class SystemRules:
                 finding, rate, remark = found
                 if finding is Finding.SCORES_PASS and (judge := self._doubted_judge(name)):
                     finding, remark = Finding.UNSETTLED, f" That rests on {judge}."
-                share, allowed = _told_apart(rate, limit, short_percent)
+                share, allowed = told_apart(rate, limit, short_percent)
                 message = (
                     f'{self.system} has a hard fail on "{rubric}" in {share} of cases, and '
                     f"max_hard_fail_rate allows {allowed}.{remark}"
@@ -208,11 +203,11 @@ class SystemRules:
         finding, mean, remark = found
         if finding is not Finding.SCORES_FAIL:
             finding, remark = self._by_labels(scores, name, limit, finding) or (finding, remark)
-        average, asked = _told_apart(mean, limit, partial(_own_units, scores.info))
-        message = (
-            f"{self.system} averages {average} on {metric_phrase(metric, name)}, and {rule} asks for "
-            f"{asked} or {'less' if scores.info.lower_is_better else 'more'}.{remark}"
-        )
+        average, asked = told_apart(mean, limit, partial(_own_units, scores.info))
+        bound = f"and {rule} asks for {asked} or more"
+        if scores.info.lower_is_better:
+            bound = f"where lower is better, and the gate allows at most {asked} (set under `{rule}`)"
+        message = f"{self.system} averages {average} on {metric_phrase(metric, name)}, {bound}.{remark}"
         yield RuleCheck(rule, metric, finding, message, name, mean, limit)
 
     def _by_labels(
@@ -271,10 +266,10 @@ class SystemRules:
         failed = chosen(scores.scored & (scores.normalised < 1), cases)
         skipped = chosen(ran & ~scores.applies & scores.info.may_skip, cases)
         removed = np.intersect1d(chosen(due, cases), table.removed)
-        finding, remedy = Finding.UNSETTLED, ""
+        rejected, finding, remedy = chosen(labels < 1, cases), Finding.UNSETTLED, ""
         if failed.size:
             finding, what = Finding.SCORES_FAIL, f'fails "{metric}" on {self._listed(failed)}'
-        elif (rejected := chosen(labels < 1, cases)).size:
+        elif rejected.size:
             finding, what = (
                 Finding.LABELS_FAIL,
                 f'is labelled as failing "{metric}" on {self._listed(rejected)}',
@@ -296,7 +291,8 @@ class SystemRules:
         else:
             return
         message = f"{self.system} {what}, and {rule} allows no failure.{remedy}"
-        yield RuleCheck(rule, metric, finding, message, None, failed.size, 0)
+        ids = tuple(table.case_ids[i] for i in (failed if failed.size else rejected).tolist())
+        yield RuleCheck(rule, metric, finding, message, None, failed.size, 0, cases=ids)
 
     def _due(self, metric: str) -> Flags:
         """The cases that should have a score: the system's own, and the baseline's, removed ones too."""

@@ -210,7 +210,7 @@ def why_inconclusive(evidence: Evidence, answer: Answer) -> str:
     if evidence.suite and answer.change:
         remedy = why_unsettled(contrast, evidence.suite, evidence.gate.max_repeats)
         lead = f"These cases are not settled on {contrast.name}"
-        return f"{lead}: {_not_excluded(contrast, contrast.scored.interval or answer.change)} {remedy}"
+        return f"{lead}: {_at_worst(contrast, contrast.scored.interval or answer.change)} {remedy}"
     return _too_few_cases(answer)
 
 
@@ -218,8 +218,8 @@ def _margin(contrast: Contrast) -> str:
     return f"the margin is {amount(contrast.info, contrast.margin)}"
 
 
-def _not_excluded(contrast: Contrast, change: Estimate) -> str:
-    return f"a drop of {amount(contrast.info, change.low)} is not excluded, and {_margin(contrast)}."
+def _at_worst(contrast: Contrast, change: Estimate) -> str:
+    return f"it may be worse by as much as {amount(contrast.info, change.low)}, and {_margin(contrast)}."
 
 
 def _doubted_by_labels(labelled: LabelledContrast) -> str:
@@ -250,16 +250,17 @@ def _unsure_correction(answer: Answer) -> str:
     if change.low > -contrast.margin:
         if contrast.removed.size:
             return _hidden_by_losses(contrast)
-        return f"{lead}: skipped labels or absent outputs could hide a drop, and {_margin(contrast)}."
+        gaps = "skipped or unfinished labels, or absent outputs,"
+        return f"{lead}: {gaps} could hide a drop, and {_margin(contrast)}."
     more = corrected.labels_needed
     if contrast.scope == "suite":
         return (
             f"The labels withhold a pass on {contrast.name}: they find harm that the judge missed, which "
-            f"repeats cannot measure. By the labels, {_not_excluded(contrast, change)} Read where the judge "
+            f"repeats cannot measure. By the labels, {_at_worst(contrast, change)} Read where the judge "
             "goes wrong with `jurat calibrate --disagreements`, and mend it."
         )
     remedy = f"About {count(more, 'more labelled pair')} would settle it." if more else _more_cases(answer)
-    return f"{lead}: {_not_excluded(contrast, change)} {remedy}"
+    return f"{lead}: {_at_worst(contrast, change)} {remedy}"
 
 
 def _hidden_by_losses(contrast: Contrast) -> str:
@@ -287,7 +288,7 @@ def _too_few_cases(answer: Answer) -> str:
         return f"No case has been run for {contrast.name}."
     if change is None:
         return f"Every case of {contrast.name} is new, so there is nothing to compare. Accept a new baseline."
-    unsure = f"{_not_excluded(contrast, change)} {_more_cases(answer)}"
+    unsure = f"{_at_worst(contrast, change)} {_more_cases(answer)}"
     if change.estimate < -contrast.margin:
         return f"On {contrast.name}, {broke(contrast)}. That could be chance, but {unsure}"
     return f"There is too little evidence on {contrast.name}: {unsure}"

@@ -42,6 +42,13 @@ def reasons(evidence: Evidence, decision: Decision) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
+def worse_on(evidence: Evidence, decision: Decision) -> dict[str, str]:
+    """Of the reasons for a block, those that rest on the scores alone, each with what it is about."""
+    blocked = (a for a in answers(evidence, decision) if a.outcome.counts and a.outcome.verdict == "block")
+    plain = (a for a in blocked if a.outcome.cause is Finding.SCORES_FAIL and not a.corrected_change)
+    return {why_blocked(evidence, answer): answer.contrast.name for answer in plain}
+
+
 def _blocks(evidence: Evidence, blocked: list[Answer], rules: Sequence[RuleQuestion]) -> Iterator[str]:
     def telling(answer: Answer) -> tuple[bool, bool, float]:
         contrast = answer.contrast
@@ -151,6 +158,6 @@ def _passed(evidence: Evidence, counted: Sequence[Answer]) -> Iterator[str]:
     if not worse:
         yield f"{these}{gate.candidate} is not worse than {gate.baseline} by more than the margin on {where}."
     if low < 0 and not (weakest.scope == "suite" and low == weakest.scored.mean):
-        yield f"The largest drop not excluded is {amount(weakest.info, low)}, on {weakest.name}."
+        yield f"On {weakest.name}, it may still be worse by up to {amount(weakest.info, low)}."
     if better:
         yield f"It improved on {', '.join(better)}."

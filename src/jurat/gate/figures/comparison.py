@@ -45,7 +45,7 @@ def rules(evidence: Evidence, decision: Decision) -> tuple[Rule, ...]:
         by_labels = outcome.cause in (Finding.LABELS_PASS, Finding.LABELS_FAIL)
         figures = check.slice, check.value, check.limit
         rule = Rule(check.rule, check.metric, outcome.verdict, check.message, *figures, by_labels)
-        found.append(replace(rule, increase=check.increase, _finding=outcome.cause))
+        found.append(replace(rule, increase=check.increase, _cases=check.cases, _finding=outcome.cause))
     return tuple(found)
 
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 import io
 from pathlib import Path
 
-from jurat.console.printing import STYLES, Cell, Screen, out, styled, warn
+from jurat.console.printing import Cell, Screen, out, styled, warn
 from jurat.gate.results import Evaluation
 from jurat.report import sentences
 from jurat.report.next_steps import next_steps
+from jurat.report.opening import Opening
 from jurat.report.tables import ComparisonRow, TextRow, has_long_names, shown_rows, tables
 from jurat.text import excerpt
 
 MAX_SLICES = 8
 MAX_LINES = 8
-"""The most reasons that are printed, and the most lines under each label."""
+"""The most lines under each label."""
 
 WIDE = 130
 """The columns that a table needs to show everything."""
@@ -37,12 +38,11 @@ def evaluation_text(evaluation: Evaluation, *, strict: bool = False, config: Pat
 
 def _write(screen: Screen, evaluation: Evaluation, strict: bool, config: Path | None) -> None:
     word = sentences.verdict_word(evaluation)
-    first, *others = sentences.few(sentences.reasons(evaluation), MAX_LINES)
+    opening = Opening.of(evaluation, strict)
+    first, *rest = filter(None, [opening.advice, opening.why, opening.cause])
     screen.headline(word, first)
-    for reason in others:
-        screen.line(reason, indent=len(word) + 2)
-    if caution := sentences.caution(evaluation, strict):
-        screen.line((caution, f"bold {STYLES[word]}"), indent=len(word) + 2)
+    for sentence in rest:
+        screen.line(sentence, indent=len(word) + 2)
     narrow = screen.console.width < WIDE
     for table in tables(evaluation, MAX_SLICES, narrow=narrow):
         screen.line()

@@ -1,0 +1,71 @@
+"""Several systems side by side, the best first, with what each costs."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from jurat.gate.results import Evaluation, Summary, SystemSummary, metric_kinds
+from jurat.text import Units, dollars, duration, interval, point
+
+_TOO_MANY_MISSING = 0.05
+_PER = 1_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    columns: list[str]
+    rows: list[list[str]]
+    note: str
+
+    @classmethod
+    def of(cls, evaluation: Evaluation) -> Grid | None:
+        """`None` for one system, and for two that are compared."""
+        kinds = metric_kinds(evaluation)
+        metrics = [name for name in kinds if not any(name.startswith(f"{other}.") for other in kinds)]
+        if len(evaluation.systems) < (3 if evaluation.metrics else 2) or not metrics:
+            return None
+        metrics.sort(key=lambda name: not (name in evaluation.metrics and evaluation.metrics[name].gated))
+        ranked = sorted(evaluation.systems.items(), key=lambda item: _place(item[1], metrics))
+        rows = [[name, *_scores(system, metrics), *_usage(system)] for name, system in ranked]
+        columns = ["system", metrics[0], "95% interval", *metrics[1:], f"cost of {_PER:,} calls", "latency"]
+        kept = [i for i in range(len(columns)) if any(row[i] for row in rows)]
+        note = f'The systems are sorted by "{metrics[0]}". Their order may be chance: `jurat rank` tests it.'
+        if any(_lacks_scores(system.metrics.get(metrics[0])) for _, system in ranked):
+            note += " Those that lack many scores come last."
+        return cls([columns[i] for i in kept], [[row[i] for i in kept] for row in rows], note)
+
+
+def _lacks_scores(summary: Summary | None) -> bool:
+    return not summary or summary.missing > _TOO_MANY_MISSING * (summary.n + summary.missing)
+
+
+def _place(system: SystemSummary, metrics: list[str]) -> list[float]:
+    """By each metric in turn. A mean over the few cases that a system answered does not put it first."""
+    keys = [float(_lacks_scores(system.metrics.get(metrics[0])))]
+    for summary in map(system.metrics.get, metrics):
+        sign = 1 if summary and summary.lower_is_better else -1
+        keys.append(sign * summary.mean.estimate if summary and summary.mean else math.inf)
+    return keys
+
+
+def _scores(system: SystemSummary, metrics: list[str]) -> list[str]:
+    """Each mean, with the scored cases where any score is missing. The first has its interval too."""
+    cells = []
+    for i, summary in enumerate(map(system.metrics.get, metrics)):
+        if summary is None:
+            cells += [""] if i else ["", ""]
+            continue
+        level = Units.of(summary.kind, summary.scale).level
+        scored = f" ({summary.n:,}/{summary.n + summary.missing:,})" if summary.missing else ""
+        cells += [point(summary.mean, level) + scored, *([] if i else [interval(summary.mean, level)])]
+    return cells
+
+
+def _usage(system: SystemSummary) -> list[str]:
+    """Reused replies count at what they first took, so that the cache favours no system."""
+    if not (usage := system.usage) or not usage.calls:
+        return ["", ""]
+    priced = usage.cost is not None or usage.input_tokens or usage.output_tokens
+    cost = dollars(None if usage.cost is None else _PER * usage.cost / usage.calls) if priced else ""
+    return [cost, "" if usage.latency_median_ms is None else duration(usage.latency_median_ms)]

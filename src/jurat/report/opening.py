@@ -1,0 +1,57 @@
+"""What a verdict opens with in every format: what to do, why, and what the broken cases share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from jurat.gate.blame import blame_sentence
+from jurat.gate.causes.explain import cause_sentence
+from jurat.gate.results import Evaluation
+from jurat.text import listing
+
+_ADVICE = {
+    "block": "Do not ship this change.",
+    "pass": "You can ship this change, as far as these metrics can tell.",
+    "invalid": "Do not rely on this result: remove what spoilt it, and run it again.",
+}
+
+
+@dataclass(frozen=True)
+class Opening:
+    advice: str | None
+    """`None` where there is no verdict."""
+    why: str
+    cause: str | None
+    others: list[str]
+    """The further reasons, which go below the table."""
+
+    @classmethod
+    def of(cls, evaluation: Evaluation, strict: bool = False) -> Opening:
+        why, *others = _reasons(evaluation)
+        deciding = evaluation.anchor if evaluation.anchor and evaluation._anchor_decides else evaluation
+        cause = cause_sentence(deciding)
+        if deciding.blame and not cause:
+            blamed = blame_sentence(replace(deciding.blame, blames=None))
+            cause = next((reason for reason in others if blamed in reason), None)
+        worse_on = [evaluation._worse_on[reason] for reason in others if reason in evaluation._worse_on]
+        others = [reason for reason in others if reason != cause and reason not in evaluation._worse_on]
+        if worse_on:
+            others.insert(0, f"{evaluation.candidate} is worse on {listing(worse_on)}, which also blocks.")
+        return cls(_advice(evaluation, strict), why, cause, others)
+
+
+def _reasons(evaluation: Evaluation) -> list[str]:
+    """At least one sentence, the deciding one first."""
+    if evaluation.reasons:
+        return list(evaluation.reasons)
+    remedy = "a `baseline` and a `candidate`" if len(evaluation.systems) > 1 else "a `baseline` or a rule"
+    return [f"These are scores only. For a verdict, add a `gate` with {remedy}."]
+
+
+def _advice(evaluation: Evaluation, strict: bool) -> str | None:
+    """An inconclusive verdict exits 0, and so could be taken for a pass."""
+    if evaluation.verdict != "inconclusive":
+        return _ADVICE.get(evaluation.verdict or "")
+    build = "and under --strict it fails" if strict else "though it fails a build only under --strict"
+    build = "and the gate is strict, so it fails" if evaluation.strict else build
+    return f"This is NOT a pass, {build}: get more evidence before you ship."

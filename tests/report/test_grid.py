@@ -1,0 +1,103 @@
+"""Several systems in one grid, and the wording of limits and gaps."""
+
+from pathlib import Path
+
+import pytest
+from support.browser import browser, page  # noqa: F401
+from support.projects import numbered, write_project
+
+APP = """
+import jurat
+
+def make(right, cost, latency, answers=40):
+    def answer(input):
+        number = int(input.split()[1])
+        if number >= answers:
+            raise RuntimeError("down")
+        text = "yes" if number < right else "no, sorry"
+        return jurat.Reply(text, cost=cost, latency_ms=latency)
+    return answer
+
+small, large, middle = make(10, 0.0001, 80), make(36, 0.02, 2400), make(20, 0.001, 300)
+flaky = make(40, 0.001, 300, answers=4)
+
+def length(output):
+    return len(output)
+
+def faulty(output):
+    return 1 / 0
+"""
+RIGHT = {"type": "equals", "value": "yes"}
+LENGTH = {"type": "python", "function": "models:length", "scale": [0, 10], "lower_is_better": True}
+
+
+def project(names, metrics, cases=None, **config):
+    Path("models.py").write_text(APP)
+    systems = {name: {"python": f"models:{name}"} for name in names}
+    write_project(cases or numbered(40), systems=systems, metrics=metrics, **config)
+
+
+def test_the_grid_is_sorted_and_has_cost_and_latency(jurat):
+    project(["small", "flaky", "large", "middle"], {"right": RIGHT, "length": LENGTH})
+    out = jurat("run").out
+    rows = [line.split() for line in out.split("\n\n")[1].splitlines()]
+    assert " ".join(rows[0]) == "system right 95% interval length answered cost of 1,000 calls latency"
+    assert [row[0] for row in rows[1:]] == ["large", "middle", "small", "flaky"]
+    assert rows[1][:2] + rows[1][-3:] == ["large", "90.0%", "$20.00", "2.4", "s"]
+    assert rows[4][1:3] == ["100.0%", "(4/40)"]
+    assert 'sorted by "right"' in out
+
+
+def test_where_lower_is_better_the_lowest_comes_first(jurat):
+    project(["small", "large"], {"length": LENGTH})
+    assert [line.split()[0] for line in jurat("run").out.split("\n\n")[1].splitlines()] == [
+        "system",
+        "large",
+        "small",
+    ]
+
+
+@pytest.mark.browser
+def test_the_page_has_the_grid_and_one_reason(jurat, page):  # noqa: F811
+    project(["small", "large", "middle"], {"right": RIGHT}, gate={"baseline": "large", "candidate": "small"})
+    jurat("run", "--html", "report.html")
+    page.goto(Path("report.html").absolute().as_uri())
+    assert page.locator("#grid tbody th").all_inner_texts() == ["large", "middle", "small"]
+    assert page.locator(".reason").inner_text() == 'small is worse than large on "right", by 65 points.'
+    assert 'the new output is "no, sorry"' in page.locator("#cause-line").inner_text()
+
+
+def test_a_limit_where_lower_is_better_is_called_a_most(jurat):
+    project(["small"], {"length": LENGTH}, gate={"min": {"length": 4}})
+    assert jurat("run", "--json").json["reasons"] == [
+        'small averages 7.5 on "length", where lower is better, and the gate allows at most 4 '
+        "(set under `min`)."
+    ]
+
+
+def test_errors_are_counted_in_words_with_an_example(jurat):
+    project(["small"], {"m": {"type": "python", "function": "models:faulty"}}, gate={"min": {"m": 0.5}})
+    done = jurat("run")
+    assert "0 of 40 scored (40 on which the metric raised an error)" in done.out
+    assert "ZeroDivisionError" in done.err
+
+
+@pytest.mark.parametrize(
+    ("metric", "message"),
+    [
+        ({"type": "exact_match"}, "It needs a value in the column 'reference', and no case has one."),
+        ({"type": "equals"}, "It needs a value in the column 'reference', and no case has one."),
+        ({"type": "contains", "value": "{{ totl }}"}, "There is no column 'totl'. Did you mean 'total'?"),
+        ({"type": "contains", "value": "{{ a }} {{ b }}"}, "It needs a value in the columns 'a' and 'b'"),
+        ({"type": "contains", "value": "{{ blank }}"}, "It needs a value in the column 'blank', and no case"),
+        (
+            {"type": "contains", "value": "{{ total.net }}"},
+            "No case has the value that it looks for in 'total'",
+        ),
+        ({"type": "retrieval"}, "It needs a value in the column 'relevant'"),
+    ],
+)
+def test_a_metric_that_applies_to_no_case_names_what_it_needs(jurat, metric, message):
+    project(["small"], {"m": metric}, numbered(3, total=5, blank=""))
+    done = jurat("run")
+    assert (done.code, message in done.err) == (2, True), done.err
