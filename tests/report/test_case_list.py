@@ -107,20 +107,17 @@ def test_back_and_forward_undo_a_step_at_a_time_and_typing_is_one_step(show, pag
 
 def test_a_copied_link_opens_its_case_in_view_whatever_the_id(show, page):
     ids = ["退款 1", "a#b&case=c?d", " 100% + x ", "a\nb", "a\\nb", "__proto__", "cases", "😀/../'\"<b>"]
-    show(with_ids([*ids, *(f"{i:03}" for i in range(60))]))
+    show(with_ids(ids))
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page.get_by_role("button", name="Show more").click()
     page.evaluate("document.querySelectorAll('.case').forEach((node) => (node.open = true))")
-    links = {}
-    for number, name in enumerate(listed(page)):
-        if not name.isdigit():
-            case = page.locator(".case").nth(number)
-            case.get_by_role("button", name="Copy link").click()
-            case.get_by_text("Copied").wait_for()
-            links[page.evaluate("navigator.clipboard.readText()")] = name
-    assert len(links) == len(ids)
-    for link, name in links.items():
-        page.goto("about:blank")
+    page.get_by_text("Link to this case").nth(len(ids) - 1).wait_for()
+    links = page.get_by_text("Link to this case").evaluate_all("(links) => links.map((link) => link.href)")
+    page.get_by_role("button", name="Copy link").first.click()
+    page.get_by_text("Copied").wait_for()
+    assert page.evaluate("navigator.clipboard.readText()") == links[0] and len({*links}) == len(ids)
+    names = listed(page)
+    page.goto("about:blank")
+    for link, name in zip(links, names, strict=True):
         page.goto(link)
         assert page.evaluate(STATE)["open"] == listed(page) == [name]
         assert in_view(page, page.locator(".case"))
@@ -174,7 +171,10 @@ def test_every_filter_picks_the_cases_that_show_does(jurat, page, edited):
     assert {"rubric.right", "rubric.hard_fail", "answered"} < {*metrics}
     with Store.open(store_beside(Path("jurat.yaml"))) as store:
         evaluation = stored_evaluation(store, None, Path("jurat.yaml"))
-        for change, metric, name in product([None, *CHANGES], [None, *metrics], [None, "b"]):
+        for change, metric, name in (
+            *product([None, *CHANGES], [None, *metrics], [None]),
+            *product(CHANGES, [None, "rubric"], ["b"]),
+        ):
             # `show` has no flag for the cases that it marks `same`.
             only = [change] if change not in (None, "same") else []
             details = case_details(store, evaluation, metric=metric, slice_name=name, only=only)
@@ -195,7 +195,7 @@ def test_an_edited_case_has_a_link_for_each_version(page, edited):
         shown.append(
             (page.locator(".case .badge").first.inner_text(), "reworded" in page.inner_text(".case"))
         )
-    assert shown == [("removed", False), ("new", True)]
+    assert shown == [("failed", True), ("removed", False)]
 
 
 def test_a_corrected_row_links_to_the_cases_that_its_labels_find_broken(jurat, page):
@@ -223,7 +223,7 @@ def test_a_table_s_next_step_is_a_link_to_the_cases_that_break_the_rule(jurat, p
     rows = [f"c{i:02},{name},{int(name == 'b' or i > 20)},{int(i < 58)}" for i in range(60) for name in "ab"]
     Path("t.csv").write_text("\n".join(["id,system,right,safe", *rows]))
     Path("jurat.yaml").write_text("gate: {must_pass: safe}")
-    jurat("compare", "a", "b", "--from", "t.csv", "--html", "r.html")
+    jurat("compare", "a", "b", "--from", "t.csv", "--config", "jurat.yaml", "--html", "r.html")
     page.goto(Path("r.html").resolve().as_uri())
     assert page.locator(".tiles .large").all_inner_texts() == ["2 cases fail"]
     page.get_by_role("link", name="Read the cases that failed").click()

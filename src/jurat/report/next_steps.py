@@ -12,6 +12,11 @@ from jurat.report.case_filter import CaseFilter
 from jurat.report.deciding import deciding, deciding_cases, decisive
 from jurat.text import command, project_flags
 
+_PURPOSES: dict[str | None, str] = {
+    "broken": "Read the cases that broke",
+    "failed": "Read the cases that failed",
+}
+
 
 @dataclass(frozen=True)
 class NextStep:
@@ -62,42 +67,53 @@ def next_steps(
 
 
 def _reading_steps(evaluation: Evaluation, in_report: bool) -> Iterator[_Step]:
-    def read(purpose: str, cases: CaseFilter) -> _Step:
-        words = () if cases.label else ["show", "--run", evaluation.run, *cases.flags]
-        return _Step(purpose, words, cases.link)
-
-    cause, cases = deciding(evaluation), deciding_cases(evaluation)
-    blocked = evaluation.verdict == "block"
-    broken = any(found.broken for found in evaluation.metrics.values())
-    rates = (found.mean for _, _, found in all_summaries(evaluation) if found.kind == "pass_fail")
-    if cases and cases.label and in_report:
-        yield read(f"Read the cases that are labelled {cases.label}", cases)
-    elif cases and blocked:
-        # `jurat show` lists the cases that labels find broken first, and has no flag for them.
-        purposes = {"broken": "Read the cases that broke", "failed": "Read the cases that failed"}
-        yield read(purposes.get(cases.change or "", "Read the cases"), cases._replace(label=None))
-    elif blocked:
-        yield read("Read what the two systems did on each case", CaseFilter())
-    elif broken:
-        yield read("Read the cases that broke", CaseFilter("broken"))
-    elif not evaluation.metrics and any(rate and rate.estimate < 1 for rate in rates):
-        yield read("Read the cases that failed", CaseFilter("failed"))
-    if cause and cause.rule and cause.rule.increase:
+    decider = deciding(evaluation)
+    rule = decider and decider.rule
+    first = [_read(evaluation, *found)] if (found := _cases_to_read(evaluation, in_report)) else []
+    if evaluation.causes:
+        words = ["show", "--run", evaluation.run, "--by", "cause"]
+        grouped = _Step("Read the broken cases by what they share", words, CaseFilter("broken").link)
+        first = [step for step in first if step.link != grouped.link]
+        # The cases that break a hard rule need not be broken ones, so they come before any cause.
+        first = [*first, grouped] if rule else [grouped, *first]
+    yield from first
+    if rule and rule.increase:
         yield _Step("See what an output takes", link="#evidence")
     elif any(rule.verdict != "pass" for rule in evaluation.rules):
         yield _Step("See the hard rules that are not met", link="#rules")
     if any(summary.missing for _, _, summary in all_summaries(evaluation)):
-        yield read("See why scores are missing", CaseFilter("missing"))
+        yield _read(evaluation, "See why scores are missing", CaseFilter("missing"))
     if evaluation.removed_cases:
-        yield read("Read the cases that were removed or edited", CaseFilter("removed"))
-    if any(found.labelled for found in evaluation.metrics.values()):
-        yield read("Read where the judge and the labels differ", CaseFilter(label="disagree"))
+        yield _read(evaluation, "Read the cases that were removed or edited", CaseFilter("removed"))
+    if any(own.labelled for own in evaluation.metrics.values()):
+        yield _read(evaluation, "Read where the judge and the labels differ", CaseFilter(label="disagree"))
+
+
+def _read(evaluation: Evaluation, purpose: str, cases: CaseFilter) -> _Step:
+    return _Step(purpose, () if cases.label else ["show", "--run", evaluation.run, *cases.flags], cases.link)
+
+
+def _cases_to_read(evaluation: Evaluation, in_report: bool) -> tuple[str, CaseFilter] | None:
+    """`jurat show` has no flag for labels, but lists first the cases that they find broken."""
+    cases = deciding_cases(evaluation)
+    if cases and cases.label and in_report:
+        return f"Read the cases that are labelled {cases.label}", cases
+    if cases and evaluation.verdict == "block":
+        return _PURPOSES.get(cases.change, "Read the cases"), cases._replace(label=None)
+    if evaluation.verdict == "block":
+        return "Read what the two systems did on each case", CaseFilter()
+    if any(found.broken for found in evaluation.metrics.values()):
+        return _PURPOSES["broken"], CaseFilter("broken")
+    rates = (found.mean for _, _, found in all_summaries(evaluation) if found.kind == "pass_fail")
+    if not evaluation.metrics and any(rate and rate.estimate < 1 for rate in rates):
+        return _PURPOSES["failed"], CaseFilter("failed")
+    return None
 
 
 def _judge_steps(evaluation: Evaluation) -> Iterator[_Step]:
     """One step, for the first judge that needs one. The judge whose metric decided is asked first."""
-    cause = deciding(evaluation) if evaluation.verdict == "block" else None
-    for metric in sorted(evaluation.judges, key=lambda name: not (cause and cause.metric == name)):
+    decider = deciding(evaluation) if evaluation.verdict == "block" else None
+    for metric in sorted(evaluation.judges, key=lambda name: not (decider and decider.metric == name)):
         status, comparison = evaluation.judges[metric], evaluation.metrics.get(metric)
         corrected = comparison and comparison.corrected
         label = ["label", "--run", evaluation.run, "--metric", metric]
