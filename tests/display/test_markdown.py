@@ -36,7 +36,7 @@ def left_out(text):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("# Title\n### Part", "<heading>Title</heading><subheading>Part</subheading>"),
+        ("# Title\n### Part ###", "<heading>Title</heading><subheading>Part</subheading>"),
         ("A **b**, *c* and `d *e*`.", "<p>A <strong>b</strong>, <em>c</em> and <code>d *e*</code>.</p>"),
         ("**注意：**请在**3天**内", "<p><strong>注意：</strong>请在<strong>3天</strong>内</p>"),
         ("**환불(필수)**은", "<p><strong>환불(필수)</strong>은</p>"),
@@ -118,3 +118,7 @@ def test_nothing_but_signs_is_ever_left_out(text):
 def test_lists_nested_past_the_parser_s_limit_lose_nothing():
     text = "\n".join(f"{'  ' * depth}- level{depth}" for depth in range(60))
     assert "level" not in left_out(text)
+
+
+def test_emphasis_nested_without_end_stays_as_typed():
+    assert layout_of("**a " * 300 + "a** " * 300) is None

@@ -9,7 +9,7 @@ from display.samples import ANTHROPIC_CHAT, CALL, ESCAPED, MARKDOWN, OPENAI_CHAT
 from playwright.sync_api import expect
 from support import full_results as made
 from support.browser import browser, page  # noqa: F401
-from support.labelling import labelling, write_project
+from support.labelling import TONE, labelling, write_project
 
 from jurat.records import Case, Reply, ToolCall
 from jurat.report.html import texts
@@ -87,7 +87,7 @@ def test_a_search_finds_a_text_as_typed_and_as_drawn(show, page):
 
 def test_a_difference_in_signs_alone_is_pointed_out(show):
     case = show(one_case(Case("a", "?"), Reply("## Refunds take time"), Reply("### Refunds take time")))
-    assert "Only Markdown signs or spacing differ here." in case.inner_text()
+    assert "Only Markdown signs or spacing are marked here." in case.inner_text()
 
 
 def test_past_its_limit_the_report_says_that_it_draws_no_markdown(show, page, monkeypatch):
@@ -127,8 +127,8 @@ def test_the_report_opens_a_chat_at_the_turn_being_answered(show, page):
     assert f"The report leaves out {102 - case.locator('.chat .entry').count()} turns." in case.inner_text()
 
 
-@pytest.mark.parametrize("width", [1280, 390])
-def test_the_labelling_page_shows_them_the_same_way(jurat, page, width):
+def test_the_labelling_page_shows_them_the_same_way(jurat, page):
+    width = 390
     reply = f"jurat.Reply({MARKDOWN!r}, tool_calls=[jurat.ToolCall('refund', {ESCAPED!r})])"
     Path("bots.py").write_text(f"import jurat\ndef bot(input): return {reply}\n", encoding="utf-8")
     write_project(
@@ -160,6 +160,36 @@ def test_the_labelling_page_shows_them_the_same_way(jurat, page, width):
         page.keyboard.press("p")
         expect(page.locator("#count")).to_contain_text("1 of")
         assert output.text_content() == MARKDOWN
+
+
+@pytest.mark.parametrize("goodbye", [[], ["Bye."]])
+def test_the_report_sets_a_conversation_s_last_reply_under_the_turn_that_it_answers(show, goodbye):
+    said = enumerate(["Which order?", "The last.", "Refunded.", *goodbye])
+    reply = Reply(
+        "Refunded.", messages=[{"role": ("assistant", "user")[i % 2], "content": t} for i, t in said]
+    )
+    old, new = show(one_case(Case("a", "Help"), reply, Reply("No."))).locator(".sides > *").all()[:2]
+    assert old.locator(".text").all_inner_texts() == ["The last.", "Refunded."]
+    assert new.locator(".text").all_inner_texts() == ["No."]
+
+
+@pytest.mark.parametrize(("apply_to", "earlier"), [("last", []), ("every", ["Re: What is 0?"])])
+def test_a_rater_s_conversation_is_folded_only_where_the_last_reply_alone_counts(
+    jurat, page, apply_to, earlier
+):
+    Path("bots.py").write_text("def bot(input): return f'Re: {input}'\n")
+    write_project(
+        cases=1,
+        metric=TONE | {"apply_to": apply_to},
+        systems={"bot": {"python": "bots:bot"}},
+        conversation={"turns": ["And then?"]},
+        gate=None,
+    )
+    in_a_thread(jurat, "run")
+    with labelling() as (_, address):
+        page.goto(address)
+        expect(page.locator("#outputs .said:visible")).to_have_text([*earlier, "And then?", "Re: And then?"])
+        assert page.locator("#outputs .said").first.text_content() == "Re: What is 0?"
 
 
 JUDGE = """

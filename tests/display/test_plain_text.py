@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from display.samples import ANTHROPIC_CHAT, CALL, CHAT_AS_TEXT, ESCAPED, OPENAI_CHAT, SPACED, one_case
-from support.labelling import PAIRWISE, read_csv, write_project
+from support.labelling import NEW, PAIRWISE, label_by_sheet, read_csv, write_project
 
 from jurat.console.printing import Screen
 from jurat.display.plain_text import in_brief, input_as_text, output_as_text, question
@@ -125,3 +125,12 @@ def test_a_sheet_spells_the_calls_of_both_systems_alike(jurat):
     [row] = read_csv("sheet.csv")
     assert (row["input"], row["case who"]) == (CHAT_AS_TEXT, '{"name": "张伟", "sum": 20}')
     assert {row["output_a"], row["output_b"]} == {f"assistant: {text}\ntool call: {CALL}" for text in "AB"}
+
+
+def test_a_list_and_a_whole_case_give_the_labels(jurat):
+    write_project(cases=1)
+    jurat("run")
+    label_by_sheet(jurat)
+    for shown in (jurat("show").out, jurat("show", "case-id-0").out):
+        assert "  right: labelled broken\n" in shown
+        assert f"    {NEW}: fail (the judge said pass)\n" in shown

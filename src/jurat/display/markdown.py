@@ -27,19 +27,26 @@ MAX_CHARS = 100_000
 """A longer text stays as it was typed."""
 
 _LINE_WITH_A_SIGN = re.compile(r"\n[ \t]*(?:[-+>]\s|#{1,6}\s|\d{1,9}[.)]\s|---|~~~)")
+_MOST_NESTED = 30
 _LINE_END = re.compile(r"\r\n?|\n")
 _STARS = re.compile(r"\*+")
 _RULE = re.compile(r"-[- \t]*")
+_CLOSING_HASHES = re.compile("#+")
 _ROW_OF_DASHES = re.compile(r"[-:][-:| \t]*")
 _BEFORE_EMPHASIS, _AFTER_EMPHASIS = "(\"'“„‘«—–", ").,;:!?\"'”’»—–…-"
 _NEVER_FIRST = ",.;:!?)/，。、；：！？）"
 _ALIGNED = {"text-align:right": "-right", "text-align:center": "-center"}
 
 
-def layout_of(text: str) -> Layout | None:
-    """`None` for a text with no Markdown to draw, which is found without parsing most such texts."""
+def may_be_markdown(text: str) -> bool:
+    """A quick look for its signs, which spares plain texts the parser."""
     signs = "*" in text or "`" in text or "|" in text or _LINE_WITH_A_SIGN.search(f"\n{text}")
-    if not signs or len(text) > MAX_CHARS or is_json(text):
+    return bool(signs) and len(text) <= MAX_CHARS and not is_json(text)
+
+
+def layout_of(text: str) -> Layout | None:
+    """`None` for a text with no Markdown to draw."""
+    if not may_be_markdown(text):
         return None
     starts = [0, *(found.end() for found in _LINE_END.finditer(text)), len(text)]
     blocks: list[list[Token]] = []
@@ -90,6 +97,8 @@ class _BlockReader:
             self._open.pop()
             if token.tag == "thead":
                 self._pass(_ROW_OF_DASHES)
+            elif token.type == "heading_close" and len(self._open) == 1:
+                self._pass(_CLOSING_HASHES, optional=True)
         elif token.nesting > 0:
             self._enter(token)
         elif token.type == "inline":
@@ -169,6 +178,8 @@ class _BlockReader:
             self._open[-1].append(["code", [inner, closing.start()]])
 
     def _push(self, tag: str) -> None:
+        if len(self._open) > _MOST_NESTED:
+            raise _WouldHide
         self._open[-1].append([tag])
         self._open.append(self._open[-1][-1])
 

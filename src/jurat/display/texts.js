@@ -52,7 +52,7 @@ const Texts = (() => {
       const layout = !raw && given.layout;
       block.classList.toggle("markdown", Boolean(layout));
       block.replaceChildren(...(layout ? layout.map((item) => laidOut(source, item)) : [stretch(source, 0, source.characters.length)]));
-      if (layout && given.marks?.length && !block.querySelector(given.mark)) block.append(aside("Only Markdown signs or spacing differ here. The raw text shows them."));
+      if (layout && given.marks?.length && !block.querySelector(given.mark)) block.append(aside("Only Markdown signs or spacing are marked here. The raw text shows them."));
     };
     block.dir = "auto";
     redraw();
@@ -106,8 +106,7 @@ const Texts = (() => {
   }
 
   // A chat opens at the user's last turn, and what came before it is one fold above.
-  function chat(entries, later = "") {
-    const asked = Math.max(entries.findLastIndex(({ kind }) => kind === "user"), 0);
+  function chat(entries, later = "", asked = Math.max(entries.findLastIndex(({ kind }) => kind === "user"), 0)) {
     const earlier = entries.slice(0, asked);
     const number = (...kinds) => earlier.filter(({ kind }) => kinds.includes(kind)).length;
     const sizes = [
@@ -163,7 +162,7 @@ const Texts = (() => {
     const replyTitle = trajectory.some(({ kind }) => kind === "user") ? "Last reply" : "Reply";
     return withSwitch(element(
       "div", "shown-output", element(rank, "", title),
-      trajectory.length && part("Trajectory", entries(trajectory).map(entry)),
+      trajectory.length && part("Trajectory", [chat(entries(trajectory), "", shown.opens_at ?? 0)]),
       ...(trajectory.length || found ? [part(replyTitle, said)] : said),
       found && part("Retrieved passages", passages(listed(found))),
     ));

@@ -11,7 +11,7 @@ from typing import ClassVar, Literal
 from jurat.display.json_text import readable
 from jurat.records import TURN_DETAILS, Message, Passage, Reply, calls_in
 from jurat.text import count, excerpt, listing
-from jurat.trajectories import lead_up, other_calls
+from jurat.trajectories import last_reply_text, lead_up, other_calls
 
 ATTACHED = "attached"
 """The key under which a message names its images and other parts that cannot be shown."""
@@ -62,6 +62,19 @@ def entries(reply: Reply) -> list[Entry]:
     found = entries_in(_shown_messages(reply))
     others = enumerate(other_calls(reply), sum(entry.kind == "step" for entry in found) + 1)
     return [*found, *(Entry("step", _text_of(call.arguments), call.name, number) for number, call in others)]
+
+
+def turn_answered(reply: Reply, found: Sequence[Entry]) -> int | None:
+    """Among a conversation's `entries`, the place of the user's turn that the reply's text answers."""
+    places = [place for place, entry in enumerate(found) if entry.kind == "user"]
+    # The user may have had the last word, such as a goodbye.
+    if (
+        places
+        and reply.messages[-1]["role"] == "user"
+        and reply.text.strip() in last_reply_text(reply.messages)
+    ):
+        places.pop()
+    return places[-1] if places else None
 
 
 def calls_of(reply: Reply) -> list[Entry]:

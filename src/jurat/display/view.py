@@ -9,7 +9,7 @@ from typing import Any, NotRequired, TypedDict
 from jurat.display.chat import turns
 from jurat.display.markdown import Layout, layout_of
 from jurat.display.plain_text import value_as_text
-from jurat.display.transcript import Entry, calls_of, entries, is_plain, passage_heading
+from jurat.display.transcript import Entry, calls_of, entries, is_plain, passage_heading, turn_answered
 from jurat.formats.shapes import map_texts
 from jurat.records import Case, Passage, Reply
 from jurat.text import excerpt, safe_lines
@@ -53,6 +53,8 @@ class ShownOutput(_WithLayouts):
     """The tool calls that came with the text, where they are not part of a trajectory."""
     passages: list[ShownPassage] | None
     trajectory: list[ShownEntry]
+    opens_at: NotRequired[int]
+    """Where only a conversation's last reply counts, the place of the turn that it answers."""
 
 
 def shown_case(case: Case, columns: Sequence[str] = ()) -> ShownCase:
@@ -68,18 +70,21 @@ def shown_case(case: Case, columns: Sequence[str] = ()) -> ShownCase:
     return shown
 
 
-def shown_outputs(replies: Sequence[Reply]) -> list[ShownOutput]:
+def shown_outputs(replies: Sequence[Reply], *, last_reply_only: bool = False) -> list[ShownOutput]:
     """Outputs that stand side by side. If one has passages or a trajectory, all show their calls as steps."""
-    plain = all(map(is_plain, replies))
-    return [
-        ShownOutput(
+    plain, outputs = all(map(is_plain, replies)), []
+    for reply in replies:
+        found = [] if plain else entries(reply)
+        shown = ShownOutput(
             text=reply.text,
             calls=_entries(calls_of(reply) if plain else ()),
             passages=_passages(reply.context),
-            trajectory=_entries(() if plain else entries(reply)),
+            trajectory=_entries(found),
         )
-        for reply in replies
-    ]
+        if last_reply_only and (place := turn_answered(reply, found)):
+            shown["opens_at"] = place
+        outputs.append(shown)
+    return outputs
 
 
 def add_layouts(*parts: ShownCase | ShownOutput) -> None:

@@ -11,7 +11,8 @@ from jurat.display.transcript import calls_of, entries, is_plain, passages_as_te
 from jurat.display.view import ShownCase, ShownOutput, add_layouts, shown_case, shown_outputs
 from jurat.errors import InputError, unknown
 from jurat.labels.batch import Batch
-from jurat.records import Case, Reply
+from jurat.metrics.base import FOR_RATERS
+from jurat.records import Case, MetricInfo, Reply
 from jurat.store.labels import ContentKey
 
 
@@ -34,7 +35,8 @@ class BlindView(ShownCase):
 def shown(batch: Batch, key: ContentKey, columns: Sequence[str] = ()) -> BlindView:
     """An item's texts. A case's other columns may hold old verdicts, so only `columns` are shown."""
     case, replies = batch.cases[batch.items[key]], batch.replies(key)
-    asked, outputs = shown_case(case, columns), shown_outputs(replies)
+    asked = shown_case(case, columns)
+    outputs = shown_outputs(replies, last_reply_only=_only_the_last_reply_counts(batch.info))
     add_layouts(asked, *outputs)
     plain = all(map(is_plain, replies))
     texts = [_output_text(reply, plain) if reply.tool_calls else reply.text for reply in replies]
@@ -66,6 +68,11 @@ def check_columns(batch: Batch, columns: Sequence[str]) -> None:
     for name in columns:
         if name not in known:
             raise InputError(unknown("further column", name, known))
+
+
+def _only_the_last_reply_counts(info: MetricInfo) -> bool:
+    """The criterion says so where earlier replies count too. Those must then not be folded away."""
+    return bool(info.criterion) and not any(note in info.criterion for note in FOR_RATERS.values())
 
 
 def _output_text(reply: Reply, plain: bool) -> str:

@@ -114,11 +114,11 @@ def _kind(move: Move) -> Hashable:
 
 def _content(move: Move) -> Hashable:
     last = move[-1]
-    return _kind(move), _canonical(last.content) if last.kind == "step" else last.content
+    return _kind(move), _canonical(last.content) if last.kind == "step" else last.text
 
 
 def _whole(entry: Entry) -> object:
-    return entry.kind, entry.kind == "step" or entry.content, entry.result_text, entry.passages
+    return entry.kind, entry.kind == "step" or entry.text, entry.result_text, entry.passages
 
 
 def _canonical(arguments: str) -> str:

@@ -10,7 +10,7 @@ from itertools import islice, takewhile
 
 from jurat.display.chat import turns
 from jurat.display.plain_text import in_brief, question
-from jurat.display.transcript import Entry, calls_of, entries, is_plain
+from jurat.display.transcript import Entry, calls_of, entries, is_plain, turn_answered
 from jurat.evaluation.full_result import CaseDetail, FullResult
 from jurat.gate.results import Evaluation, metric_kinds
 from jurat.records import HARD_FAIL, Kind, Output, Reply, Score
@@ -91,6 +91,15 @@ class OutputText:
     def calls(self) -> list[Entry]:
         """The tool calls that follow the text. Where a case has trajectories, those hold the calls."""
         return calls_of(self.reply) if self.plain and self.reply else []
+
+    @property
+    def answers(self) -> Entry | None:
+        """In a conversation, the user's turn that the text answers, which is a later one than the input."""
+        if not (self.reply and any(message["role"] == "user" for message in self.reply.messages)):
+            return None
+        found = entries(self.reply)
+        place = turn_answered(self.reply, found)
+        return None if place is None else found[place]
 
     @property
     def facts(self) -> list[str]:

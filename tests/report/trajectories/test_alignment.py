@@ -104,6 +104,11 @@ def test_a_result_that_differs_is_not_folded_away_unmentioned():
     ]
 
 
+def test_a_result_that_answers_no_step_is_compared_whatever_its_spelling():
+    [row] = aligned([turn("tool", '{"a":"\\u00e9"}')], [turn("tool", '{"a": "é"}')]).rows
+    assert row.identical
+
+
 def test_in_a_conversation_the_turns_take_part():
     start = [step("get"), turn("assistant", "Which order?"), turn("user", "The last.")]
     found = aligned(

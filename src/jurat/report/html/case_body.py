@@ -94,6 +94,8 @@ class CaseBodies:
                     **self._scores(output, unfolded),
                 }
             )
+            if asked := output.answers:
+                sides[-1]["turns"] = self._chat([asked])
         if any(calls := [output.calls for output in outputs]):
             for side, made in zip(sides, self._calls(calls, paired), strict=True):
                 side["calls"] = made

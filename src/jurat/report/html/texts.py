@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import orjson
 
-from jurat.display.markdown import layout_of
+from jurat.display.markdown import layout_of, may_be_markdown
 
 MAX_MARKDOWN = 2_000_000
 """Characters of Markdown that one report lays out. Parsing it takes far longer than embedding a text."""
@@ -18,7 +18,7 @@ class EmbeddedTexts:
     def __init__(self, embed: Callable[[str], int]) -> None:
         """`embed` keeps a text in the page, and gives its number."""
         self.verbatim = embed
-        self._known: dict[int, int] = {}
+        self._known: dict[int, int | None] = {}
         self._of_this_case: dict[int, int] = {}
         self._room = MAX_MARKDOWN
         self.full = False
@@ -27,13 +27,14 @@ class EmbeddedTexts:
     def prose(self, text: str) -> int:
         """A text that may be Markdown. Its layout is embedded as a text too, to be read when it is drawn."""
         number = self.verbatim(text)
-        if self.full:
+        if self.full or not may_be_markdown(text):
             return number
-        if number not in self._known and (layout := layout_of(text)):
-            self._known[number] = self.verbatim(orjson.dumps(layout).decode())
+        if number not in self._known:
+            layout = layout_of(text)
+            self._known[number] = None if layout is None else self.verbatim(orjson.dumps(layout).decode())
             self._room -= len(text)
-        if number in self._known:
-            self._of_this_case[number] = self._known[number]
+        if (known := self._known[number]) is not None:
+            self._of_this_case[number] = known
         return number
 
     def end_case(self) -> dict[int, int]:

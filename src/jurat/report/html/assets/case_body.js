@@ -36,6 +36,7 @@ function drawSide(side, read, mark) {
   return element(
     "div", "",
     element("h3", "", side.name, element("span", "muted", side.facts)),
+    side.turns && Texts.entry({ ...read.entry(side.turns.entries[0]), kind: "answered", heading: "user, in the turn being answered" }),
     ...(side.text === null ? [] : Texts.reply(read.prose([side.text, side.marks], mark), calls)),
     note(side.calls?.later),
     ...side.scores.map(score),
@@ -85,7 +86,7 @@ function drawBody(item, texts) {
   const tries = (item.tries ?? []).map((line) => element("p", "tries", line));
   // Where two outputs were picked to show the change, they come first, and every repeat follows in a fold.
   const shown = item.picked ? [repeats[0], folded("Every repeat", ...repeats.slice(1))] : repeats;
-  const asTyped = item.as_typed && note("To stay quick to write, the report draws no Markdown from here on.");
+  const asTyped = item.as_typed && note("To stay quick to write, the report draws no Markdown in this case.");
   return Texts.withSwitch(element("div", "body", ...tries, chat, ...fields, ...shown, asTyped));
 }
 
@@ -101,7 +102,7 @@ function leadUpTexts({ trajectory, passages }) {
 function textsOf(item) {
   const sides = item.repeats.flat();
   const reasons = sides.flatMap((side) => [...side.scores, ...side.others]).map((score) => score[2]);
-  const entries = [item.turns, ...sides.map((side) => side.calls)].flatMap((list) => list?.entries ?? []);
+  const entries = [item.turns, ...sides.flatMap((side) => [side.turns, side.calls])].flatMap((list) => list?.entries ?? []);
   return [
     ...item.fields.map((field) => field[1]), ...sides.map((side) => side.text), ...reasons,
     ...entries.flatMap(entryTexts), ...(item.lead_ups ?? []).flat().flatMap(leadUpTexts),
