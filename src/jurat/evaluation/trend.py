@@ -84,13 +84,12 @@ def extent(past: PastRun) -> str:
     """How much a run measured, by its metric with the most missing scores: `200 of 400 scored`."""
     summaries = _summaries(past).values()
     least = max(summaries, key=lambda summary: (summary["missing"], summary["n"]), default=None)
-    return ", ".join(
-        [
-            *([scored_of(least["n"], least["n"] + least["missing"])] if least else []),
-            *["stopped early"] * bool(past.document.get("stopped_early")),
-            *["from earlier runs"] * (past.origin != "run"),
-        ]
-    )
+    if least is None:
+        return ""
+    if past.document.get("stopped_early"):
+        return f"stopped early, after {least['n'] + least['missing']:,}"
+    scored = scored_of(least["n"], least["n"] + least["missing"])
+    return scored if past.origin == "run" else f"{scored}, from earlier runs"
 
 
 def _followed_system(past: PastRun) -> str | None:

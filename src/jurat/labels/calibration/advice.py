@@ -17,6 +17,7 @@ from jurat.text import count
 
 _MANY_VERSIONS = 10
 _UNSTEADY = 0.10
+_FEW_CLUSTERS = 30
 _UNEVEN_DRAW = 1.5
 """From this ratio of two verdicts' sampling weights on, the shares part visibly from the counts."""
 _IMPROVE = "Read its disagreements, reword the criterion or try another model, and calibrate again."
@@ -65,10 +66,10 @@ def weighting_note(scores: AlignedScores, counted: Flags, overall: Agreement) ->
         if ratio >= _UNEVEN_DRAW:
             return (
                 f"Outputs that the judge failed were {ratio:,.{1 if ratio < 10 else 0}f} times as likely to "
-                f"get a label as those that it passed. So the failures that it misses are seldom labelled, "
-                f"and {counts} says less than it seems. The percentages allow for that; the counts do not."
+                "get a label as those that it passed. So the labels hold too few of the failures that it "
+                f"misses, and {counts} says less than it seems. The percentages allow for that."
             )
-    if (clusters := len(np.unique(scores.clusters[failed]))) < overall.failures / 2:
+    if (clusters := len(np.unique(scores.clusters[failed]))) < min(overall.failures / 2, _FEW_CLUSTERS):
         return (
             f"The labelled failures come from only {count(clusters, 'case or group', 'cases or groups')}, so "
             f"{counts} says less than it seems. The intervals allow for that."

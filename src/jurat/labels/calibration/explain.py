@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from jurat.console.printing import Cell, out, styled
+from jurat.display.plain_text import in_brief
+from jurat.display.view import chat_in_brief
 from jurat.labels.calibration.legend import DIMENSIONS_LEGEND, correlation_note, part_word, score_word
 from jurat.labels.calibration.results import (
     Agreement,
@@ -168,14 +170,14 @@ def _figures(found: Calibration) -> Iterator[list[Cell]]:
     false_alarms = f"{found.false_alarms:,} of {found.n - found.failures:,} {passes}"
     yield row("Failures caught", found.failure_recall, percent, caught)
     yield row("False alarms", found.false_alarm_rate, percent, false_alarms)
-    accuracy = "Same grade" if found.kind == "graded" else "Accuracy"
+    accuracy = "Same score" if found.kind == "graded" else "Accuracy"
     yield row(accuracy, found.accuracy, percent, f"a judge that {lazy}: {point(found.pass_all_accuracy)}")
     # Close to a threshold, the third digit of a kappa decides.
     kappa = "Weighted kappa (quadratic)" if found.kappa_weighting else "Kappa"
     yield row(kappa, found.kappa, partial(number, digits=3), found.kappa_reading or "")
     if raters := found.raters:
         shared = f"{count(len(raters.raters), 'rater')} on {count(raters.n, 'output')}"
-        yield row("Raters' alpha", raters.alpha, number, f"{shared}; a judge seldom does better")
+        yield row("Raters' alpha", raters.alpha, number, f"agreement among {shared}")
         yield row("  Fleiss' kappa", raters.fleiss_kappa, number)
         for pair in raters.pairs[:_MAX_RATER_PAIRS]:
             name = f"  Cohen's {kappa_name(found.kind)}"
@@ -328,8 +330,10 @@ def _print_disagreement(found: Calibration, each: Disagreement) -> None:
         (f"  marked {each.mark}" if each.mark else "", "yellow"),
     )
     out.field("  Parts", *(_part_line(name, part) for name, part in each.parts.items()), width=13)
+    chat = chat_in_brief(each.view, _CHARS)
+    out.field("  Chat", *chat, width=13)
     texts = {
-        "Input": each.input,
+        "Input": "" if chat else each.input,
         "Context": each.context,
         "Reference": each.reference,
         "Output": each.output,
@@ -349,7 +353,7 @@ def _part_line(name: str, part: PartScores) -> Cell:
 def _print_texts(texts: Mapping[str, str | None]) -> None:
     for label, text in texts.items():
         if text:
-            out.field(f"  {label}", excerpt(text, _CHARS), width=13)
+            out.field(f"  {label}", in_brief(text, _CHARS), width=13)
 
 
 def _print_lead_up(passages: str, trajectory: str) -> None:

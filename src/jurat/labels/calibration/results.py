@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
-from jurat.display.transcript import entries, is_plain, passages_as_text, trajectory_as_text
+from jurat.display.transcript import calls_of, entries, is_plain, passages_as_text, trajectory_as_text
+from jurat.display.view import excerpted
 from jurat.labels.calibration.trust import TrustEvidence
 from jurat.labels.results import KappaWeighting, Trust
 from jurat.project.provenance import Provenance
@@ -172,6 +173,8 @@ class Disagreement:
     opponent_trajectory: str = ""
     parts: Mapping[str, PartScores] = field(default_factory=dict)
     """By dimension, where the label has parts."""
+    view: Mapping[str, Any] = field(default_factory=dict)
+    """The case and the outputs in their parts, with turns and tool calls, as the HTML page draws them."""
     _row: int = field(default=0, repr=False)
     """Its row among the metric's scores, by which the table's source finds its texts."""
 
@@ -181,6 +184,7 @@ class Disagreement:
         """A score table holds no texts, so its source adds the case's, the outputs', and `more` fields."""
         reference = "\n".join(case.references)
         more |= _output_fields(reply, "") | (_output_fields(opponent, "opponent_") if opponent else {})
+        more["view"] = excerpted(case, [reply, opponent] if opponent else [reply], MAX_CHARS)
         return replace(
             self, case_id=case.id, input=case.input, context=case.context, reference=reference, **more
         )
@@ -194,7 +198,7 @@ class Disagreement:
 
 def _output_fields(reply: Reply, prefix: str) -> dict[str, str]:
     """The passages share the room that one text has, and so do the turns and steps."""
-    steps = [] if is_plain(reply) else entries(reply)
+    steps = calls_of(reply) if is_plain(reply) else entries(reply)
     room = [
         max(MAX_CHARS // (len(parts) + 1) - 30, _LEAST_CHARS) for parts in (reply.context or (), steps * 2)
     ]

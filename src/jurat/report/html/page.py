@@ -16,6 +16,7 @@ from markupsafe import Markup
 
 from jurat import __version__, text
 from jurat.auditing.results import limit_words
+from jurat.display.view import view_attribute
 from jurat.documents import document as document_of
 from jurat.evaluation.full_result import FullResult, PastRun
 from jurat.evaluation.trend import extent, trends
@@ -68,6 +69,7 @@ _TEMPLATE_FUNCTIONS = (
         key_figure,
         kappa_name,
         limit_words,
+        view_attribute,
     ),
 )
 
@@ -104,6 +106,7 @@ def write_report(path: Path, full: FullResult, *, config: Path | None = None) ->
         max_runs=MAX_RUNS,
         cases=cases,
         attachments=full.attachments,
+        attachment_titles={kind: _title(kind, found) for kind, found in full.attachments.items()},
         sections={name: titles for name, titles in SECTIONS.items() if present.get(name)},
         signed_documents={"result": current, **full.attachments},
     )
@@ -111,11 +114,16 @@ def write_report(path: Path, full: FullResult, *, config: Path | None = None) ->
 
 def write_document(path: Path, kind: str, document: Mapping[str, Any]) -> None:
     """A `calibration`, `audit` or `ranking` document as a page of its own."""
-    name, about = SECTIONS[kind]
-    title = f"{name} of {document['source']['description']}" if document.get("source") else about
+    title = _title(kind, document) or SECTIONS[kind][1]
     _write(
         path, "document.html", kind=kind, title=title, document=document, signed_documents={kind: document}
     )
+
+
+def _title(kind: str, document: Mapping[str, Any]) -> str | None:
+    """`Audit of "winner", from verdicts.csv`. A document that an earlier Jurat stored names no source."""
+    source = document.get("source")
+    return source and f"{SECTIONS[kind][0]} {'by' if kind == 'ranking' else 'of'} {source['description']}"
 
 
 def notebook_html(evaluation: Evaluation) -> str:
