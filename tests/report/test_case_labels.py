@@ -72,3 +72,18 @@ def test_the_30_cases_that_people_found_broken_in_nq301_are_labelled_broken(refe
     result = library.compare(*systems, table=path, score="judge_davinci003", human="human")
     found = {own.case.id for own in result.cases() if "broken" in own.labels["judge_davinci003"].findings}
     assert found == expected and len(found) == result.metrics["judge_davinci003"].labelled.broken == 30
+
+
+def test_labels_that_came_with_a_file_named_since_the_run_are_on_its_cases(jurat, tmp_path, monkeypatch):
+    def run_in(folder, **settings):
+        folder.mkdir()
+        monkeypatch.chdir(folder)
+        write_project({"old": {}, "new": {"hidden": [1]}}, cases=4, gate=GATE, **settings)
+        jurat("run")
+
+    run_in(tmp_path / "theirs", labels="labels.jsonl")
+    label(jurat, "judge")
+    run_in(tmp_path / "mine")
+    Path("labels.jsonl").write_bytes((tmp_path / "theirs" / "labels.jsonl").read_bytes())
+    write_project({"old": {}, "new": {"hidden": [1]}}, cases=4, gate=GATE, labels="labels.jsonl")
+    assert "broken" in labels_by_case(jurat, "judge")["c1"]["findings"]

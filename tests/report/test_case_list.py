@@ -132,6 +132,21 @@ def test_an_address_that_the_file_cannot_answer_says_so(show, page):
     assert (listed(page), page.locator("#slice").input_value()) == ([], "gone")
     page.get_by_role("link", name="Show all cases").click()
     assert len(listed(page)) == 50
+    page.goto(f"{start}#cases?case=case-00003&case=gone&case=case-00020")
+    assert listed(page) == ["case-00020", "case-00003"]
+
+
+def test_printing_opens_the_cases_and_leaves_the_address_alone(show, page):
+    show(made.block())
+    page.locator("#change").select_option("fixed")
+    address, state = page.url, page.evaluate(STATE)
+    page.emulate_media(media="print")
+    assert page.inner_text("#filtered") == "change: fixed" and page.locator("#filtered").is_visible()
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator(".case[open] .body").count() == 10
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    page.wait_for_selector("html:not(.printing)", state="attached")
+    assert (page.url, page.evaluate(STATE)) == (address, state)
 
 
 def test_an_exact_id_is_found_first_and_named_when_a_filter_hides_it(show, page):

@@ -34,6 +34,14 @@ BLOCKS = {
         lambda: compared(alike(60, FIXED, safe=PASS), alike(3, safe=FAIL), must_pass="safe"),
         ("safe, held to must_pass", "3 cases fail", "allows no failure", "change=failed&metric=safe"),
     ),
+    "must_pass_cases, beside other failures": (
+        lambda: compared(*IMPROVED, must_pass_cases=("c0000", "c0170", "c0171")),
+        ("m, held to must_pass_cases", "2 cases fail", "cases that it names", "case=c0170&case=c0171"),
+    ),
+    "must_pass, by a label": (
+        lambda: with_labels(3, 1, must_pass="m"),
+        ("m, held to must_pass", "1 case fails", "allows no failure", "metric=m&label=failed"),
+    ),
     "min": (
         lambda: compared(*IMPROVED, min={"m": 0.9}),
         ("m, held to min", "80%", "needs at least 90%", "change=failed&metric=m"),

@@ -11,7 +11,7 @@ from jurat.text import safe
 
 
 class CaseFilter(NamedTuple):
-    """The fields are those of the report's address. Only the report has the last two."""
+    """The fields are those of the report's address. Only the report has the last three."""
 
     change: CaseChange | None = None
     metric: str | None = None
@@ -20,10 +20,14 @@ class CaseFilter(NamedTuple):
     """A `LabelFinding`, or `labelled`."""
     cause: int | str | None = None
     """A cause's place in `Evaluation.causes`, from 1, or `none` for the broken cases that have none."""
+    ids: tuple[str, ...] = ()
+    """Where only some of the cases that the other fields pick are meant, those cases."""
 
     @property
     def link(self) -> str:
-        asked = {name: safe(value) for name, value in self._asdict().items() if value is not None}
+        asked = [("case", safe(case_id)) for case_id in self.ids] or [
+            (name, safe(value)) for name, value in self._asdict().items() if value
+        ]
         return f"#cases?{urlencode(asked)}"
 
     @property
@@ -36,6 +40,8 @@ class CaseFilter(NamedTuple):
 
     def picks(self, detail: CaseDetail) -> bool:
         """Whether the case has this change or label, on this metric and in this slice."""
+        if self.ids:
+            return detail.case.id in self.ids and detail.change != "removed"
         if self.slice not in (None, *detail.case.slices):
             return False
         if self.label:

@@ -76,6 +76,8 @@ def deciding_cases(evaluation: Evaluation) -> CaseFilter | None:
         # A mean of grades can miss its minimum though no case is in the worse half of the scale.
         if rule.rule != ANSWERED and metric_kinds(evaluation).get(rule.metric) == "graded":
             return where
+        if rule.rule == "must_pass_cases":
+            where = where._replace(ids=rule._cases)
         return where._replace(label="failed") if rule.by_labels else where._replace(change="failed")
     if row is None:
         return None

@@ -143,8 +143,11 @@ def _rule(evaluation: Evaluation, rule: Rule, row: ComparisonRow | None) -> KeyF
     whatever = "It blocks whatever the other scores are."
     if rule.rule in ("must_pass", "must_pass_cases"):
         among = " among the cases that it names" if rule.rule == "must_pass_cases" else ""
-        value = count(rule.value, "case fails", "cases fail") if rule.value else "Labelled as failing"
-        return KeyFigure(heading, value, [f"The rule {rule.rule} allows no failure{among}. {whatever}"])
+        line = f"The rule {rule.rule} allows no failure{among}. {whatever}"
+        caption = "By the labels, though the judge found no failure." * rule.by_labels
+        return KeyFigure(
+            heading, count(len(rule._cases), "case fails", "cases fail"), [line], caption=caption
+        )
     if rule.rule == ANSWERED:
         more = " more than with the baseline" if evaluation.baseline else ""
         share, limit = told_apart(rule.value, rule.limit, short_percent)

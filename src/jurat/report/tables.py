@@ -9,6 +9,7 @@ from typing import NamedTuple
 from jurat.gate.results import Comparison, Evaluation, Rule, Summary
 from jurat.labels.results import Corrected
 from jurat.records import Estimate
+from jurat.report.grid import Grid
 from jurat.report.increases import MAX_INCREASE, deciding_increase, increase_rows
 from jurat.text import (
     Units,
@@ -286,10 +287,14 @@ class TextTable:
 
 
 def tables(evaluation: Evaluation, max_slices: int, *, narrow: bool = False) -> list[TextTable]:
-    """The comparisons, and then each system that is in none. `narrow` tables fit in 80 columns."""
+    """The comparisons, then the grid or each system that is in none. `narrow` tables fit in 80 columns."""
     found = _compared(evaluation, max_slices, narrow)
     own = len(found)
-    found += [_summary_table(evaluation, system, max_slices, narrow) for system in uncompared(evaluation)]
+    if grid := Grid.of(evaluation):
+        align = "w".ljust(len(grid.columns), "r")
+        found.append(TextTable(grid.columns, align, [TextRow(0, row) for row in grid.rows]))
+    else:
+        found += [_summary_table(evaluation, system, max_slices, narrow) for system in uncompared(evaluation)]
     if evaluation.anchor:
         place = 0 if evaluation._anchor_decides else own
         found[place:place] = [

@@ -74,7 +74,8 @@ function caseFinder({ texts, cases, causes }) {
 
   return (state) => {
     if (state.has("case")) {
-      const matches = cases.filter((item) => item.key === state.get("case"));
+      const keys = new Set(state.getAll("case"));
+      const matches = cases.filter((item) => keys.has(item.key));
       return { groups: [{ cases: matches }], named: [] };
     }
     const [change, metric, slice, label, cause] = ["change", "metric", "slice", "label", "cause"].map((name) => state.get(name));
