@@ -69,7 +69,7 @@ def test_rows_that_were_passed_over_or_not_reached_stay_to_do(jurat, rows):
     done = read(jurat, [row | {"label": ""} if i in (3, 4) or i >= 20 else row for i, row in enumerate(rows)])
     assert (done.json["labelled"], done.json["skipped"], done.json["left"]) == (18, 0, 14)
     said = " ".join(done.err.split())
-    assert "Still to do: 14 items, of which the first is filled.csv:5." in said
+    assert "14 rows, of which the first in the draw's random order is filled.csv:5." in said
     assert "correct the judge: 2 of 18." in said
     assert read(jurat, rows).json["labelled"] == 32
 
@@ -91,6 +91,11 @@ def test_one_bad_row_saves_nothing(jurat, rows, fault, message):
     assert done.code == 2
     assert message in done.err
     assert difference(jurat) is None
+
+
+def test_a_sheet_without_its_items_is_refused(jurat, rows):
+    done = read(jurat, [{"output": row["output"], "label": row["label"]} for row in rows])
+    assert (done.code, "filled.csv:2: there is no item" in done.err) == (2, True)
 
 
 def test_nobodys_work_is_written_over(jurat, rows):

@@ -69,7 +69,9 @@ def _rows(
     filled: dict[str, FilledRow] = {}
     empty: dict[str, Row] = {}
     faults, remedies = [], set()
-    for row in read_rows(path, encoding=encoding, names=("label", "note", *parts), required=("item",)):
+    for row in read_rows(path, encoding=encoding, names=("item", "label", "note", *parts)):
+        if "item" not in row.cells:
+            raise row.error(f"there is no item to tie this row to its output. {_UNKNOWN_ITEM}")
         code = cells.word(row.text("item"))
         if not (code or any(row.text(name).strip() for name in ("label", *parts))):
             continue
@@ -98,21 +100,13 @@ def _rows(
 
 def _out_of_turn(batch: Batch, empty: Mapping[ContentKey, Row]) -> Iterator[str]:
     """Rows that a rater picked, or sorted to the top, are no random sample. Say how many labels are one."""
-    if batch.draw.hand_picked:
-        return
-    kind, ratings = batch.info.kind, batch.book.ratings(batch.info)
-    reached = {key for unit in batch.draw.reached(kind, ratings) for key in unit.any_keys()}
-    left = [key for key in batch.items if key not in ratings]
-    labelled = [key for key in batch.items if key in ratings and ratings[key].votes()]
-    later = [key for key in labelled if key not in reached]
-    # A rater who went from the top down may have stopped between the two outputs of one case.
-    if left and any(batch.items[key] != batch.items[left[0]] for key in later):
-        first = (
-            f"the first is {empty[left[0]].place}" if left[0] in empty else "the first is not in this sheet"
-        )
+    left = [key for key, rated in batch.ratings().items() if key in empty and not rated.labels]
+    # One label is ahead whenever a rater who goes from the top down stops between a case's two outputs.
+    if left and (progress := batch.progress()).ahead > 1:
         yield (
-            f"Still to do: {count(len(left), 'item')}, of which {first}. Only the labels before it in the "
-            f"draw's random order correct the judge: {len(labelled) - len(later):,} of {len(labelled):,}. "
-            "The others are saved, and until then can withhold a pass but not grant one. Label the rest, or "
-            "write skip where you cannot tell."
+            f"Still to do in this sheet: {count(len(left), 'row')}, of which the first in the draw's random "
+            f"order is {empty[left[0]].place}. Only the labels before the first gap correct the judge: "
+            f"{progress.labelled - progress.ahead:,} of {progress.labelled:,}. The others are saved, and "
+            "until then can withhold a pass but not grant one. Label the rest, or write skip where you "
+            "cannot tell."
         )
