@@ -109,7 +109,8 @@ def test_a_report_with_hidden_slices_and_closed_cases(jurat, page):
     write_report(Path("page.html"), full)
     assert "<tbody id=" in Path("page.html").read_text(encoding="utf-8")
     paper = assert_whole(page)
-    assert paper.count("".join(made.ANSWERS[1].split())) >= 18
+    assert all(f"Question{n}?" in paper for n in range(24))
+    assert paper.count("Refundstake30days.") == 6
 
 
 def test_a_report_of_many_systems_and_metrics(jurat, page):
