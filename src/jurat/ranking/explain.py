@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from jurat.console.printing import Cell, out
-from jurat.ranking.head_to_head import MAX_CIRCLES
-from jurat.ranking.results import FEW_BATTLES, Ranking, RatedSystem, Standings
+from jurat.ranking.results import FEW_BATTLES, MAX_CIRCLES, Ranking, RatedSystem, Standings
 from jurat.text import command, count, interval, listing, number, percent, point, project_flags
 
 MAX_GRID = 10

@@ -9,11 +9,9 @@ from statistics import NormalDist
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order
 
-from jurat.ranking.results import FEW_BATTLES, HeadToHead, PreferenceCycle
+from jurat.ranking.results import FEW_BATTLES, MAX_CIRCLES, HeadToHead, PreferenceCycle
 from jurat.scores import Flags, Floats
 from jurat.stats.ranks import TAIL, Battles
-
-MAX_CIRCLES = 10
 
 
 def head_to_head(battles: Battles, order: Sequence[str]) -> Iterator[HeadToHead]:

@@ -14,6 +14,7 @@ from jurat.records import Estimate, Signature
 RatingMethod: TypeAlias = Literal["bradley-terry", "elo"]
 
 FEW_BATTLES = 50
+MAX_CIRCLES = 10
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from jurat.evaluation.trend import extent, trends
 from jurat.gate.results import Evaluation, all_summaries
 from jurat.labels.calibration import legend
 from jurat.labels.calibration.trust import kappa_name
-from jurat.ranking.head_to_head import MAX_CIRCLES
+from jurat.ranking.results import MAX_CIRCLES
 from jurat.records import HARD_FAIL
 from jurat.report import costs, increases, sentences, tables
 from jurat.report.html import plots
