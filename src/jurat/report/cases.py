@@ -14,8 +14,8 @@ from jurat.display.transcript import Entry, calls_of, entries, is_plain, turn_an
 from jurat.evaluation.full_result import CaseDetail, FullResult
 from jurat.gate.results import Evaluation, metric_kinds
 from jurat.records import HARD_FAIL, Kind, Output, Reply, Score
+from jurat.report.deciding import deciding_cases
 from jurat.report.lead_ups import LeadUps
-from jurat.report.tables import ComparisonRow, key_row
 from jurat.text import count, dollars, duration, excerpt
 
 MAX_CASES_READ = 300
@@ -90,15 +90,16 @@ class OutputText:
     @property
     def calls(self) -> list[Entry]:
         """The tool calls that follow the text. Where a case has trajectories, those hold the calls."""
-        return calls_of(self.reply) if self.plain and self.reply else []
+        reply = self.reply
+        return calls_of(reply) if reply and reply.tool_calls and self.plain else []
 
     @property
     def answers(self) -> Entry | None:
         """In a conversation, the user's turn that the text answers, which is a later one than the input."""
-        if not (self.reply and any(message["role"] == "user" for message in self.reply.messages)):
+        if self.plain or not (reply := self.reply):
             return None
-        found = entries(self.reply)
-        place = turn_answered(self.reply, found)
+        found = entries(reply)
+        place = turn_answered(reply, found)
         return None if place is None else found[place]
 
     @property
@@ -142,7 +143,7 @@ class CaseText:
 
     def __init__(self, detail: CaseDetail, evaluation: Evaluation) -> None:
         self.case, self.changes = detail.case, detail.metrics
-        self._detail, self._evaluation, self._kinds = detail, evaluation, metric_kinds(evaluation)
+        self.detail, self._evaluation, self._kinds = detail, evaluation, metric_kinds(evaluation)
 
     @property
     def fields(self) -> list[tuple[str, str]]:
@@ -160,8 +161,8 @@ class CaseText:
     @cached_property
     def outputs(self) -> list[OutputText]:
         """A repeat at a time, the baseline before the candidate."""
-        given = {(output.repeat, output.system): output for output in self._detail.outputs}
-        keys = dict.fromkeys([*given, *((score.repeat, score.system) for score in self._detail.scores)])
+        given = {(output.repeat, output.system): output for output in self.detail.outputs}
+        keys = dict.fromkeys([*given, *((score.repeat, score.system) for score in self.detail.scores)])
         repeated = len({repeat for repeat, _ in keys}) > 1
         place = {self._evaluation.baseline: 0, self._evaluation.candidate: 1}
         plain = all(is_plain(output.reply) for output in given.values() if output.reply)
@@ -171,31 +172,31 @@ class CaseText:
             outputs[repeat, system] = OutputText(
                 name, system, repeat, given.get((repeat, system)), plain=plain
             )
-        for score in self._detail.scores:
+        for score in self.detail.scores:
             outputs[score.repeat, score.system].scores.append(self._score(score))
         return list(outputs.values())
 
     @property
     def flaky(self) -> bool:
-        return self._detail.reliability == "flaky"
+        return self.detail.reliability == "flaky"
 
     @property
     def tries(self) -> list[str]:
         """`correct: passed 6 of 6 before, 0 of 6 now (confirmed)`"""
-        return [f"{metric}: {own.text} ({own.reliability})" for metric, own in self._detail.tries.items()]
+        return [f"{metric}: {own.text} ({own.reliability})" for metric, own in self.detail.tries.items()]
 
     @cached_property
     def examples(self) -> list[OutputText]:
         """Of a case with repeats, one output of each system: those that best show how it changed."""
         if len(self.outputs) == len({output.system for output in self.outputs}):
             return self.outputs
-        lead = next(iter(self._detail.tries), None)
-        lead = next((m for m in self._detail.tries if self.changes.get(m) == self._detail.change), lead)
+        lead = next(iter(self.detail.tries), None)
+        lead = next((m for m in self.detail.tries if self.changes.get(m) == self.detail.change), lead)
         compared = self._evaluation.metrics.get(lead or "")
-        way = -1 if self._detail.change == "fixed" else 1
+        way = -1 if self.detail.change == "fixed" else 1
         gains = {
             (score.system, score.repeat): way * compared.gain(score.value)
-            for score in self._detail.scores
+            for score in self.detail.scores
             if compared
             and score.column == lead
             and score.value is not None
@@ -219,12 +220,6 @@ class CaseText:
         groups = [pair, *([name] for name in replies if name not in pair)]
         return [LeadUps(names, [replies[name] for name in names]) for names in groups if names]
 
-    def broke_in(self, row: ComparisonRow | None) -> bool:
-        """Whether this is one of the cases that the row counts as broken."""
-        if row is None:
-            return False
-        return self.changes.get(row.metric) == "broken" and row.slice in (None, *self.case.slices)
-
     def _score(self, score: Score) -> ScoreText:
         compared = self._evaluation.metrics.get(score.column)
         return ScoreText.of(score, self._kinds.get(score.column), bool(compared and compared.lower_is_better))
@@ -237,12 +232,14 @@ def broken_examples(
 
     `with_lead_ups` stops at a case that has neither passages nor trajectories.
     """
-    deciding = key_row(full.evaluation)
+    deciding = deciding_cases(full.evaluation)
     broken = takewhile(lambda detail: detail.change == "broken", full.cases())
     cases: Iterator[CaseText] = (CaseText(each, full.evaluation) for each in islice(broken, MAX_CASES_READ))
     if with_lead_ups:
         cases = takewhile(lambda case: not all(output.plain for output in case.outputs), cases)
-    items = [((case.flaky, not case.broke_in(deciding)), list(lines(case))) for case in cases]
+    items = [
+        ((case.flaky, not (deciding and deciding.picks(case.detail))), list(lines(case))) for case in cases
+    ]
     return [own for _, own in sorted(items, key=lambda item: item[0])]
 
 

@@ -103,10 +103,8 @@ class CaseBodies:
 
     def _calls(self, calls: Sequence[Sequence[Entry]], paired: bool) -> list[dict[str, Any]]:
         together = 2 if paired else 1
-        embedded, groups = (
-            EmbeddedEntries(self._texts),
-            [calls[:together], *([own] for own in calls[together:])],
-        )
+        groups = [calls[:together], *([own] for own in calls[together:])]
+        embedded = EmbeddedEntries(self._texts)
         sides = [side for group in groups for side in embedded.calls(group, MAX_TEXT)]
         self.shortened += embedded.shortened
         return sides
