@@ -132,7 +132,7 @@ def test_uneven_shares_correct_as_one_rater_would_who_had_stopped_at_the_first_g
 def test_one_finished_share_grants_no_verdict_but_its_bad_news_counts(project, jurat):
     assert result(jurat)["verdict"] == "pass"
     done = label_by_sheet(jurat, rater=sharing(1))
-    assert "The 34 for ana, all done: 34 of the 80 items." in done.out
+    assert "ana has finished 34 of the 80 items." in done.out
     assert "24 in share 2/3 and 22 in share 3/3" in done.out
     assert "No verdict yet" in done.out
     found = result(jurat)

@@ -103,10 +103,8 @@ def _print_counts(progress: LabelProgress) -> None:
         labelled = f"{progress.labelled:,} of {progress.items:,} labelled{skipped}{left}"
         out.line(f'"{progress.metric}": {labelled}.', indent=0)
     if own and own.done + own.left != progress.items:
-        finished = "" if own.left else ", all done"
-        out.line(
-            f"The {own.done + own.left:,} for {own.rater}{finished}: {_made_up_of(own, progress.items)}."
-        )
+        lead = "That count is of" if own.left else f"{own.rater} has finished"
+        out.line(f"{lead} {_made_up_of(own, progress.items)}.")
     for name, rater in progress.raters.items():
         out.line(_rater(name, rater))
     if progress.left_by_share:
@@ -114,7 +112,9 @@ def _print_counts(progress: LabelProgress) -> None:
         out.line(f"Still without a label here: {listing(shares)}. Any rater can take over a share.")
     if progress.ahead and own and own.share:
         out.line(f"{count(progress.ahead, 'label')} will correct the judge once the other shares catch up.")
-    if not progress.finished:
+    if progress.left_by_share and not (own and own.left):
+        out.line("No verdict yet. Once the other shares are in, `jurat run` gives it.")
+    elif not progress.finished:
         out.line("No verdict yet, since it could sway the labels still to come.")
 
 
