@@ -73,7 +73,9 @@ def test_the_suggested_commands_lead_from_scores_to_the_broken_cases(jurat, proj
     assert jurat(*failed).out.count("不知道") == 10
     verdict = jurat(*compare)
     assert verdict.code == 1
-    assert jurat(*suggested(verdict)[0]).out.count("broken") == 10
+    by_cause, broken = suggested(verdict)[:2]
+    assert "主题 is 配送" in jurat(*by_cause).out
+    assert jurat(*broken).out.count("broken") == 10
 
 
 def test_slices_that_all_score_alike_take_no_rows(jurat, project):

@@ -11,7 +11,7 @@ from jurat.evaluation.full_result import CaseDetail, PastRun
 from jurat.evaluation.trend import trends
 from jurat.labels.results import JudgeStatus
 from jurat.records import Case, MetricInfo, Output, Reply, Score, Signature
-from jurat.report.deciding import key_row
+from jurat.report.deciding import deciding
 from jurat.report.html import cases
 from jurat.report.html.page import notebook_html, write_report
 from jurat.report.html.plots import gain
@@ -85,7 +85,7 @@ def test_one_system_has_its_slices_and_no_comparison(report):
 
 def test_worse_is_to_the_left_when_lower_is_better():
     errors = MetricInfo("errors", "graded", (0, 10), lower_is_better=True)
-    plotted = gain(key_row(made.compared({"all": [(1, 4)] * 40}, metric=errors).evaluation))
+    plotted = gain(deciding(made.compared({"all": [(1, 4)] * 40}, metric=errors).evaluation).row)
     assert plotted.low < plotted.estimate == pytest.approx(-0.3)
     assert plotted.high < 0
 

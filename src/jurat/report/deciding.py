@@ -57,12 +57,6 @@ def deciding(evaluation: Evaluation) -> Deciding | None:
     return named[min(said, key=lambda words: (first.index(words), -len(words)))] if said else None
 
 
-def key_row(evaluation: Evaluation) -> ComparisonRow | None:
-    """The comparison that says most about the verdict, if any does."""
-    found = deciding(evaluation)
-    return found.row if found else None
-
-
 def deciding_cases(evaluation: Evaluation) -> CaseFilter | None:
     """The cases to read first, where the verdict rests on some that broke or fail."""
     if not (found := deciding(evaluation)) or evaluation.verdict == "invalid":

@@ -179,25 +179,6 @@ def shown_rows(evaluation: Evaluation, limit: int | None = None) -> list[Compari
     return [row for group in comparison_rows(evaluation, limit) for row in group.rows]
 
 
-def key_row(evaluation: Evaluation) -> ComparisonRow | None:
-    """The comparison that says most about the verdict, if any does."""
-
-    def decides(row: ComparisonRow) -> bool:
-        if row.outcome != evaluation.verdict:
-            return False
-        return (
-            row.slice is None or row.outcome == "block" or (row.comparison.counts and row.outcome != "pass")
-        )
-
-    def weight(row: ComparisonRow) -> tuple[bool, bool, bool, float]:
-        found, (low, high) = row.comparison, row.comparison.scale
-        agrees = row.decisive and found.verdict == evaluation.verdict
-        leads = found.critical if evaluation.verdict == "block" else row.slice is None
-        return agrees, leads, _changed(found), abs(_gain(found)) / (high - low)
-
-    return max(filter(decides, shown_rows(evaluation)), key=weight, default=None)
-
-
 def _blocking_rules(evaluation: Evaluation) -> dict[tuple[str, str | None], list[Rule]]:
     """By metric and slice, the hard rules that block there."""
     ruled: dict[tuple[str, str | None], list[Rule]] = {}
