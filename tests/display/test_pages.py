@@ -115,6 +115,15 @@ def test_the_report_tells_a_call_from_its_imitation_and_ignores_its_spelling(sho
     assert is_found(page, "张伟")
 
 
+def test_a_call_is_never_read_as_markdown_though_the_same_text_is(show):
+    typed = 'mail({"body": "a **b** c"})'
+    case = show(
+        one_case(Case("a", "?"), Reply(typed), Reply("", tool_calls=(ToolCall("mail", typed[5:-1]),)))
+    )
+    assert case.locator(".text strong").all_inner_texts() == ["b"]
+    assert case.locator(".step .said").inner_text() == typed
+
+
 def test_the_report_opens_a_chat_at_the_turn_being_answered(show, page):
     check_chat(show(one_case(Case("a", "多久到账？", tuple(ANTHROPIC_CHAT)), Reply("A"), Reply("B"))))
     assert is_found(page, "张伟") and is_found(page, "已退")

@@ -14,6 +14,7 @@ function element(tag, className, ...children) {
 const Texts = (() => {
   const LONG_RESULT = 300;
   const PREVIEW = 200;
+  const NOT_PROSE = ["step", "result", "attachment"];
   // All that a layout can ask for. Its headings rank below those of the page.
   const TAGS = {
     ...Object.fromEntries("p ul ol li blockquote pre code strong em hr table thead tbody tr th td".split(" ").map((tag) => [tag, [tag]])),
@@ -100,9 +101,10 @@ const Texts = (() => {
 
   // The frame and the label of an entry are drawn here alone, so that no text can pass for one.
   function entry({ kind, heading, text: own, result: answer, passages: found }) {
+    const said = text(NOT_PROSE.includes(kind) ? { ...own, layout: null } : own);
     const retrieved = found && fold("retrieved", [`${counted(found.items.length, "passage")} in this turn`], ...passages(found));
     if (found) retrieved.open = found.items.some((item) => item.badge);
-    return element("div", `entry ${kind}`, element("p", "role", heading), text(own), aside(own.cut), answer && result(answer), retrieved);
+    return element("div", `entry ${kind}`, element("p", "role", heading), said, aside(own.cut), answer && result(answer), retrieved);
   }
 
   // A chat opens at the user's last turn, and what came before it is one fold above.
@@ -132,7 +134,7 @@ const Texts = (() => {
     const listed = (found) => found && { items: found.map((each) => ({ heading: each.heading, text: prose(each.text) })), open: true };
     const entries = (found, className) => found.map((each) => ({
       ...each,
-      text: ["step", "result", "attachment"].includes(each.kind) ? { text: each.text } : prose(each.text, className),
+      text: prose(each.text, className),
       result: each.result !== null && { text: each.result },
       passages: listed(each.passages),
     }));
