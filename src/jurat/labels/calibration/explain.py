@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from jurat.console.printing import Cell, out, styled
-from jurat.display.plain_text import in_brief
-from jurat.display.view import chat_in_brief
-from jurat.labels.calibration.legend import DIMENSIONS_LEGEND, correlation_note, part_word, score_word
+from jurat.labels.calibration.explain_disagreements import print_disagreements
+from jurat.labels.calibration.legend import DIMENSIONS_LEGEND, correlation_note, score_word
 from jurat.labels.calibration.results import (
     Agreement,
     Calibration,
     CalibrationReport,
-    Disagreement,
-    PartScores,
     Retest,
     RevisionEffect,
 )
@@ -26,7 +22,6 @@ from jurat.text import (
     command,
     count,
     dollars,
-    excerpt,
     figure,
     interval,
     listing,
@@ -39,9 +34,6 @@ from jurat.text import (
 
 _MAX_PARTS = 15
 _MAX_RATER_PAIRS = 3
-_MAX_SHOWN = 40
-_MAX_LINES = 10
-_CHARS = 600
 
 _whole_percent = partial(percent, digits=0)
 
@@ -60,7 +52,7 @@ def print_calibration(report: CalibrationReport, *, listed: bool = False, flags:
             _print_evidence(found)
         _print_changes(found)
         if listed:
-            _print_disagreements(found)
+            print_disagreements(found)
         out.line()
         out.field("Basis", *_basis(found))
         stale = f"This calibration does not count for a run: {found.stale}. Label outputs of a new run."
@@ -303,62 +295,3 @@ def _print_retest(heading: str, retest: Retest | None, kind: Kind) -> None:
     moved = f"{figure(shift, points)} points" if kind == "pass_fail" else figure(shift, signed)
     changed = f"{retest.changed:,} of {count(retest.n, 'score')} changed, {figure(retest.changed_rate)}"
     out.line((heading, "bold"), changed, f"; the mean moved by {moved}." if retest.changed else ".")
-
-
-def _print_disagreements(found: Calibration) -> None:
-    out.line()
-    among = " among the labels open for tuning" if found.labels else ""
-    marks = Counter(each.mark for each in found.disagreements if each.mark)
-    marked = f", marked {listing(f'{mark} ({n:,})' for mark, n in marks.items())}" if marks else ""
-    out.line((f"{count(found.disagreement_count, 'disagreement')}{among}{marked}.", "bold"))
-    for each in found.disagreements[:_MAX_SHOWN]:
-        _print_disagreement(found, each)
-    if found.disagreement_count > _MAX_SHOWN:
-        out.line()
-        out.line(
-            (f"These are the first {_MAX_SHOWN}. --html and --json hold more, with longer texts.", "dim")
-        )
-
-
-def _print_disagreement(found: Calibration, each: Disagreement) -> None:
-    out.line()
-    out.line(
-        (f"{each.id}  " if each.id else "", "cyan"),
-        f"{each.case_id}, {each.system}: ",
-        (f"label {_score_word(found, each.label)}, judge {_score_word(found, each.judge)}", "bold"),
-        ("  newly broken" if each.broken else "", "red"),
-        (f"  marked {each.mark}" if each.mark else "", "yellow"),
-    )
-    out.field("  Parts", *(_part_line(name, part) for name, part in each.parts.items()), width=13)
-    chat = chat_in_brief(each.view, _CHARS)
-    out.field("  Chat", *chat, width=13)
-    texts = {
-        "Input": "" if chat else each.input,
-        "Context": each.context,
-        "Reference": each.reference,
-        "Output": each.output,
-    }
-    _print_texts(texts)
-    _print_lead_up(each.passages, each.trajectory)
-    _print_texts({"Against": each.opponent_output})
-    _print_lead_up(each.opponent_passages, each.opponent_trajectory)
-    _print_texts({"Judge": each.reason, "Rater": each.note})
-
-
-def _part_line(name: str, part: PartScores) -> Cell:
-    scores = f"{name}: label {part_word(name, part.label)}, judge {part_word(name, part.judge)}"
-    return (f"{scores}. {excerpt(part.reason, _CHARS)}", "bold") if part.differs else scores
-
-
-def _print_texts(texts: Mapping[str, str | None]) -> None:
-    for label, text in texts.items():
-        if text:
-            out.field(f"  {label}", in_brief(text, _CHARS), width=13)
-
-
-def _print_lead_up(passages: str, trajectory: str) -> None:
-    for label, text in (("Passages", passages), ("Steps", trajectory)):
-        lines = [excerpt(line, _CHARS) for line in text.splitlines()]
-        if len(lines) > _MAX_LINES:
-            lines[_MAX_LINES - 1 :] = ["There is more in --html and --json."]
-        out.field(f"  {label}", *lines, width=13)
