@@ -80,7 +80,8 @@ def test_the_suggested_commands_lead_from_scores_to_the_broken_cases(jurat, proj
 
 def test_slices_that_all_score_alike_take_no_rows(jurat, project):
     project.write_text(PROJECT.replace("reference: 答案", "reference: 答案, slice: 主题"), encoding="utf-8")
-    old, new = jurat("run").out.split("  new ")
+    rows = {line.split()[0]: line for line in jurat("run").out.split("\n\n")[1].splitlines()}
+    old, new = rows["old"], rows["new"]
     assert "配送" not in old and "配送" in new
 
 

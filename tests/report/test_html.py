@@ -160,7 +160,7 @@ def test_a_users_text_makes_no_element_and_no_attribute(report):
 
 def test_a_notebook_gets_a_table_and_no_markup_from_names():
     page = Page(notebook_html(made.block().evaluation))
-    assert page.text.startswith("BLOCK new is worse than old")
+    assert page.text.startswith("BLOCK Do not ship this change. new is worse than old")
     assert "refunds 100.0% 66.7% -33.3 -51.2 to -18.2 10 0 block" in page.text
     assert not {"script", "img", "style"} & {
         tag for tag, _ in Page(notebook_html(made.hostile().evaluation)).tags

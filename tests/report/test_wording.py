@@ -67,3 +67,19 @@ def test_a_shell_gives_back_the_name_that_a_command_quotes(name):
         ["bash", "-c", f'jurat() {{ printf "%s" "$3"; }}; {line}'], capture_output=True, check=True
     )
     assert shell.stdout == os.fsencode(name)
+
+
+def test_with_every_pair_labelled_the_reason_gives_the_labels_and_asks_for_no_more(jurat, reference_data):
+    """NQ301, labelled by Kamalloo et al."""
+    systems = ["instructgpt-fewshot", "instructgpt-zeroshot"]
+    table = [
+        "--from",
+        reference_data / "nq301" / "demo.jsonl",
+        "--score",
+        "judge_davinci003",
+        "--human",
+        "human",
+    ]
+    unsure, blocked = (jurat("compare", *pair, *table, "--json").json for pair in (systems, systems[::-1]))
+    assert unsure["reasons"][0].endswith("Read those cases, and add more like them to settle it.")
+    assert "by 20 points by its judge, and 3.3 points worse by the labels" in blocked["reasons"][0]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 
 
-class Finding(Enum):
+class Finding(StrEnum):
     """One fact about a question. No source gives a verdict: `decision.TABLE` does that."""
 
     # From the scores.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
 from jurat.gate.findings import Finding
@@ -246,11 +247,19 @@ class Cause:
     """The metric on which they broke."""
     also: tuple[Cause, ...] = ()
     """What else holds for much the same cases, such as one new output. It may be the real cause."""
-    _cases: frozenset[str] = frozenset()
+    _cases: tuple[str, ...] = ()
 
     def covers(self, case_id: str) -> bool:
         """Whether this is one of its broken cases."""
-        return case_id in self._cases
+        return case_id in self._covered
+
+    def in_common(self, other: Cause) -> int:
+        """How many broken cases the two have in common."""
+        return len(self._covered & other._covered)
+
+    @cached_property
+    def _covered(self) -> frozenset[str]:
+        return frozenset(self._cases)
 
 
 @dataclass(frozen=True)

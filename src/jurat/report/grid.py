@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from jurat.gate.results import Evaluation, Summary, SystemSummary, metric_kinds
-from jurat.text import Units, dollars, duration, interval, point
+from jurat.text import Units, dollars, duration, excerpt, interval, point
 
 _TOO_MANY_MISSING = 0.05
 _PER = 1_000
@@ -28,7 +28,15 @@ class Grid:
         metrics.sort(key=lambda name: not (name in evaluation.metrics and evaluation.metrics[name].gated))
         ranked = sorted(evaluation.systems.items(), key=lambda item: _place(item[1], metrics))
         rows = [[name, *_scores(system, metrics), *_usage(system)] for name, system in ranked]
-        columns = ["system", metrics[0], "95% interval", *metrics[1:], f"cost of {_PER:,} calls", "latency"]
+        columns = [
+            "system",
+            metrics[0],
+            "95% interval",
+            "worst slice",
+            *metrics[1:],
+            f"cost of {_PER:,} calls",
+            "latency",
+        ]
         kept = [i for i in range(len(columns)) if any(row[i] for row in rows)]
         note = f'The systems are sorted by "{metrics[0]}". Their order may be chance: `jurat rank` tests it.'
         if any(_lacks_scores(system.metrics.get(metrics[0])) for _, system in ranked):
@@ -50,16 +58,28 @@ def _place(system: SystemSummary, metrics: list[str]) -> list[float]:
 
 
 def _scores(system: SystemSummary, metrics: list[str]) -> list[str]:
-    """Each mean, with the scored cases where any score is missing. The first has its interval too."""
+    """Each mean, with the scored cases where any score is missing. The first has more figures."""
     cells = []
     for i, summary in enumerate(map(system.metrics.get, metrics)):
         if summary is None:
-            cells += [""] if i else ["", ""]
+            cells += [""] if i else ["", "", ""]
             continue
         level = Units.of(summary.kind, summary.scale).level
         scored = f" ({summary.n:,}/{summary.n + summary.missing:,})" if summary.missing else ""
-        cells += [point(summary.mean, level) + scored, *([] if i else [interval(summary.mean, level)])]
+        cells += [
+            point(summary.mean, level) + scored,
+            *([] if i else [interval(summary.mean, level), _worst_slice(summary)]),
+        ]
     return cells
+
+
+def _worst_slice(summary: Summary) -> str:
+    """`refunds 40.0%`, or nothing where all slices are level."""
+    means = {name: own.mean.estimate for name, own in summary.slices.items() if own.mean}
+    if len(set(means.values())) < 2:
+        return ""
+    worst = (max if summary.lower_is_better else min)(means, key=means.__getitem__)
+    return f"{excerpt(worst, 20)} {Units.of(summary.kind, summary.scale).level(means[worst])}"
 
 
 def _usage(system: SystemSummary) -> list[str]:

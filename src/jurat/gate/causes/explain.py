@@ -8,7 +8,7 @@ from jurat.text import count, listing, percent
 
 def heading(cause: Cause) -> str:
     """`currency is EUR and the new output is "Unknown currency."`"""
-    return listing([cause.text, *(own.text for own in cause.also if own._cases >= cause._cases)])
+    return listing([cause.text, *(own.text for own in cause.also if cause.in_common(own) == cause.broken)])
 
 
 def cause_sentence(evaluation: Evaluation) -> str | None:
@@ -28,7 +28,7 @@ def cause_sentence(evaluation: Evaluation) -> str | None:
         rates += f", against {percent(cause.others_broken / cause.others, 0)} of the others"
     clauses = [f"In {share} {which}, {cause.text} ({rates})"]
     for own in cause.also[:1]:
-        both = len(own._cases & cause._cases)
+        both = cause.in_common(own)
         clauses.append(f"in {'all' if both == cause.broken else f'{both:,}'} of those, {own.text}")
     sentence = "; ".join(clauses)
     sentence += "" if sentence.endswith(('."', '。"')) else "."

@@ -101,7 +101,7 @@ def find_causes(
             text=value.trait.text(*systems),
             metric=on.metric,
             also=tuple(map(cause, also)),
-            _cases=frozenset(table.case_ids[i] for i in broken.tolist()),
+            _cases=tuple(table.case_ids[i] for i in broken.tolist()),
         )
 
     return tuple(cause(first, also) for first, *also in _step_down(values, len(table.case_ids)))

@@ -46,12 +46,19 @@ def why_blocked(evidence: Evidence, answer: Answer) -> str:
         )
     assert change, "a block by the scores or by their correction has a difference"
     labels = ", once labels correct the judge" if answer.by_correction else ""
-    if corrected and not answer.by_correction and Finding.UNTRUSTED in answer.question.findings:
+    untrusted = Finding.UNTRUSTED in answer.question.findings
+    if corrected and not answer.by_correction and (untrusted or _labels_count(answer)):
         way = "worse" if corrected.estimate < 0 else "better"
         labels = (
-            f" by its untrusted judge, and {amount(contrast.info, corrected.estimate)} {way} by the labels"
+            f" by its {'untrusted ' * untrusted}judge, and {amount(contrast.info, corrected.estimate)} {way}"
         )
+        labels += " by the labels" + ("" if untrusted else ", which cannot rule out a drop past the margin")
     return f"{worse}, by {amount(contrast.info, change.estimate)}{labels}."
+
+
+def _labels_count(answer: Answer) -> bool:
+    """Whether there are enough labels here to correct the judge."""
+    return bool(answer.corrected and answer.corrected.verdict)
 
 
 def _labels_find(labelled: LabelledContrast) -> str:
@@ -178,7 +185,7 @@ def why_inconclusive(evidence: Evidence, answer: Answer) -> str:
     contrast, cause = answer.contrast, answer.outcome.cause
     judge = f'The judge of "{contrast.metric}"'
     if cause is Finding.WEAK_LABELS_DOUBT and (labelled := answer.question.labelled):
-        return _doubted_by_labels(labelled)
+        return _doubted_by_labels(answer, labelled)
     if cause is Finding.CASES_FAIL:
         return _hidden_in_groups(contrast)
     if cause is Finding.ALWAYS_FAILS:
@@ -222,14 +229,16 @@ def _at_worst(contrast: Contrast, change: Estimate) -> str:
     return f"it may be worse by as much as {amount(contrast.info, change.low)}, and {_margin(contrast)}."
 
 
-def _doubted_by_labels(labelled: LabelledContrast) -> str:
+def _doubted_by_labels(answer: Answer, labelled: LabelledContrast) -> str:
     found = _labels_find(labelled)
     if (alone := labelled.worsened.size) > labelled.figures.broken:
         found = f"on {count(alone, 'case')} they are worse than the judge says"
-    return (
-        f"The labels withhold a pass on {labelled.contrast.name}: {found}. They cannot say how large the "
-        "drop is. Label a full random sample of these outputs to settle it."
+    remedy = (
+        "They cannot say how large the drop is. Label a full random sample of these outputs to settle it."
     )
+    if _labels_count(answer):
+        remedy = "That is not enough to block. Read those cases, and add more like them to settle it."
+    return f"The labels withhold a pass on {labelled.contrast.name}: {found}. {remedy}"
 
 
 def _hidden_in_groups(contrast: Contrast) -> str:

@@ -20,7 +20,7 @@ def cause_texts(evaluation: Evaluation) -> list[CauseText]:
     several = sum(bool(found.broken) for found in evaluation.metrics.values()) > 1
     texts = []
     for cause in evaluation.causes:
-        shared = [(len(own._cases & cause._cases), own.text) for own in cause.also]
-        remarks = [f"In {n:,} of the {cause.broken:,}, {text}" for n, text in shared if n < len(cause._cases)]
+        shared = [(cause.in_common(own), own.text) for own in cause.also]
+        remarks = [f"In {n:,} of the {cause.broken:,}, {text}" for n, text in shared if n < cause.broken]
         texts.append(CauseText(cause, heading(cause) + f" (on {cause.metric})" * several, remarks))
     return texts
