@@ -141,6 +141,10 @@ def test_on_a_phone_the_next_output_opens_at_its_top_and_messages_fit(jurat, pag
                 expect(page.locator(part).first).to_be_in_viewport(ratio=0.99)
             assert page.locator("#outputs").bounding_box()["height"] > height / 5
         expect(page.locator("#status")).to_contain_text("Saved")
+        for control in page.locator("#choices button").all():
+            assert control.evaluate(
+                "(b) => b.scrollHeight <= b.clientHeight && b.scrollWidth <= b.clientWidth"
+            )
         assert page.locator("#status").evaluate("(status) => status.scrollWidth <= status.clientWidth")
         page.route("**/answer", lambda route: route.abort())
         page.keyboard.press(key)
