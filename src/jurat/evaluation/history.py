@@ -165,10 +165,10 @@ def _crediting_people(
 ) -> Iterator[ChangedCase]:
     """A table calls a metric's labels a model's if any is, but a case says who gave each of its own."""
     by_people = {
-        (score.metric, score.case_id, score.system, score.repeat)
+        (metric, score.case_id, score.system, score.repeat)
         for metric, labels in table.known_labels.items()
         if labels.by_model
-        for score, label in known.rows(table.metrics[metric])
+        for score, label in known.rows(table.metrics[table.metrics[metric].parent or metric])
         if not label.by_model
     }
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -47,11 +47,13 @@ class KnownLabel:
     weight: float | None
     """Its sampling weight. `None` if the raters skipped ahead to it, or it was picked by hand."""
     hand_picked: bool
+    parts: Mapping[str, float]
+    """Of a rubric, the settled value of each dimension that was labelled."""
 
     @classmethod
     def of(cls, kept: LabelledOutput, drawn: str, hand_picked: bool) -> KnownLabel:
         about = (kept.case, *kept.key[1:], kept.system, drawn, kept.property)
-        return cls(*about, kept.label, kept.by_model, kept.weight, hand_picked)
+        return cls(*about, kept.label, kept.by_model, kept.weight, hand_picked, kept.parts)
 
 
 class KnownLabels:
@@ -85,6 +87,9 @@ class KnownLabels:
                 rows = [(score, label) for score, label in rows if (score.system, score.opponent) == pair]
             if labels := _labels(table, rows):
                 found[info.name] = labels
+            for part in info.dimensions:
+                if labels := _labels(table, list(_part_rows(part, rows))):
+                    found[f"{info.name}.{part.name}"] = labels
         return found
 
     def pooled(self, table: ScoreTable, info: MetricInfo) -> Labels | None:
@@ -219,6 +224,15 @@ class KnownLabels:
         for system, outputs in self.outputs.items():
             repeats = outputs.get(case_id, {})
             yield system, [repeats[other] for other in sorted(repeats, key=lambda other: other != repeat)]
+
+
+def _part_rows(
+    part: MetricInfo, rows: Sequence[tuple[Score, KnownLabel]]
+) -> Iterator[tuple[Score, KnownLabel]]:
+    """A level that the dimension lacks is from before an edit of its scale."""
+    for score, label in rows:
+        if (value := label.parts.get(part.name)) is not None and part.scale[0] <= value <= part.scale[1]:
+            yield replace(score, value=value, dimension=part.name), label
 
 
 def _labels(table: ScoreTable, rows: Sequence[tuple[Score, KnownLabel]]) -> Labels | None:

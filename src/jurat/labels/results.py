@@ -56,3 +56,5 @@ class JudgeStatus:
     judge's word alone then grants no pass."""
     kappa_weighting: KappaWeighting | None = None
     """Of `kappa`. `None` where that is unweighted."""
+    untrusted_dimensions: tuple[str, ...] = ()
+    """Of a rubric, the parts on which its judge is untrusted, whatever holds for the total."""

@@ -125,6 +125,8 @@ def _trust(evaluation: Evaluation, name: str) -> str:
         sentence = "The judge itself is not calibrated."
     else:
         sentence = "Nobody has checked this judge yet."
+    if status.untrusted_dimensions:
+        sentence += f" It is untrusted on {listing(status.untrusted_dimensions)}."
     return f"{sentence} {status.audit}" if status.audit else sentence
 
 

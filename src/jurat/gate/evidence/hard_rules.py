@@ -163,8 +163,8 @@ class SystemRules:
             scores = self.compared.scores(self.system, name)
             if limit is not None and (found := self._mean(scores, None, limit)):
                 finding, rate, remark = found
-                if finding is Finding.SCORES_PASS and (judge := self._doubted_judge(name)):
-                    finding, remark = Finding.UNSETTLED, f" That rests on {judge}."
+                if finding is Finding.SCORES_PASS:
+                    finding, remark = self._by_labels(scores, None, limit, finding) or (finding, remark)
                 share, allowed = told_apart(rate, limit, short_percent)
                 message = (
                     f'{self.system} has a hard fail on "{rubric}" in {share} of cases, and '

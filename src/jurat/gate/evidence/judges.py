@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from jurat.gate.compared import Compared
 from jurat.gate.evidence.contrast import Contrast
@@ -27,7 +27,11 @@ class Judges:
     """Why the two systems' scores on a metric cannot be compared."""
 
     def status(self, info: MetricInfo) -> JudgeStatus | None:
-        return self.statuses.get(info.parent or info.name, JudgeStatus()) if info.judged else None
+        if not info.judged:
+            return None
+        status = self.statuses.get(info.parent or info.name, JudgeStatus())
+        untrusted = info.parent and info.name.removeprefix(f"{info.parent}.") in status.untrusted_dimensions
+        return replace(status, trust="untrusted") if untrusted else status
 
     def trusted(self, info: MetricInfo) -> bool:
         status = self.status(info)

@@ -74,7 +74,7 @@ def why_invalid(evidence: Evidence, question: Question) -> Iterator[str]:
         yield question.check.message
         return
     info = evidence.compared.table.metrics[metric]
-    judge, can_correct = evidence.judges.status(info), gate.baseline and info.k == 1
+    judge, can_correct = evidence.judges.status(info), gate.baseline and info.k == 1 and not info.parent
     if given := evidence.judges.why_incomparable(info):
         yield given
     if judge and Finding.UNTRUSTED in findings:

@@ -179,6 +179,7 @@ def _dimension(
         scale=scores.info.scale,
         pass_mark=scores.pass_mark,
         missing=evidence.missing,
+        _evidence=evidence,
     )
 
 

@@ -224,6 +224,7 @@ class JudgeCalibrator:
             evidence=found._evidence,
             scores=judged.values,
             trust_rule=TRUST_RULE,
+            dimensions={name: own._evidence for name, own in found.dimensions.items()},
         )
         if last and self._keeps_earlier_trust(last, saved):
             saved = replace(saved, trust_rule=last.trust_rule, checked=last.checked)

@@ -75,6 +75,7 @@ class DimensionAgreement(Agreement):
     """The middle of its scale. For the hard fail, a failure is that one holds."""
     missing: int
     """Outputs with a label for it and no score."""
+    _evidence: TrustEvidence = field(repr=False)
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 The file is JSON Lines in a fixed order, so that a new label or a new calibration is a small diff: a header,
 the calibrations, each judge's scores, and the labels with their outputs. It is read in any order, as a merge
 may leave it. Format 2 added `trust_rule`: a reader of format 1 would trust judges that this one does not.
-Format 3 added an output's `context` and `messages`, and format 4 a label's `parts`, which an earlier reader
-would drop when it froze the file again. Each is written only where some label has them.
+Format 3 added an output's `context` and `messages`, and format 4 a label's `parts` and a calibration's
+`dimensions`, which an earlier reader would drop when it froze the file again.
+Each is written only where some label has them.
 """
 
 from __future__ import annotations
@@ -67,6 +68,8 @@ class SavedCalibration:
     """By the id of the labelled output."""
     trust_rule: int = 1
     """The rule that it was made under, and is held to until it expires."""
+    dimensions: Mapping[str, TrustEvidence] = field(default_factory=dict)
+    """Of a rubric whose labels have parts, by their short names."""
 
     def thresholds(self, config: CalibrationConfig) -> CalibrationConfig:
         """Those that it is held to. A lower bound that the user has set applies under either rule."""
@@ -77,11 +80,17 @@ class SavedCalibration:
     def trust(self, config: CalibrationConfig) -> Trust:
         return self.evidence.trust(self.thresholds(config))
 
+    def untrusted_dimensions(self, config: CalibrationConfig) -> tuple[str, ...]:
+        return tuple(name for name, own in self.dimensions.items() if own.trust(config) == "untrusted")
+
+    def has_bad_news(self, config: CalibrationConfig) -> bool:
+        """Whether the judge is untrusted, as a whole or on a dimension."""
+        return self.trust(config) == "untrusted" or bool(self.untrusted_dimensions(config))
+
 
 def save(store: Store, calibration: SavedCalibration) -> None:
-    store.save_result(
-        _KIND, calibration.metric, {"format": _PLAIN_FORMAT, **_calibration_record(calibration)}
-    )
+    version = FORMAT if calibration.dimensions else _PLAIN_FORMAT
+    store.save_result(_KIND, calibration.metric, {"format": version, **_calibration_record(calibration)})
 
 
 def saved_calibrations(store: Store, frozen: Path) -> list[SavedCalibration]:

@@ -64,6 +64,7 @@ def _status(
         kappa=evidence.kappa,
         kappa_weighting=kappa_weighting(info.kind) if evidence.kappa else None,
         failure_recall=evidence.failure_recall,
+        untrusted_dimensions=calibration.untrusted_dimensions(config),
         warning=None if stale else earlier_rule_warning(calibration, info, config),
     )
 
@@ -85,7 +86,7 @@ def calibration_of(
         *(c for c in saved if c.property == bound_to(info) and c.metric not in names),
     )
     earlier = next((calibration for calibration in forerunners if calibration.evidence.n), None)
-    return earlier if earlier and earlier.trust(config) == "untrusted" else own
+    return earlier if earlier and earlier.has_bad_news(config) else own
 
 
 def earlier_rule_warning(
