@@ -226,7 +226,7 @@ def test_the_frozen_file_gives_the_same_labels_as_the_store_and_none_twice(jurat
 
 def test_a_label_that_was_corrected_in_the_store_outranks_its_frozen_copy(jurat, frozen):
     write_csv("sheet.csv", [row | {"label": "pass"} for row in read_csv("sheet.csv")])
-    jurat("label", "--from", "sheet.csv", "--rater", "ana", "--replace")
+    jurat("label", "--from", "sheet.csv", "--rater", "ana")
     assert tally(known()) == {("old", 1): CASES, ("new", 1): CASES}
 
 

@@ -43,11 +43,12 @@ def test_a_second_persons_sheet_needs_their_name(read):
     assert "adds nothing" in read("ppp_")[1]
     assert read("fpfp", "--rater", "bo")[0] == 0
     assert [label.rater == "bo" for label in history()] == [False] * 3 + [True] * 4
+    assert (read("fpp_", "--replace")[0], values()[-1]) == (0, 0)
 
 
-def test_a_correction_replaces_on_request_and_an_older_sheet_does_not_undo_it(read):
+def test_a_correction_by_a_named_rater_is_listed_and_an_older_sheet_does_not_undo_it(read):
     read("pp__", "--rater", "ana")
-    code, said = read("pf__", "--rater", "ana", "--replace")
+    code, said = read("pf__", "--rater", "ana")
     assert (code, values()) == (0, [1, 1, 0])
     assert "replaced 1 label by ana" in said and "s.csv:3: the sheet has fail, and ana has pass." in said
 

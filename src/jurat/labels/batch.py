@@ -23,17 +23,21 @@ class Rater:
 
     name: str
     by_model: bool = False
+    assumed: bool = False
+    """Nobody gave the name, so it may be that of whoever runs the command and not the rater's."""
 
     @classmethod
     def named(cls, person: str | None, model: str | None) -> Rater:
         """The model, or else the person, who by default is whoever is logged in."""
         if model is not None:
             return cls(model.strip(), by_model=True)
+        if person is not None:
+            return cls(person.strip())
         try:
-            return cls(getpass.getuser() if person is None else person.strip())
+            return cls(getpass.getuser(), assumed=True)
         except (KeyError, OSError):
             # A container's user often has no name.
-            return cls("rater")
+            return cls("rater", assumed=True)
 
     def check(self, book: LabelBook) -> None:
         """Refuse a name that changes from person to model or back: their labels must not be confused."""

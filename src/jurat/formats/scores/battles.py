@@ -244,7 +244,7 @@ def battles_between(file: ScoreFile, baseline: str, candidate: str) -> ScoreFile
     if table.contents is not None:
         pair = pair.with_contents(table.contents[met])
     groups = [None] * len(met) if table.groups is None else table.groups[met].tolist()
-    records = partial(case_records, lambda: (Row(0, {"group": group}) for group in groups), keys, values)
+    records = partial(case_records, lambda: (Row(0, {"group": group}) for group in groups), keys, values, ())
     return ScoreFile(pair, file.source, keys.digest(values), file.warnings, records)
 
 

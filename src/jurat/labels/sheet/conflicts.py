@@ -1,7 +1,8 @@
-"""Setting a sheet's rows against the labels that its rater already has, so that none is replaced unasked.
+"""Setting a sheet's rows against the labels that its rater already has, so that none is lost unnoticed.
 
 A row that differs may be a correction, another person's label under the same name, or an old answer that the
-rater has since changed. Only the last can be told from the labels, which are never deleted.
+rater has since changed. Only the last can be told from the labels, which are never deleted. So a row
+corrects a label only where the command names the rater.
 """
 
 from __future__ import annotations
@@ -46,25 +47,26 @@ class _Conflict(NamedTuple):
 def save_rows(rows: Sequence[FilledRow], rater: Rater, path: Path, *, replace: bool) -> list[str]:
     """Save the rows that are new, and return warnings. Call it inside the book's `writing`."""
     new, conflicts = _sorted_out(rows, rater)
-    lines, differing = [each.line() for each in conflicts], count(len(conflicts), "row")
     other = f"If another rater filled it in, read it with {'--model' if rater.by_model else '--rater'} NAME."
-    warnings = []
-    if conflicts and replace:
-        new += [each.filled for each in conflicts]
-        warnings = [f"The sheet replaced {count(len(conflicts), 'label')} by {rater.name}:", *lines]
-    elif not all(each.outdated for each in conflicts):
+    replaced = [each for each in conflicts if replace or not each.outdated]
+    kept = [each for each in conflicts if each.outdated and not replace]
+    if replaced and rater.assumed and not replace:
         ending = (
-            f"Nothing was saved, because {path} differs in {differing} from the labels that {rater.name} has "
-            f"given. {other} If {rater.name} has corrected it, add --replace, and every row above counts."
+            f"Nothing was saved, because {path} differs in {count(len(conflicts), 'row')} from the labels "
+            f"that {rater.name} has given. {other} If {rater.name} has corrected it, add --replace."
         )
-        raise InputError("\n".join([*lines, ending]))
-    elif conflicts:
-        kept = (
-            f"The newer labels were kept in place of {differing}. To go back to the sheet's, add --replace."
-        )
-        warnings = [kept, *lines]
-    elif not new:
-        warnings = [f"{path} adds nothing to the labels that {rater.name} has given. {other}"]
+        raise InputError("\n".join([*(each.line() for each in conflicts), ending]))
+    new += [each.filled for each in replaced]
+    warnings = []
+    if replaced:
+        warnings.append(f"The sheet replaced {count(len(replaced), 'label')} by {rater.name}:")
+        warnings += [each.line() for each in replaced]
+    if kept:
+        back = "To go back to the sheet's, add --replace."
+        warnings.append(f"The newer labels were kept in place of {count(len(kept), 'row')}. {back}")
+        warnings += [each.line() for each in kept]
+    if not (new or kept):
+        warnings.append(f"{path} adds nothing to the labels that {rater.name} has given. {other}")
     for _, group in groupby(new, lambda filled: filled.batch.draw.id):
         own = list(group)
         own[0].batch.save(rater, {filled.key: filled.answer for filled in own})

@@ -36,7 +36,7 @@ def read_sheet(
 ) -> tuple[Batch, list[str]]:
     """Save a sheet's labels. Returns the draw that it was made from, and warnings.
 
-    An empty row stays to do. Only with `replace` does a row take the place of a label that the rater has.
+    An empty row stays to do. With `replace`, every row counts, whatever label the rater has now.
     """
     rater.check(book)
     draws = [(b, {item_code(b, key): key for key in b.items}) for b in earlier_batches(book, run, metric)]

@@ -26,10 +26,12 @@ from jurat.labels.calibration.trust import kappa_name
 from jurat.ranking.results import MAX_CIRCLES
 from jurat.records import HARD_FAIL
 from jurat.report import costs, increases, sentences, tables
+from jurat.report.grid import Grid
 from jurat.report.html import plots
 from jurat.report.html.cases import EmbeddedCases
 from jurat.report.key_figure import key_figure
 from jurat.report.next_steps import next_steps
+from jurat.report.opening import Opening
 
 SECTIONS = {
     "evidence": ("Changes", "What changed"),
@@ -165,6 +167,8 @@ def _environment() -> jinja2.Environment:
         "costs": costs,
         "increases": increases,
         "legend": legend,
+        "Opening": Opening,
+        "Grid": Grid,
         "max_circles": MAX_CIRCLES,
     }
     templates.globals |= {"asset": _asset, "asset_hash": _asset_hash, "version": __version__}
