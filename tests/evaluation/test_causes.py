@@ -113,7 +113,7 @@ def test_show_groups_the_cases(jurat):
         found = jurat("show", "--json", *flags).json["groups"]
         return [(own["value"], len(own["cases"]), own["of"]) for own in found]
 
-    assert groups("--by", "Currency") == [("EUR", 50, 60), ("USD", 5, 120), ("PLN", 5, 120)]
+    assert groups("--by", "Currency") == [("EUR", 50, 60), ("PLN", 5, 120), ("USD", 5, 120)]
     assert groups("--by", "currency", "--slice", "europe") == [("EUR", 40, 50)]
     assert groups("--by", "slice") == [("europe", 40, 110), ("other", 20, 190)]
     assert groups("--by", "new_output")[0] == ("抱歉，无法处理该货币。", 50, 50)
@@ -174,3 +174,36 @@ def test_in_a_table_only_the_columns_of_the_case_can_be_causes(jurat, with_curre
     assert [(own["column"], own["value"], own["also"]) for own in causes] == [
         ("Currency", "EUR", [])
     ] * with_currency
+
+
+def test_show_groups_by_odd_columns(jurat):
+    """Lists of numbers and long ids are no amounts, and a column may have the name of a derived one."""
+    shop()
+    odd = (
+        case | {"skus": [i % 5, 9], "account": 10**18 + i % 5, "error": f"E{i % 5}"}
+        for i, case in enumerate(shop_cases())
+    )
+    Path("cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in odd))
+    jurat("run")
+    for column, value in (("skus", "0"), ("account", str(10**18)), ("error", "E0")):
+        groups = jurat("show", "--by", column, "--json").json["groups"]
+        assert (value, 50, 60) in [(own["value"], len(own["cases"]), own["of"]) for own in groups]
+
+
+def test_removed_and_edited_cases_are_grouped_as_the_baseline_had_them(jurat):
+    Path("pay.py").write_text(APP, encoding="utf-8")
+    config = {
+        "systems": {"bot": {"python": "pay:old"}},
+        "metrics": {"total": {"type": "contains", "value": "Total"}},
+        "gate": {"baseline": "baseline.jsonl"},
+    }
+    cases = list(shop_cases())[:30]
+    write_project(cases, **config)
+    jurat("run")
+    jurat("accept")
+    write_project([cases[5] | {"currency": "CHF"}, *cases[6:], *cases[1:5]], **config)
+    jurat("run")
+    for flag, expected in (("--removed", ("EUR", ["c000", "c005"], 6)), ("--new", ("CHF", ["c005"], 1))):
+        (group,) = jurat("show", "--by", "currency", flag, "--json").json["groups"]
+        assert (group["value"], group["cases"], group["of"]) == expected
+    assert "An example of currency: EUR" in jurat("show", "--by", "currency", "--removed").out

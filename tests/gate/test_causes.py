@@ -143,3 +143,40 @@ def test_cases_that_only_flicker_are_no_cause():
         noisy = i % 4 == 0
         shop.add(old=not noisy or i % 8 == 0, new=not noisy or i % 8 == 4, lang="pl" if noisy else "en")
     assert named(shop) == []
+
+
+def test_a_cause_within_groups_is_found_though_it_is_never_a_groups_first_case():
+    shop = Shop()
+    for i in range(180):
+        shop.add(broken=i % 3 == 1, lang=["en", "ko", "pl"][i % 3], group=f"question {i // 3}")
+    assert named(shop) == [("lang", "ko", 60, 60)]
+
+
+def test_the_order_of_the_cases_changes_nothing():
+    shop = Shop()
+    for i in range(200):
+        columns = {"code": f"k{i % 5}", "lang": ["ko", "pl", "en", "de", "fr"][i % 5]}
+        shop.add(broken=i % 5 < 2, **dict(sorted(columns.items(), reverse=i % 2 == 1)))
+    assert named(shop) == named(shop[::-1]) == [("code", "k0", 40, 40), ("code", "k1", 40, 40)]
+
+
+@pytest.mark.parametrize("odd", ["N/A", "-", 1e-05])
+def test_one_odd_cell_leaves_a_column_its_bands(odd):
+    shop = Shop()
+    for i in range(200):
+        shop.add(broken=(amount := i * 37 % 200) >= 150, amount=amount or odd)
+    assert named(shop) == [("amount", "150 or more", 50, 50)]
+
+
+def test_the_length_of_a_list_such_as_a_scripts_turns():
+    shop = Shop()
+    for i in range(120):
+        shop.add(broken=i % 6 >= 4, turns=[f"turn {n} of {i}" for n in range(1 + i % 6)])
+    assert named(shop) == [("turns.length", "5 or more", 40, 40)]
+
+
+def test_a_reason_keeps_the_numbers_that_its_cases_share():
+    shop = Shop()
+    for i in range(200):
+        shop.add(broken=i % 10 == 3, reason="It is no JSON." if i < 20 else f"HTTP 404 for item {i}.")
+    assert named(shop) == [("failure reason", "HTTP 404 for item #.", 18, 18)]

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from support import rubric_project
 from support.browser import browser, page  # noqa: F401
 from support.projects import numbered, write_project
 
@@ -101,3 +102,17 @@ def test_a_metric_that_applies_to_no_case_names_what_it_needs(jurat, metric, mes
     project(["small"], {"m": metric}, numbered(3, total=5, blank=""))
     done = jurat("run")
     assert (done.code, message in done.err) == (2, True), done.err
+
+
+def test_the_grid_shows_a_rubrics_hard_fails(jurat):
+    """The system with the best mean may be the one that leaks."""
+    systems = {name: {"python": "rubric_app:answer"} for name in ("one", "two")}
+    rubric_project.write_project(40, systems=systems)
+    header, row, _ = jurat("run").out.split("\n\n")[1].splitlines()
+    assert header.split()[4:] == ["quality.hard_fail", "latency"]
+    assert row.split()[5].endswith("%")
+
+
+def test_the_grid_says_that_it_averages_repeats(jurat):
+    project(["small", "large"], {"right": RIGHT | {"reduce": "all"}}, repeats=2)
+    assert "a mean over the repeats" in " ".join(jurat("run").out.split())

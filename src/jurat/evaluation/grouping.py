@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from jurat.evaluation.full_result import CaseDetail
 from jurat.evaluation.history import CaseList, ShownCase
+from jurat.evaluation.removed import removed_records, with_edits
 from jurat.evaluation.stored import streamed_records
 from jurat.formats.rows import fold
 from jurat.gate.case_changes import CaseChange
@@ -18,6 +20,7 @@ from jurat.gate.causes.traits import Traits
 from jurat.gate.compared import Compared
 from jurat.gate.coverage import Coverage
 from jurat.gate.results import Evaluation
+from jurat.scores import ScoreTable
 from jurat.store.database import Store
 
 
@@ -41,34 +44,43 @@ def grouped_cases(
     only: Collection[CaseChange] = (),
 ) -> GroupedCaseList:
     """`details` streams the cases that the last three arguments chose. `limit` groups get an example."""
-    listed = list(dict.fromkeys(detail.case.id for detail in details()))
-    groups = _groups(store, evaluation, column, listed, metric, slice_name, set(only) == {"broken"})
+    run, systems = store.run(evaluation.run), (evaluation.baseline, evaluation.candidate)
+    cases = store.cases(run)
+    table = with_edits(store.table(run, cases), store, run, cases)
+    # An edited case is in the table twice, and has another id there as a removed one.
+    removed = dict(zip(evaluation.removed_cases, table.case_ids[len(cases) :], strict=True))
+
+    def table_id(detail: CaseDetail) -> str:
+        return removed[detail.case.id] if detail.change == "removed" else detail.case.id
+
+    own_ids = {table_id(detail): detail.case.id for detail in details()}
+    if fold(column) == BY_CAUSE and not any(column in case.columns for case in cases):
+        groups = by_cause(evaluation.causes, list(own_ids))
+    else:
+        records = chain(streamed_records(store, run, cases), removed_records(store, run, cases))
+        among = _could_be_listed(table, evaluation, metric, slice_name, only)
+        groups = by_column(Traits(table, *systems, records), column, table.case_ids, list(own_ids), among)
     first = {group.cases[0] for group in groups[:limit]}
-    shown = [ShownCase.of(store, detail) for detail in details() if detail.case.id in first]
+    shown = [ShownCase.of(store, detail) for detail in details() if table_id(detail) in first]
+    groups = [replace(group, cases=tuple(map(own_ids.__getitem__, group.cases))) for group in groups]
     return GroupedCaseList(evaluation.signature.digest, evaluation.run, shown, column, groups)
 
 
-def _groups(
-    store: Store,
+def _could_be_listed(
+    table: ScoreTable,
     evaluation: Evaluation,
-    column: str,
-    listed: Sequence[str],
     metric: str | None,
     slice_name: str | None,
-    broken: bool,
-) -> list[CaseGroup]:
-    """Broken cases are set against the cases that could break, as in a cause."""
-    run = store.run(evaluation.run)
-    cases = store.cases(run)
-    table, systems = store.table(run, cases), (evaluation.baseline, evaluation.candidate)
+    only: Collection[CaseChange],
+) -> list[str]:
+    """Broken cases are set against those that could break, and removed ones against the baseline's."""
     counted = np.ones(len(table.case_ids), dtype=np.bool_)
-    if broken:
-        compared = Compared(Coverage(table), *systems)
+    counted[table.new if "removed" in only else table.removed] = False
+    if set(only) == {"broken"}:
+        compared = Compared(Coverage(table), evaluation.baseline, evaluation.candidate)
         metrics = [metric] if metric else [name for name, own in evaluation.metrics.items() if own.broken]
-        counted = np.any([~counted, *(Breakage.of(compared, name).at_risk for name in metrics)], axis=0)
+        counted = np.zeros_like(counted)
+        for name in metrics:
+            counted |= Breakage.of(compared, name).at_risk
     places = range(len(counted)) if slice_name is None else table.slices.get(slice_name, ())
-    among = [table.case_ids[i] for i in places if counted[i]]
-    if fold(column) == BY_CAUSE and not any(column in case.columns for case in cases):
-        return by_cause(evaluation.causes, listed)
-    traits = Traits(table, *systems, streamed_records(store, run, cases))
-    return by_column(traits, column, table.case_ids, listed, among)
+    return [table.case_ids[i] for i in places if counted[i]]

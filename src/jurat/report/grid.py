@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 
 from jurat.gate.results import Evaluation, Summary, SystemSummary, metric_kinds
+from jurat.records import HARD_FAIL
 from jurat.text import Units, dollars, duration, excerpt, interval, point
 
 _TOO_MANY_MISSING = 0.05
@@ -21,11 +22,9 @@ class Grid:
     @classmethod
     def of(cls, evaluation: Evaluation) -> Grid | None:
         """`None` for one system, and for two that are compared."""
-        kinds = metric_kinds(evaluation)
-        metrics = [name for name in kinds if not any(name.startswith(f"{other}.") for other in kinds)]
+        metrics = _shown_metrics(evaluation)
         if len(evaluation.systems) < (3 if evaluation.metrics else 2) or not metrics:
             return None
-        metrics.sort(key=lambda name: not (name in evaluation.metrics and evaluation.metrics[name].gated))
         ranked = sorted(evaluation.systems.items(), key=lambda item: _place(item[1], metrics))
         rows = [[name, *_scores(system, metrics), *_usage(system)] for name, system in ranked]
         columns = [
@@ -41,7 +40,19 @@ class Grid:
         note = f'The systems are sorted by "{metrics[0]}". Their order may be chance: `jurat rank` tests it.'
         if any(_lacks_scores(system.metrics.get(metrics[0])) for _, system in ranked):
             note += " Those that lack many scores come last."
+        if any(summary.repeats for _, system in ranked for summary in system.metrics.values()):
+            note += " Each figure is a mean over the repeats, and not pass^k or pass@k."
         return cls([columns[i] for i in kept], [[row[i] for i in kept] for row in rows], note)
+
+
+def _shown_metrics(evaluation: Evaluation) -> list[str]:
+    """The gated ones first. Of a rubric's parts, only the hard fails and those that the gate reads."""
+    kinds = metric_kinds(evaluation)
+    gated = {name for name, found in evaluation.metrics.items() if found.gated}
+    read = gated | {rule.metric for rule in evaluation.rules}
+    parts = {name for name in kinds if name.rpartition(".")[0] in kinds}
+    shown = [name for name in kinds if name not in parts or name in read or name.endswith(f".{HARD_FAIL}")]
+    return sorted(shown, key=lambda name: name not in gated)
 
 
 def _lacks_scores(summary: Summary | None) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from jurat.errors import InputError, unknown
 from jurat.formats.rows import fold
 from jurat.gate.causes.explain import heading
-from jurat.gate.causes.traits import DERIVED, EMPTY, ERROR, FAILURE_REASON, NUMBERS, Traits
+from jurat.gate.causes.traits import DERIVED, EMPTY, ERROR, FAILURE_REASON, Traits
 from jurat.gate.results import Cause
 from jurat.scores import Floats
 
@@ -50,7 +50,7 @@ def by_cause(causes: Sequence[Cause], listed: Sequence[str]) -> list[CaseGroup]:
 
 def _values(traits: Traits, asked: str) -> Iterator[tuple[str, list[int]]]:
     """A column of the user's own takes the place of a derived one of the same name."""
-    own = dict.fromkeys(trait.column for trait in traits.cases if not trait.derived)
+    own = dict.fromkeys(trait.column for trait in (*traits.cases, *traits.numbers) if not trait.derived)
     names = [(name, False) for name in own] + [(name, True) for name in DERIVED]
     column = next((name for name in names if fold(name[0]) == fold(asked)), None)
     if column is None:
@@ -62,12 +62,10 @@ def _values(traits: Traits, asked: str) -> Iterator[tuple[str, list[int]]]:
         yield from _bands(numbers)
         return
     values = {t: cases for t, cases in traits.cases.items() if (t.column, t.derived) == column}
-    if column[0] not in (ERROR, FAILURE_REASON):
-        yield from ((t.value, cases) for t, cases in values.items() if t.derived or t.value != EMPTY)
-        return
-    # Reasons that differ only in their numbers are one group, which keeps the numbers if its cases agree.
-    whole = {tuple(cases): t.value for t, cases in reversed(values.items())}
-    yield from ((whole[tuple(own)], own) for t, own in values.items() if not NUMBERS.search(t.value))
+    if column in ((ERROR, True), (FAILURE_REASON, True)):
+        yield from ((traits.worded(t).value, own) for t, own in values.items() if traits.is_kind_of_reason(t))
+    else:
+        yield from ((t.value, own) for t, own in values.items() if t.derived or t.value != EMPTY)
 
 
 def _bands(numbers: Floats) -> Iterator[tuple[str, list[int]]]:

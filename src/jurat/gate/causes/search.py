@@ -18,7 +18,7 @@ from jurat.gate.compared import Compared
 from jurat.gate.coverage import Coverage
 from jurat.gate.pairing import chosen
 from jurat.gate.results import Cause, Evaluation
-from jurat.records import CaseRecords
+from jurat.records import CaseRecords, digest
 from jurat.scores import Flags, Floats, Ints, ScoreTable
 from jurat.stats.significance import fisher_excess, mcnemar
 
@@ -47,7 +47,7 @@ class Breakage:
     broken: Flags
     fixed: Flags
     tested: Flags
-    """Those at risk, but only the first of each group, since the cases of a group break together."""
+    """Those at risk, but only one of each group, since the cases of a group break together."""
 
     @classmethod
     def of(cls, compared: Compared, metric: str) -> Breakage:
@@ -55,7 +55,9 @@ class Breakage:
         room = (pairs.baseline.normalised > 0) | (pairs.baseline.info.kind == "pairwise")
         tested = at_risk = pairs.paired & room
         if groups is not None:
+            # By a hash of the id. The first of each group may be always the same, such as the English case.
             cases, tested = chosen(at_risk), np.zeros_like(at_risk)
+            cases = cases[np.argsort([digest(compared.table.case_ids[i]) for i in cases.tolist()])]
             tested[cases[np.unique(groups[cases], return_index=True)[1]]] = True
         broken, fixed = (pairs.paired & moved for moved in (pairs.difference < 0, pairs.difference > 0))
         return cls(metric, at_risk, broken, fixed, tested)
@@ -90,15 +92,15 @@ def find_causes(
 
     def cause(value: _Value, also: Sequence[_Value] = ()) -> Cause:
         on, cases = value.on, chosen(value.on.at_risk, value.cases)
-        broken = chosen(on.broken, cases)
+        broken, trait = chosen(on.broken, cases), traits.worded(value.trait)
         return Cause(
-            column=value.trait.column,
-            value=value.trait.value,
+            column=trait.column,
+            value=trait.value,
             broken=broken.size,
             of=cases.size,
             others_broken=int(on.broken.sum()) - broken.size,
             others=int(on.at_risk.sum()) - cases.size,
-            text=value.trait.text(*systems),
+            text=trait.text(*systems),
             metric=on.metric,
             also=tuple(map(cause, also)),
             _cases=tuple(table.case_ids[i] for i in broken.tolist()),

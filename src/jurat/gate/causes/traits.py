@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jurat.formats.cells import listed, name_of
+from jurat.formats.cells import NO_VALUE, names_in
 from jurat.formats.rows import cell_text
 from jurat.records import ANSWERED, Case, CaseRecords, Passage, Reply, Score
 from jurat.scores import Floats, ScoreTable
@@ -26,23 +26,24 @@ _WORDINGS = {
     "turns": "the number of turns is {value}",
     "old tool": "{old} called the tool {value}",
     "old passage": '{old} retrieved the passage "{value}"',
+    NEW_OUTPUT: 'the new output is "{value}"',
+    "finish reason": "the new output has the finish reason {value}",
+    "output length": "the new output is {value}",
     "dropped tool": "{new} no longer calls the tool {value}",
     "new tool": "{new} calls the tool {value}, which {old} did not",
     "lost passage": '{new} lost the passage "{value}"',
     "new passage": '{new} retrieves the passage "{value}", which {old} did not',
-    "output length": "the new output is {value}",
-    "finish reason": "the new output has the finish reason {value}",
-    NEW_OUTPUT: 'the new output is "{value}"',
     FAILURE_REASON: 'the reason for failing is "{value}"',
     ERROR: 'the call failed with "{value}"',
 }
 DERIVED = tuple(_WORDINGS)
-"""The columns that Jurat works out itself."""
+"""The columns that Jurat works out itself. Of two that pick the same cases, the earlier is named."""
 _SHOWN_CHARS = 120
 _LENGTH_CHANGE = 100
 """An output that doubles or halves must also change by this many characters to count as longer or shorter."""
-NUMBERS = re.compile(r"\d+")
-_ONE_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+_NUMBERS = re.compile(r"(\d+|#)")
+_ONE_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
+"""A leading zero, or more digits than a float holds, makes it a code and no amount."""
 
 
 class Trait(NamedTuple):
@@ -86,9 +87,11 @@ class Traits:
         """The reasons that quote the case or its output, and so say nothing that those do not."""
         self.ways_to_fail: dict[str, set[str]] = defaultdict(set)
         """By metric, the reasons of both systems' failures, without their numbers."""
+        self._reasons_shared: dict[Trait, list[str]] = {}
+        """For each reason without its numbers, its words and the numbers on which all its cases agree."""
         self._table, self._systems = table, (baseline, candidate)
         self._numbers: dict[Trait, Floats] = {}
-        self._has_text: set[Trait] = set()
+        self._not_numbers: set[Trait] = set()
         position = {case_id: i for i, case_id in enumerate(table.case_ids)}
         for found in records:
             own = dict.fromkeys(
@@ -99,23 +102,38 @@ class Traits:
         for name, members in table.slices.items():
             self.cases[Trait.of("slice", name)] = members.tolist()
         self._add_empty_cells()
+        self.cases = {trait: self.cases[trait] for trait in sorted(self.cases, key=_order)}
 
     @property
     def numbers(self) -> dict[Trait, Floats]:
         """The columns of numbers, each as a trait with no value. A case that has none holds NaN."""
-        return {column: own for column, own in self._numbers.items() if column not in self._has_text}
+        columns = sorted(self._numbers.keys() - self._not_numbers, key=_order)
+        return {column: self._numbers[column] for column in columns}
+
+    def is_kind_of_reason(self, trait: Trait) -> bool:
+        """Whether it stands for all the reasons that differ only in their numbers."""
+        return trait in self._reasons_shared
+
+    def worded(self, trait: Trait) -> Trait:
+        """A kind of reason gets back the numbers that its cases share, such as a status or a line of code."""
+        if not self.is_kind_of_reason(trait):
+            return trait
+        return _outcome(trait.column, "".join(self._reasons_shared[trait]), trait.metric)
 
     def _of_case(self, case: Case, place: int) -> Iterator[Trait]:
         lengths = {"input length": case.input, "context length": case.context, "turns": case.messages}
         for name, content in lengths.items():
             if content:
                 self._add_number(Trait(name, EMPTY, derived=True), place, len(content))
-        for name, value in _cells({**case.columns, "reference": list(case.references)}):
-            if _ONE_NUMBER.fullmatch(value) and math.isfinite(number := float(value)):
-                self._add_number(Trait(name, EMPTY), place, number)
-            else:
-                self._has_text.add(Trait(name, EMPTY))
-            yield Trait.of(name, value)
+        for name, values in _cells({**case.columns, "reference": list(case.references)}):
+            yield from (Trait.of(name, value) for value in values)
+            given = [value for value in values if value.lower() not in NO_VALUE]
+            if len(given) == 1 and _ONE_NUMBER.fullmatch(given[0]) and math.isfinite(float(given[0])):
+                self._add_number(Trait(name, EMPTY), place, float(given[0]))
+            elif given:
+                self._not_numbers.add(Trait(name, EMPTY))
+            if values and isinstance(case.columns.get(name), list):
+                self._add_number(Trait(f"{name}.length", EMPTY), place, len(values))
 
     def _add_number(self, column: Trait, place: int, number: float) -> None:
         if column not in self._numbers:
@@ -159,10 +177,8 @@ class Traits:
         """Each reason as it is, and again without its numbers, in which like errors differ."""
         before: set[Trait] = set()
         for score in filter(self._is_failure, found.scores):
-            column, masked = (
-                ERROR if score.metric == ANSWERED else FAILURE_REASON,
-                NUMBERS.sub("#", score.reason),
-            )
+            column = ERROR if score.metric == ANSWERED else FAILURE_REASON
+            masked = _NUMBERS.sub("#", score.reason)
             self.ways_to_fail[score.column].add(masked[:_SHOWN_CHARS])
             own = [_outcome(column, reason, score.column) for reason in (score.reason, masked)]
             if self._systems[1] not in (None, score.system):
@@ -170,6 +186,9 @@ class Traits:
                 continue
             if column != ERROR and _quotes(score.reason, found.case, replies):
                 self.restating.update(own)
+            words = _NUMBERS.split(" ".join(score.reason.split()))
+            pairs = zip(words, self._reasons_shared.get(own[1], words), strict=True)
+            self._reasons_shared[own[1]] = [word if word == other else "#" for word, other in pairs]
             yield from own
         self.before.update(before)
 
@@ -188,13 +207,19 @@ def _outcome(column: str, value: str, metric: str | None = None) -> Trait:
     return Trait.of(column, value, derived=True, outcome=True, metric=metric)
 
 
-def _cells(columns: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def _order(trait: Trait) -> tuple[int, bool, str, str]:
+    """It breaks ties, so that the order of the cases never does. A slice follows the other columns."""
+    rank = DERIVED.index(trait.column) if trait.derived else -1
+    return rank, trait.column == "slice", trait.column, trait.value
+
+
+def _cells(columns: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, list[str]]]:
     """Each item of a list is a value of its column, and each key of an object is a column."""
     for name, cell in columns.items():
         if isinstance(cell, Mapping):
             yield from _cells(cell, f"{prefix}{name}.")
         else:
-            yield from ((f"{prefix}{name}", value) for item in listed(cell) if (value := name_of(item)))
+            yield f"{prefix}{name}", names_in(cell)
 
 
 def _length_change(before: int, after: int) -> Iterator[Trait]:
