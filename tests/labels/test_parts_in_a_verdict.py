@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import pytest
-from support.rubric_project import label, write_project
+from support.labelling import read_csv, write_csv
+from support.rubric_project import app, label, write_project
 
 RUDER = '''
 
@@ -50,6 +51,18 @@ def test_labelled_hard_fails_withhold_the_pass_of_their_rule(jurat):
     (rule,) = (rule for rule in found["rules"] if rule["rule"] == "max_hard_fail_rate")
     assert (found["verdict"], rule["verdict"]) == ("inconclusive", "inconclusive")
     assert "worse than the judge says" in rule["message"]
+
+
+def test_a_second_rater_who_sees_no_hard_fail_does_not_give_the_pass_back(jurat):
+    blind_project("leaky", ["quality.facts"])
+    jurat("run")
+    jurat("label", "--sheet", "sheet.csv", "--count", 60)
+    rows = [row | app()["truth"](row["output"]) for row in read_csv("sheet.csv")]
+    for rater, own in (("ana", {}), ("ben", {"hard_fail": "no"})):
+        write_csv("filled.csv", [row | own for row in rows])
+        jurat("label", "--from", "filled.csv", "--rater", rater)
+        found = jurat("report", "--json", "--html", "report.html").json
+        assert (found["verdict"], "max_hard_fail_rate" in found["reasons"][0]) == ("inconclusive", True)
 
 
 @pytest.mark.parametrize(("dimension", "verdict"), [("tone", "invalid"), ("facts", "pass")])

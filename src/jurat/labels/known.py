@@ -18,7 +18,7 @@ from jurat.labels.book import LabelBook
 from jurat.labels.calibration.collect import drawn_outputs
 from jurat.labels.calibration.labelled import LabelledOutput
 from jurat.labels.calibration.saved import frozen_calibrations
-from jurat.records import Case, MetricInfo, Score
+from jurat.records import HARD_FAIL, Case, MetricInfo, Score
 from jurat.scores import Labels, SamplingDesign, ScoreColumn, ScoreTable
 from jurat.store.database import Store
 from jurat.store.label_rows import read_outputs
@@ -147,8 +147,12 @@ class KnownLabels:
         every += [
             (kept, draw.created, unit.hand_picked) for kept, (draw, unit, _) in drawn_outputs(self.book, info)
         ]
+        split = _split_on_a_hard_fail(self.book, info)
         for kept, drawn, hand_picked in every:
             label = KnownLabel.of(kept, drawn, hand_picked)
+            if kept.key in split:
+                # It counts as half, as in the mean of their totals. Left out, it would give back a pass.
+                label = replace(label, parts={**label.parts, HARD_FAIL: 0.5})
             label = replace(label, case=self._by_digest.get(kept.case.digest, kept.case)) if drawn else label
             yield label
             if label.opponent:
@@ -224,6 +228,14 @@ class KnownLabels:
         for system, outputs in self.outputs.items():
             repeats = outputs.get(case_id, {})
             yield system, [repeats[other] for other in sorted(repeats, key=lambda other: other != repeat)]
+
+
+def _split_on_a_hard_fail(book: LabelBook, info: MetricInfo) -> set[ContentKey]:
+    """The outputs in which as many raters see a hard fail as see none, and that nobody has settled."""
+    if all(part.name != HARD_FAIL for part in info.dimensions):
+        return set()
+    votes = {key: rated.part(HARD_FAIL) for key, rated in book.ratings(info).items()}
+    return {key for key, rated in votes.items() if rated.disputed() and rated.value() is None}
 
 
 def _part_rows(
