@@ -180,14 +180,15 @@ def test_show_groups_by_odd_columns(jurat):
     """Lists of numbers and long ids are no amounts, and a column may have the name of a derived one."""
     shop()
     odd = (
-        case | {"skus": [i % 5, 9], "account": 10**18 + i % 5, "error": f"E{i % 5}"}
+        case | {"skus": [i % 5, 9], "account": 10**18 + i % 5, "error": f"E{i % 5}", "cause": f"k{i % 5}"}
         for i, case in enumerate(shop_cases())
     )
     Path("cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in odd))
     jurat("run")
-    for column, value in (("skus", "0"), ("account", str(10**18)), ("error", "E0")):
+    for column, value in (("skus", "0"), ("account", str(10**18)), ("error", "E0"), ("Cause", "k0")):
         groups = jurat("show", "--by", column, "--json").json["groups"]
         assert (value, 50, 60) in [(own["value"], len(own["cases"]), own["of"]) for own in groups]
+    assert "the new output is" in jurat("show", "--by", "cause", "--json").json["groups"][0]["value"]
 
 
 def test_removed_and_edited_cases_are_grouped_as_the_baseline_had_them(jurat):

@@ -54,7 +54,9 @@ def grouped_cases(
         return removed[detail.case.id] if detail.change == "removed" else detail.case.id
 
     own_ids = {table_id(detail): detail.case.id for detail in details()}
-    if fold(column) == BY_CAUSE and not any(column in case.columns for case in cases):
+    # A verdict's next step is `--by cause`, so a column of that name goes by any other spelling.
+    taken = any(fold(name) == BY_CAUSE for case in cases for name in case.columns)
+    if (column if taken else fold(column)) == BY_CAUSE:
         groups = by_cause(evaluation.causes, list(own_ids))
     else:
         records = chain(streamed_records(store, run, cases), removed_records(store, run, cases))

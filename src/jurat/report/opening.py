@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from jurat.gate.blame import blame_sentence
 from jurat.gate.causes.explain import cause_sentence
 from jurat.gate.results import Evaluation
+from jurat.report.deciding import decisive
 from jurat.text import listing
 
 _ADVICE = {
@@ -28,7 +29,7 @@ class Opening:
     @classmethod
     def of(cls, evaluation: Evaluation, strict: bool = False) -> Opening:
         why, *others = _reasons(evaluation)
-        deciding = evaluation.anchor if evaluation.anchor and evaluation._anchor_decides else evaluation
+        deciding = decisive(evaluation)
         cause = cause_sentence(deciding)
         if deciding.blame and not cause:
             blamed = blame_sentence(replace(deciding.blame, blames=None))

@@ -71,6 +71,8 @@ class _Value(NamedTuple):
     on: Breakage
     numbers: Floats | None = None
     """Of a band that is open at one end: the column's numbers, signed so that the band holds the largest."""
+    sign: int = 1
+    """-1 where those numbers were negated, so that the band is of the smallest."""
 
 
 def find_causes(
@@ -145,7 +147,7 @@ def _bands(column: Trait, numbers: Floats, on: Breakage) -> Iterator[_Value]:
 
 def _tail(column: Trait, signed: Floats, edge: float, on: Breakage, sign: int) -> _Value:
     band = column._replace(value=f"{sign * edge:z,.15g} or {'more' if sign > 0 else 'less'}")
-    return _Value(band, chosen(signed >= edge), on, signed)
+    return _Value(band, chosen(signed >= edge), on, signed, sign)
 
 
 def _step_down(values: list[_Value], size: int) -> Iterator[list[_Value]]:
@@ -204,7 +206,7 @@ def _with_best_edge(value: _Value, left: Flags) -> _Value:
     """A band is tested at a quantile, and then described by the edge that best parts the broken cases."""
     if value.numbers is None:
         return value
-    on, sign = value.on, 1 if value.trait.value.endswith("more") else -1
+    on, sign = value.on, value.sign
     cases = chosen(on.at_risk & left & ~np.isnan(value.numbers))
     cases = cases[np.argsort(-value.numbers[cases], kind="stable")]
     ends = chosen(np.diff(value.numbers[cases]) != 0)
