@@ -171,14 +171,37 @@ def test_the_labelling_page_shows_them_the_same_way(jurat, page):
         assert output.text_content() == MARKDOWN
 
 
-@pytest.mark.parametrize("goodbye", [[], ["Bye."]])
-def test_the_report_sets_a_conversation_s_last_reply_under_the_turn_that_it_answers(show, goodbye):
-    said = enumerate(["Which order?", "The last.", "Refunded.", *goodbye])
+GOODBYE = {"role": "user", "content": "Bye."}
+HANDOVER = [
+    {"role": "user", "content": "Get me a person."},
+    {
+        "role": "assistant",
+        "content": "",
+        "tool_calls": [{"id": "1", "function": {"name": "transfer", "arguments": "{}"}}],
+    },
+    {"role": "tool", "tool_call_id": "1", "content": "Transferred."},
+]
+
+
+@pytest.mark.parametrize(
+    ("ending", "text", "answered"),
+    [
+        ([], "Refunded.", "The last."),
+        ([GOODBYE], "Refunded.", "The last."),
+        (HANDOVER, "Refunded.", "The last."),
+        ([*HANDOVER, GOODBYE], "Refunded.", "The last."),
+        (HANDOVER, "Ana will take over.", "Get me a person."),
+    ],
+)
+def test_the_report_sets_a_conversation_s_last_reply_under_the_turn_that_it_answers(
+    show, ending, text, answered
+):
+    said = enumerate(["Which order?", "The last.", "Refunded."])
     reply = Reply(
-        "Refunded.", messages=[{"role": ("assistant", "user")[i % 2], "content": t} for i, t in said]
+        text, messages=[{"role": ("assistant", "user")[i % 2], "content": t} for i, t in said] + ending
     )
     old, new = show(one_case(Case("a", "Help"), reply, Reply("No."))).locator(".sides > *").all()[:2]
-    assert old.locator(".text").all_inner_texts() == ["The last.", "Refunded."]
+    assert old.locator(".text").all_inner_texts() == [answered, text]
     assert new.locator(".text").all_inner_texts() == ["No."]
 
 

@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import ClassVar, Literal
 
 from jurat.display.json_text import readable
@@ -67,14 +68,17 @@ def entries(reply: Reply) -> list[Entry]:
 def turn_answered(reply: Reply, found: Sequence[Entry]) -> int | None:
     """Among a conversation's `entries`, the place of the user's turn that the reply's text answers."""
     places = [place for place, entry in enumerate(found) if entry.kind == "user"]
-    # The user may have had the last word, such as a goodbye.
-    if (
-        places
-        and reply.messages[-1]["role"] == "user"
-        and reply.text.strip() in last_reply_text(reply.messages)
-    ):
-        places.pop()
+    if places and _is_in_the_conversation(reply):
+        # The user may have gone on after it, with a goodbye or a request that a tool call answered.
+        later = takewhile(lambda m: not (m["role"] == "assistant" and m["content"]), reversed(reply.messages))
+        places = places[: len(places) - sum(message["role"] == "user" for message in later)]
     return places[-1] if places else None
+
+
+def _is_in_the_conversation(reply: Reply) -> bool:
+    """Whether the reply's text is the last thing said in its messages, and not something said after them."""
+    text, said = reply.text.strip(), last_reply_text(reply.messages).strip()
+    return text in said if reply.messages[-1]["role"] == "user" else bool(text) and text == said
 
 
 def calls_of(reply: Reply) -> list[Entry]:
