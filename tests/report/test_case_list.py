@@ -273,3 +273,11 @@ def test_broken_cases_stand_in_groups_under_their_strongest_cause(show, page):
     assert page.locator(".group").all_inner_texts() == ["the input is long 7 cases"]
     page.locator("#cause").select_option("none")
     assert len(listed(page)) == 10
+
+    also = cause("the output is short", range(10, 65)), cause("a tool is lost", range(10, 60))
+    show(replace(full, evaluation=replace(full.evaluation, causes=(replace(causes[0], also=also),))))
+    assert page.locator("#causes h3, #causes ul > li").all_inner_texts() == [
+        "<b>currency</b> is EUR",
+        "In all 55, the output is short",
+        "In 50 of the 55, a tool is lost",
+    ]

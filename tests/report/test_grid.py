@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 from support import rubric_project
 from support.browser import browser, page  # noqa: F401
 from support.projects import numbered, write_project
@@ -66,6 +67,14 @@ def test_the_page_has_the_grid_and_one_reason(jurat, page):  # noqa: F811
     assert page.locator("#grid tbody th").all_inner_texts() == ["large", "middle", "small"]
     assert page.locator(".reason").inner_text() == 'small is worse than large on "right", by 65 points.'
     assert 'the new output is "no, sorry"' in page.locator("#cause-line").inner_text()
+    page.get_by_role("link", name="See the cases").click()
+    assert page.locator("#change").input_value() == "broken"
+    expect(page.locator(".group").first).to_be_in_viewport()
+
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.locator("#grid").scroll_into_view_if_needed()
+    assert page.locator("#grid .scroll").evaluate("(grid) => (grid.scrollBy(2000, 0), grid.scrollLeft)") > 50
+    expect(page.locator("#grid tbody th").first).to_be_in_viewport(ratio=0.99)
 
 
 def test_a_limit_where_lower_is_better_is_called_a_most(jurat):

@@ -11,8 +11,10 @@ from jurat.gate.results import Cause, Evaluation
 class CauseText(NamedTuple):
     cause: Cause
     heading: str
+    """All that its cases share."""
+    title: str
     remarks: list[str]
-    """What holds for most of its cases, and so is not in the heading."""
+    """The same for where there is room: the cause itself, and a line for each thing that goes with it."""
 
 
 def cause_texts(evaluation: Evaluation) -> list[CauseText]:
@@ -20,7 +22,11 @@ def cause_texts(evaluation: Evaluation) -> list[CauseText]:
     several = sum(bool(found.broken) for found in evaluation.metrics.values()) > 1
     texts = []
     for cause in evaluation.causes:
-        shared = [(cause.in_common(own), own.text) for own in cause.also]
-        remarks = [f"In {n:,} of the {cause.broken:,}, {text}" for n, text in shared if n < cause.broken]
-        texts.append(CauseText(cause, heading(cause) + f" (on {cause.metric})" * several, remarks))
+        metric = f" (on {cause.metric})" * several
+        remarks = [f"In {_share(cause.in_common(own), cause.broken)}, {own.text}" for own in cause.also]
+        texts.append(CauseText(cause, heading(cause) + metric, cause.text + metric, remarks))
     return texts
+
+
+def _share(some: int, total: int) -> str:
+    return f"all {total:,}" if some == total else f"{some:,} of the {total:,}"
