@@ -159,13 +159,13 @@ const Texts = (() => {
   function shownOutput(title, shown, rank) {
     const { calls = [], trajectory = [], passages: found } = shown;
     const { prose, listed, entries } = reader(shown);
-    const part = (name, children) => element("section", "part", element(`h${Number(rank[1]) + 1}`, "", name), ...children);
+    const part = (name, children, className = "") => element("section", `part ${className}`, element(`h${Number(rank[1]) + 1}`, "", name), ...children);
     const said = reply(prose(shown.text, "text"), entries(calls));
     const replyTitle = trajectory.some(({ kind }) => kind === "user") ? "Last reply" : "Reply";
     return withSwitch(element(
       "div", "shown-output", element(rank, "", title),
       trajectory.length && part("Trajectory", [chat(entries(trajectory), "", shown.opens_at ?? 0)]),
-      ...(trajectory.length || found ? [part(replyTitle, said)] : said),
+      ...(trajectory.length || found ? [part(replyTitle, said, "reply")] : said),
       found && part("Retrieved passages", passages(listed(found))),
     ));
   }

@@ -77,6 +77,22 @@ function markOverflow() {
   for (const pane of document.querySelectorAll("#work > section, .pane")) {
     pane.classList.toggle("more", pane.scrollHeight - pane.scrollTop - pane.clientHeight > 20);
   }
+  const next = firstBelow();
+  Object.assign($("below"), { hidden: !next, textContent: next ? `${next.textContent} ↓` : "" });
+}
+
+// The heading of the first reply or output that has yet to come into view. Steps push a reply down, and on a
+// phone Output B lies under all of Output A.
+function firstBelow() {
+  const end = $("outputs").getBoundingClientRect().bottom;
+  const headings = [...$("outputs").querySelectorAll(".shown-output > h2, .reply > h3")];
+  return headings.find((heading) => heading.getBoundingClientRect().bottom > end);
+}
+
+function goBelow() {
+  const top = (node) => node.getBoundingClientRect().top;
+  $("outputs").scrollBy(0, top(firstBelow()) - top($("outputs")) - 8);
+  focusWork();
 }
 
 // On a touch screen, the focus in a field would bring up a keyboard over the output.
@@ -85,7 +101,10 @@ function focusWork() {
   $(typed ? "grade" : "outputs").focus({ preventScroll: true });
 }
 
+$("below").addEventListener("click", goBelow);
 addEventListener("scroll", markOverflow, true);
 addEventListener("toggle", markOverflow, true);
-addEventListener("resize", markOverflow);
+// The raw text has another height, and a notice takes room from the panes.
+addEventListener("click", markOverflow);
+new ResizeObserver(markOverflow).observe($("outputs"));
 load();
