@@ -1,7 +1,7 @@
 """Rows that a rater chose, by sorting or by passing over others, are no random sample."""
 
 import pytest
-from support.labelling import read_csv, truth, write_csv, write_project
+from support.labelling import NEW, read_csv, truth, write_csv, write_project
 
 
 def sheet(jurat, broken):
@@ -50,3 +50,14 @@ def test_one_empty_row_does_not_hide_the_failures_below_it(jurat):
     assert after["verdict"] == "inconclusive"
     estimates = [each["metrics"]["right"]["corrected"]["difference"] for each in (before, after)]
     assert estimates[0] == estimates[1]
+
+
+def test_one_empty_row_does_not_hide_the_failures_below_it_from_a_minimum(jurat):
+    systems = {NEW: {"outputs": f"{NEW}.jsonl"}}
+    write_project(cases=200, broken=0, changed=100, systems=systems, gate={"min": {"right": 0.8}})
+    jurat("run")
+    jurat("label", "--sheet", "sheet.csv", "--count", 200)
+    rows, top = read_csv("sheet.csv"), dict.fromkeys(range(60), "pass")
+    assert read(jurat, rows, top)[1]["verdict"] == "pass"
+    found = read(jurat, rows, top | {i: ["pass", "fail"][i % 2] for i in range(61, 200)})[1]
+    assert (found["verdict"], "out of turn" in found["reasons"][0]) == ("inconclusive", True)

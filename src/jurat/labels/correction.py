@@ -68,9 +68,12 @@ class Corrector:
         self._before, self._after = self._labels_on(self._labels.settled)
         self.gains = self._gain(self._before, self._after)
         """By the labels, how much better the candidate is on each case, as a fraction of the scale."""
-        self._all_gains = None
+        self._all = self._before, self._after
+        """The two systems' labels, with those that were given out of turn."""
         if (later := self._labels.out_of_turn) is not None:
-            self._all_gains = np.where(np.isnan(self.gains), self._gain(*self._labels_on(later)), self.gains)
+            before, after = self._labels_on(later)
+            # No case has both kinds, so `fmax` only fills the gaps.
+            self._all = np.fmax(self._before, before), np.fmax(self._after, after)
 
         self._skipped = np.zeros(len(self._strata), dtype=np.bool_)
         for column in map(self._labels.settled.of_system, self._labels.settled.systems):
@@ -108,7 +111,7 @@ class Corrector:
         if (lost := absent + removed) or skipped:
             worst = difference(self._worst_gains(), StratumSample(lost, [-1.0] * lost)).interval
         # Labels given out of turn may have been picked, so they can only withhold a pass.
-        with_later = gain if self._all_gains is None else difference(self._all_gains).interval
+        with_later = gain if self._labels.out_of_turn is None else difference(self._gain(*self._all)).interval
         unknown = size * skipped / (skipped + labelled) if skipped else 0
         decides = labelled >= min(FEWEST_LABELS, size)
         needed = None if gain.low > -margin else found.labels_needed(margin, BLOCK_LEVEL)
@@ -138,14 +141,18 @@ class Corrector:
             notes=("corrected at 99%, as the labels came in stages",) if staged else (),
         )
 
-    def mean(self, system: str, cases: Ints | None = None) -> Estimate | None:
-        """The baseline's or the candidate's own corrected mean. Identical pairs must have labels too."""
+    def mean(self, system: str, cases: Ints | None = None, *, out_of_turn: bool = False) -> Estimate | None:
+        """The baseline's or the candidate's own corrected mean. Identical pairs must have labels too.
+
+        With the labels given `out_of_turn`, which may have been picked, it can only withhold a pass.
+        """
         strata = self._within(cases)
         strata.pop(ABSENT, None)
         identical = sum(len(members) for stratum, members in strata.items() if is_identical(stratum))
         if self._pairwise or self._labelled_identical(strata) < min(RATE_LABELS, identical):
             return None
-        low, labels = self._info.scale[0], self._after if system == self._candidate else self._before
+        before, after = self._all if out_of_turn else (self._before, self._after)
+        low, labels = self._info.scale[0], after if system == self._candidate else before
         parts = [StratumSample(len(ids), (_known(labels[ids]) - low) / self._span) for ids in strata.values()]
         if not any(len(part.values) for part in parts):
             return None

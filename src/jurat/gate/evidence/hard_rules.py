@@ -227,6 +227,10 @@ class SystemRules:
             ends = f"{form(corrected.low)} to {form(corrected.high)}"
             remark = f" The labels put it at {form(corrected.estimate)} ({ends})."
             return Finding.LABELS_FAIL if sure else Finding.UNSETTLED, remark
+        every = corrector.mean(self.system, cases, out_of_turn=True) if corrector and corrected else None
+        if every and normalised(every.estimate) < floor:
+            remark = f" With the labels given out of turn, it is {form(every.estimate)}. Label the rest."
+            return Finding.UNSETTLED, remark
         if corrected or by_judge is not Finding.SCORES_PASS:
             return None
         gaps = np.nan_to_num(labels - scores.worst)
