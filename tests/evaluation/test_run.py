@@ -22,7 +22,7 @@ def test_a_critical_slice_blocks_although_the_totals_are_equal(jurat, stand_in):
     write_project(cases, **judged_pair(stand_in, gate={"baseline": "old", "critical_slices": ["refunds"]}))
     done = jurat("run")
     assert done.code == 1
-    assert done.out.startswith("BLOCK") and "refunds" in done.out.splitlines()[0]
+    assert done.out.startswith("BLOCK") and "refunds" in done.out.splitlines()[1]
     good = jurat("compare", "old", "new", "--json").json["metrics"]["good"]
     assert good["difference"]["estimate"] == 0
     assert (good["slices"]["refunds"]["broken"], good["slices"]["refunds"]["verdict"]) == (10, "block")

@@ -92,7 +92,8 @@ def test_an_inconclusive_run_offers_to_settle_first(jurat):
 def test_an_unchanged_system_passes_on_its_suite_and_claims_no_more(jurat):
     project()
     done = jurat("run", "--settle", "--strict", "--markdown", "r.md", "--html", "r.html", "--junit", "r.xml")
-    assert done.code == 0 and done.out.startswith("PASS  On these 50 cases, new is not worse")
+    assert done.code == 0 and done.out.startswith("PASS")
+    assert done.out.splitlines()[1].strip().startswith("On these 50 cases, new is not worse")
     assert "Round 2" in done.err and "more rounds" in done.err
     for text in (done.out, *(Path(f"r.{kind}").read_text() for kind in ("md", "html", "xml"))):
         assert "about these 50 cases only" in text and "could be anywhere from" in text

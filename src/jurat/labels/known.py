@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
@@ -42,18 +43,21 @@ class KnownLabel:
     """When its draw was made, which tells draws apart. Empty for a label of the frozen file."""
     property: str
     value: float | None
-    """`None` while the raters are evenly split."""
+    """While the raters are evenly split, the mean of their labels. Left out, it could give back a pass."""
     by_model: bool
     weight: float | None
     """Its sampling weight. `None` if the raters skipped ahead to it, or it was picked by hand."""
     hand_picked: bool
     parts: Mapping[str, float]
     """Of a rubric, the settled value of each dimension that was labelled."""
+    split: bool = False
 
     @classmethod
     def of(cls, kept: LabelledOutput, drawn: str, hand_picked: bool) -> KnownLabel:
         about = (kept.case, *kept.key[1:], kept.system, drawn, kept.property)
-        return cls(*about, kept.label, kept.by_model, kept.weight, hand_picked, kept.parts)
+        split = kept.label is None and bool(kept.raters)
+        value = fmean(kept.raters.values()) if split else kept.label
+        return cls(*about, value, kept.by_model, kept.weight, hand_picked, kept.parts, split)
 
 
 class KnownLabels:
@@ -93,8 +97,10 @@ class KnownLabels:
         return found
 
     def pooled(self, table: ScoreTable, info: MetricInfo) -> Labels | None:
-        """Only the labels that have a sampling weight. A pair is listed from both of its sides."""
-        return _labels(table, [(score, label) for score, label in self.rows(info) if label.weight])
+        """Only the agreed labels with a sampling weight. A pair is listed from both of its sides."""
+        return _labels(
+            table, [(score, label) for score, label in self.rows(info) if label.weight and not label.split]
+        )
 
     def rows(self, info: MetricInfo) -> Iterator[tuple[Score, KnownLabel]]:
         """A score for each saved output that has a label, on every repeat and every copy of a case."""
@@ -109,7 +115,7 @@ class KnownLabels:
                             yield replace(score, repeat=repeat, opponent=opponent), label
 
     def matched(self, info: MetricInfo) -> dict[ContentKey, KnownLabel]:
-        """The settled labels on this run's cases, whatever their outputs, by each case's present digest.
+        """The labels on this run's cases, whatever their outputs, by each case's present digest.
 
         Of several on one output, a person's outranks a model's. Then the one counts that was given for this
         very property and case, and then the later one, so a label outranks its frozen copy.

@@ -57,4 +57,6 @@ def _word(evaluation: Evaluation, metric: str, value: float | None) -> str | Non
         return None
     compared = evaluation.metrics.get(metric)
     kind, lower_is_better = metric_kinds(evaluation).get(metric), bool(compared and compared.lower_is_better)
+    if kind != "graded" and value % 1:
+        return "split"
     return ScoreText.of(Score("", "", metric, value), kind, lower_is_better).value

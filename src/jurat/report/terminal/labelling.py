@@ -78,7 +78,7 @@ def print_progress(
         steps.append(command(*again))
     if progress.disputed and not part_way:
         out.line(
-            f"The raters disagree on {count(progress.disputed, 'item')}. An even split counts as a skip."
+            f"The raters disagree on {count(progress.disputed, 'item')}. An even split can withhold a pass."
         )
         steps.append(command(*again, "--settle"))
     corrects = evaluation and _corrects(progress, evaluation)
