@@ -57,7 +57,7 @@ def test_a_block_opens_with_what_to_do_why_and_the_cause(jurat):
         "",
     ]
     assert (
-        'new is worse on "total" in the slice europe and "total" in the slice other, which also' in done.out
+        'blocked for being worse on "total" in the slice europe and "total" in the slice other.' in done.out
     )
     assert "jurat show --run 1 --by cause" in done.out
     summary = Path("summary.md").read_text(encoding="utf-8")
@@ -208,3 +208,13 @@ def test_removed_and_edited_cases_are_grouped_as_the_baseline_had_them(jurat):
         (group,) = jurat("show", "--by", "currency", flag, "--json").json["groups"]
         assert (group["value"], group["cases"], group["of"]) == expected
     assert "An example of currency: EUR" in jurat("show", "--by", "currency", "--removed").out
+
+
+def test_a_cause_on_several_metrics_is_given_for_the_one_that_decided(jurat):
+    metrics = {
+        "known": {"type": "not_contains", "value": "抱歉"},
+        "total": {"type": "contains", "value": "Total"},
+    }
+    shop(metrics=metrics)
+    found = jurat("run", "--json").json
+    assert ('"total"' in found["reasons"][0], found["causes"][0]["metric"]) == (True, "total")

@@ -8,6 +8,10 @@ from support import rubric_project
 from support.browser import browser, page  # noqa: F401
 from support.projects import numbered, write_project
 
+from jurat.gate.results import Evaluation, Summary, SystemSummary
+from jurat.records import Estimate, Signature
+from jurat.report.grid import Grid
+
 APP = """
 import jurat
 
@@ -125,3 +129,12 @@ def test_the_grid_shows_a_rubrics_hard_fails(jurat):
 def test_the_grid_says_that_it_averages_repeats(jurat):
     project(["small", "large"], {"right": RIGHT | {"reduce": "all"}}, repeats=2)
     assert "a mean over the repeats" in " ".join(jurat("run").out.split())
+
+
+def test_a_pairwise_metric_is_a_win_rate_as_in_the_comparison():
+    def system(score):
+        summary = Summary("pairwise", (-1, 1), 40, 0, Estimate(score, score - 0.2, score + 0.2))
+        return SystemSummary({"better": summary})
+
+    found = Evaluation(None, (), {}, (), {"a": system(-0.2), "b": system(0.2)}, Signature.of())
+    assert Grid.of(found).rows == [["b", "60.0%", "50.0% to 70.0%"], ["a", "40.0%", "30.0% to 50.0%"]]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from jurat.gate.results import Evaluation, Summary, SystemSummary, metric_kinds
 from jurat.records import HARD_FAIL
-from jurat.text import Units, dollars, duration, excerpt, interval, point
+from jurat.text import Format, Units, dollars, duration, excerpt, interval, percent, point
 
 _TOO_MANY_MISSING = 0.05
 _PER = 1_000
@@ -75,7 +75,7 @@ def _scores(system: SystemSummary, metrics: list[str]) -> list[str]:
         if summary is None:
             cells += [""] if i else ["", "", ""]
             continue
-        level = Units.of(summary.kind, summary.scale).level
+        level = _level(summary)
         scored = f" ({summary.n:,}/{summary.n + summary.missing:,})" if summary.missing else ""
         cells += [
             point(summary.mean, level) + scored,
@@ -84,13 +84,20 @@ def _scores(system: SystemSummary, metrics: list[str]) -> list[str]:
     return cells
 
 
+def _level(summary: Summary) -> Format:
+    """A pairwise score runs from -1 to 1, and is shown as a win rate, as in a comparison."""
+    if summary.kind == "pairwise":
+        return lambda score: percent(None if score is None else (score + 1) / 2)
+    return Units.of(summary.kind, summary.scale).level
+
+
 def _worst_slice(summary: Summary) -> str:
     """`refunds 40.0%`, or nothing where all slices are level."""
     means = {name: own.mean.estimate for name, own in summary.slices.items() if own.mean}
     if len(set(means.values())) < 2:
         return ""
     worst = (max if summary.lower_is_better else min)(means, key=means.__getitem__)
-    return f"{excerpt(worst, 20)} {Units.of(summary.kind, summary.scale).level(means[worst])}"
+    return f"{excerpt(worst, 20)} {_level(summary)(means[worst])}"
 
 
 def _usage(system: SystemSummary) -> list[str]:

@@ -36,8 +36,10 @@ class Opening:
             cause = next((reason for reason in others if blamed in reason), None)
         worse_on = [evaluation._worse_on[reason] for reason in others if reason in evaluation._worse_on]
         others = [reason for reason in others if reason != cause and reason not in evaluation._worse_on]
-        if worse_on:
-            others.insert(0, f"{evaluation.candidate} is worse on {listing(worse_on)}, which also blocks.")
+        if worse_on[2:]:
+            others.insert(0, f"{len(worse_on):,} more metrics and slices got worse and block too.")
+        elif worse_on:
+            others.insert(0, f"It is also blocked for being worse on {listing(worse_on)}.")
         return cls(_advice(evaluation, strict), why, cause, others)
 
 

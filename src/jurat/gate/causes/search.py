@@ -6,7 +6,7 @@ that a slice which merely overlaps the real cause is not named too.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -108,7 +108,8 @@ def find_causes(
             _cases=tuple(table.case_ids[i] for i in broken.tolist()),
         )
 
-    return tuple(cause(first, also) for first, *also in _step_down(values, len(table.case_ids)))
+    deciding = {name for name in metrics if f'"{name}"' in "".join(evaluation.reasons[:1])}
+    return tuple(cause(first, also) for first, *also in _step_down(values, len(table.case_ids), deciding))
 
 
 def _values(traits: Traits, on: Breakage) -> Iterator[_Value]:
@@ -150,8 +151,11 @@ def _tail(column: Trait, signed: Floats, edge: float, on: Breakage, sign: int) -
     return _Value(band, chosen(signed >= edge), on, signed, sign)
 
 
-def _step_down(values: list[_Value], size: int) -> Iterator[list[_Value]]:
-    """Each cause, followed by the values that hold for much the same cases."""
+def _step_down(values: list[_Value], size: int, deciding: Collection[str]) -> Iterator[list[_Value]]:
+    """Each cause, followed by the values that hold for much the same cases.
+
+    A cause that shows on several metrics is given for the `deciding` one, which the first reason names.
+    """
     left = np.ones(size, dtype=np.bool_)
     values = [value for value in values if chosen(value.on.tested, value.cases).size >= FEWEST_BROKEN]
     tried, metrics = len(values), {value.on.metric: value.on for value in values}
@@ -163,7 +167,9 @@ def _step_down(values: list[_Value], size: int) -> Iterator[list[_Value]]:
         if not (standing := [value for value in ranked if _stands_alone(value, left)]):
             return
         # What the cases are says where to look, so it comes before what came out, which may be its effect.
-        lead = _with_best_edge(min(standing, key=lambda value: value.trait.outcome), left)
+        best = min(standing, key=lambda value: value.trait.outcome)
+        alike = (value for value in standing if value.trait == best.trait and value.on.metric in deciding)
+        lead = _with_best_edge(next(alike, best), left)
         yield _with_companions(lead, ranked, values)
         left[chosen(lead.on.at_risk, lead.cases)] = False
         values = [v for v in values if v.numbers is not lead.numbers or v.numbers is None]
