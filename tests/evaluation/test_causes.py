@@ -218,3 +218,15 @@ def test_a_cause_on_several_metrics_is_given_for_the_one_that_decided(jurat):
     shop(metrics=metrics)
     found = jurat("run", "--json").json
     assert ('"total"' in found["reasons"][0], found["causes"][0]["metric"]) == (True, "total")
+
+
+@pytest.mark.parametrize("systems", [("old", "new"), ("new", "old")])
+def test_one_mistyped_cell_does_not_hide_a_column(jurat, systems):
+    rows = ["id,system,good,currency"]
+    for i in range(40):
+        for system in systems:
+            currency = "EURO" if (i, system) == (0, "new") else "USD" if i % 4 else "EUR"
+            rows.append(f"c{i},{system},{int(system == 'old' or i % 4 > 0)},{currency}")
+    Path("scores.csv").write_text("\n".join(rows))
+    (cause,) = jurat("compare", "old", "new", "--from", "scores.csv", "--json").json["causes"]
+    assert (cause["value"], cause["broken"], cause["of"]) == ("EUR", 10, 10)

@@ -20,6 +20,9 @@ from jurat.formats.source import Source
 from jurat.records import Case, CaseRecords, Output, Reply, Score
 from jurat.scores import CAUSES, Flags, Labels, ScoreColumn, ScoreTable
 
+_SLIPS = 0.02
+"""The share of the cases whose rows may differ in a column that is still taken to describe the case."""
+
 
 @dataclass(frozen=True)
 class ScoreFile:
@@ -82,8 +85,9 @@ def case_records(
 ) -> Mapping[str, CaseRecords]:
     """Some cases with their texts, outputs and scores, for a report to show.
 
-    Of the `spare` columns, a case keeps those that are the same in all the rows of each case. The others are
-    about an output, as a latency or a label is.
+    Of the `spare` columns, a case keeps those that are the same in all its rows, for nearly every case. The
+    others are about an output, as a latency or a label is. Where a case's rows differ, the first of
+    `systems` has the say, since what the baseline's row holds cannot be an effect of the change.
     """
     wanted = set(case_ids)
     chosen = np.array([case_id in wanted for case_id in keys.case_ids])
@@ -100,6 +104,7 @@ def case_records(
     found: dict[str, CaseRecords] = {}
     packed: dict[tuple[str, str, int], bytes] = {}
     shared: dict[str, dict[str, Any]] = {}
+    differing: dict[str, set[str]] = {name: set() for name in spare}
     for i, row in enumerate(read_again()):
         if i not in system_of:
             continue
@@ -108,10 +113,12 @@ def case_records(
             shared[case_id] = {name: row.cells.get(name) for name in spare}
             case = _case(case_id, row, slices.get(int(keys.case[i]), ()), shared[case_id])
             found[case_id] = CaseRecords(case)
-        if unlike := [
-            name for name in spare if row.text(name).strip() != cell_text(shared[case_id][name]).strip()
-        ]:
-            spare = [name for name in spare if name not in unlike]
+        if unlike := [n for n in spare if row.text(n).strip() != cell_text(shared[case_id][n]).strip()]:
+            for name in unlike:
+                differing[name].add(case_id)
+                if system == next(iter(systems)):
+                    shared[case_id][name] = row.cells.get(name)
+            spare = [name for name in spare if len(differing[name]) <= max(_SLIPS * len(wanted), 1)]
         if has_output(row):
             if own := output_columns(row.cells.get(OUTPUT_LIST)):
                 cells = {name: row.cells.get(name) for name in (*own, OUTPUT_LIST)}
