@@ -61,8 +61,9 @@ def run_suite(folder, *flags):
 def test_a_gate_is_a_test_whose_failure_is_the_verdict(tmp_path):
     printed, failures = run_suite(tmp_path)
     assert failures["test_pass"] is None and failures["test_inconclusive"] is None
-    assert failures["test_block"].startswith('BLOCK  new is worse than old on "said"')
-    assert failures["test_table"].startswith("BLOCK  b is worse than a")
+    advice = "BLOCK  Do not ship this change.\n       "
+    assert failures["test_block"].startswith(f'{advice}new is worse than old on "said"')
+    assert failures["test_table"].startswith(f"{advice}b is worse than a")
     assert failures["test_strict"].startswith("INCONCLUSIVE")
     assert "The gate is strict" in failures["test_strict_key"]
     assert failures["test_no_gate"].startswith("There is no verdict to test.")
