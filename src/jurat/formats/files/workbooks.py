@@ -65,7 +65,7 @@ def _sheets(path: Path, wanted: str | None) -> list[Iterator[NumberedLine]]:
                 names = [name for name in book.sheet_names if fold(name) == fold(wanted)]
                 if not names:
                     raise InputError(f"{path}: {unknown('sheet', wanted, book.sheet_names)}")
-            return [_lines(book.get_sheet_by_name(name)) for name in names]
+            return [_lines(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names]
     except (CalamineError, *ZIP_DAMAGE) as error:
         raise InputError(
             f"{path}: cannot be read as a workbook: {error}. Save it again as .xlsx, with no password."
