@@ -65,7 +65,7 @@ def test_a_gate_is_a_test_whose_failure_is_the_verdict(tmp_path):
     assert failures["test_block"].startswith(f'{advice}new is worse than old on "said"')
     assert failures["test_table"].startswith(f"{advice}b is worse than a")
     assert failures["test_strict"].startswith("INCONCLUSIVE")
-    assert "The gate is strict" in failures["test_strict_key"]
+    assert "the gate is strict, so it fails" in failures["test_strict_key"]
     assert failures["test_no_gate"].startswith("There is no verdict to test.")
     assert "missing.yaml" in failures["test_no_file"] and "\n" not in failures["test_no_file"]
     assert "InconclusiveWarning" in printed
