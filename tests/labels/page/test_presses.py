@@ -61,8 +61,8 @@ def test_a_slow_server_and_a_quick_rater(jurat, page):
     jurat("run")
     held = []
     with served() as address:
-        open_with_stopped_clock(page, address)
         page.route("**/answer", lambda route: held.append(route), times=1)
+        open_with_stopped_clock(page, address)
         page.keyboard.press("p")
         page.clock.run_for(5000)
         page.keyboard.press("p")
@@ -128,6 +128,9 @@ def test_on_a_phone_the_next_output_opens_at_its_top_and_messages_fit(jurat, pag
     )
     jurat("run")
     page.set_viewport_size({"width": 390, "height": height})
+    down = False
+    # A route that is added to an open page can miss the next request.
+    page.route("**/answer", lambda route: route.abort() if down else route.continue_())
     with served("a-rater-with-quite-a-long-name") as address:
         open_with_stopped_clock(page, address)
         for _ in range(2):
@@ -146,7 +149,7 @@ def test_on_a_phone_the_next_output_opens_at_its_top_and_messages_fit(jurat, pag
                 "(b) => b.scrollHeight <= b.clientHeight && b.scrollWidth <= b.clientWidth"
             )
         assert page.locator("#status").evaluate("(status) => status.scrollWidth <= status.clientWidth")
-        page.route("**/answer", lambda route: route.abort())
+        down = True
         page.keyboard.press(key)
         for part in ("#problem", "#outputs h2", "#choices"):
             expect(page.locator(part).first).to_be_in_viewport(ratio=0.99)
