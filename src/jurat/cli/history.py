@@ -88,7 +88,6 @@ def show(
             only = ["broken" if evaluation.baseline and evaluation.candidate else "failed"]
         flags = ["--run", evaluation.run, *project_flags(config)]
         chosen = partial(case_details, store, evaluation, config, metric=metric, slice_name=slice_, only=only)
-        details = chosen(case_id=case)
         if by is not None:
             found = grouped_cases(
                 store, evaluation, by, chosen, limit, metric=metric, slice_name=slice_, only=only
@@ -100,13 +99,13 @@ def show(
                     found, evaluation, chosen=" or ".join(only), limit=limit, metric=metric, flags=flags
                 )
         elif json:
-            shown = [ShownCase.of(store, detail) for detail in islice(details, limit)]
+            shown = [ShownCase.of(store, detail) for detail in islice(chosen(case_id=case), limit)]
             print_json(CaseList(evaluation.signature.digest, evaluation.run, shown))
         elif case is not None:
-            detail = next(details)
+            detail = next(chosen(case_id=case))
             print_case(detail, evaluation, ShownCase.of(store, detail).calls)
         else:
-            print_cases(details, evaluation, limit=limit, metric=metric, flags=flags)
+            print_cases(chosen(), evaluation, limit=limit, metric=metric, flags=flags)
 
 
 def report(

@@ -63,10 +63,11 @@ def case_changes(
     whole = [
         name for name, info in table.metrics.items() if not info.parent or name.endswith(f".{HARD_FAIL}")
     ]
-    found = _on_any([by_metric[name] for name in ([metric] if metric else whole)], new, removed)
+    on_any = _on_any([by_metric[name] for name in whole], new, removed)
+    found = _on_any([by_metric[metric]], new, removed) if metric else on_any
     if metric == ANSWERED:
         found["same"] = ~removed
-    overall = _every(_on_any([by_metric[name] for name in whole], new, removed))
+    overall = _every(on_any)
     every = {name: _every(changes) for name, changes in by_metric.items()}
     labels = case_labels(table, baseline, candidate)
     broken_by_labels = {i for i, own in labels.items() if any("broken" in m.findings for m in own.values())}
