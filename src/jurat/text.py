@@ -49,7 +49,7 @@ def first_few(names: Sequence[str], limit: int) -> str:
 
 
 def counts(by_cause: Iterable[tuple[str, int]]) -> str:
-    """Why scores are missing: `2 with no output, 18 with an unreadable reply`."""
+    """Why scores are missing: `2 with no output, 18 with an unreadable verdict`."""
     return ", ".join(f"{n:,} {_MISSING.get(cause, cause)}" for cause, n in by_cause if n)
 
 
@@ -140,6 +140,11 @@ def percent(share: float | None, digits: int = 1) -> str:
 def short_percent(share: float, extra_digits: int = 0) -> str:
     """For a sentence, without a trailing zero: `5%`, `2.5%`."""
     return f"{round(100 * share, 1 + extra_digits):.12g}%"
+
+
+def own_units(kind: Kind, value: float, extra_digits: int = 0) -> str:
+    """A mean as a hard rule's limit is written: `95%`, or `3.5`."""
+    return short_percent(value, extra_digits) if kind == "pass_fail" else f"{value:.{4 + extra_digits}g}"
 
 
 def told_apart(value: float, limit: float, form: Callable[[float, int], str]) -> tuple[str, str]:

@@ -176,5 +176,5 @@ const Texts = (() => {
     node.replaceChildren(shownCase(asked, "h4"), ...drawn);
   }
 
-  return { text, aside, withSwitch, passages, entry, chat, reply, shownCase, shownOutput };
+  return { counted, text, aside, withSwitch, passages, entry, chat, reply, shownCase, shownOutput };
 })();

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from jurat.gate.findings import Finding
 from jurat.gate.results import Comparison, Evaluation, Rule, Summary, all_summaries
@@ -13,7 +14,7 @@ from jurat.records import ANSWERED, Estimate
 from jurat.report.deciding import BY_LABELLED_PAIRS, Deciding, deciding, decisive
 from jurat.report.increases import MAX_INCREASE, IncreaseRow
 from jurat.report.tables import ComparisonRow, scored
-from jurat.text import count, figure, metric_heading, percent, point, short_percent, told_apart
+from jurat.text import count, figure, metric_heading, own_units, percent, point, short_percent, told_apart
 
 _SCORED = re.compile(r"[\d,]+ of [\d,]+ scored")
 _NOT_A_SCORE = "A missing score counts as neither a pass nor a failure."
@@ -174,7 +175,7 @@ def _minimum(
             line = f"The judge's scores keep to {rule.rule}, and the labels do not. {whatever}"
             return KeyFigure(heading, "Missed, by the labels", [line])
         mean, measure = corrected.estimate, f"{measure}, once labels correct the judge"
-    value, limit = told_apart(mean, rule.limit, short_percent if summary.kind == "pass_fail" else _grade)
+    value, limit = told_apart(mean, rule.limit, partial(own_units, summary.kind))
     line = f"The rule {rule.rule} needs at {'most' if mean > rule.limit else 'least'} {limit}. {whatever}"
     measure = "Wins less losses, from -1 to 1" if summary.kind == "pairwise" else measure
     return KeyFigure(heading, value, [line], caption=f"{measure}.")
@@ -223,7 +224,3 @@ def _size(row: ComparisonRow, share: float) -> str:
 
 def _unit(found: Comparison) -> str:
     return "" if found.kind == "graded" else " points"
-
-
-def _grade(value: float, extra_digits: int) -> str:
-    return f"{value:.{4 + extra_digits}g}"

@@ -40,9 +40,7 @@ def markdown(full: FullResult, *, strict: bool = False, config: Path | None = No
     evaluation = full.evaluation
     notes = sentences.footnotes(evaluation)
     start = list(_verdict(evaluation, Opening.of(evaluation, strict)))
-    grounds = [
-        *(_list(label, notes.pop(label, [])) for label in ("Also", "Scope", "Basis")),
-    ]
+    grounds = [_list(label, notes.pop(label, [])) for label in ("Also", "Scope", "Basis")]
     end = [_steps(evaluation, config), f"<sub>Jurat, signature {_text(evaluation.signature.digest)}</sub>"]
     figures = list(map(_table, tables(evaluation, MAX_SLICES)))
     evidence = [

@@ -11,6 +11,16 @@ def heading(cause: Cause) -> str:
     return listing([cause.text, *(own.text for own in cause.also if cause.in_common(own) == cause.broken)])
 
 
+def share_of(some: int, total: int) -> str:
+    """`50 of the 60`, or `all 60`."""
+    return f"all {total:,}" if some == total else f"{some:,} of the {total:,}"
+
+
+def broke_on_several(evaluation: Evaluation) -> bool:
+    """Whether cases broke on more than one metric, so that a cause must name its own."""
+    return sum(bool(found.broken) for found in evaluation.metrics.values()) > 1
+
+
 def cause_sentence(evaluation: Evaluation) -> str | None:
     """The strongest cause, and first of those on a metric that blocks."""
     blocked = {rule.metric for rule in evaluation.rules if rule.verdict == "block"}
@@ -19,10 +29,8 @@ def cause_sentence(evaluation: Evaluation) -> str | None:
     cause = min(evaluation.causes, key=lambda cause: cause.metric not in blocked, default=None)
     if cause is None:
         return None
-    total = cause.broken + cause.others_broken
-    share = f"{cause.broken:,} of the {total:,}" if cause.others_broken else f"all {total:,}"
-    several = sum(bool(found.broken) for found in evaluation.metrics.values()) > 1
-    which = f'cases that broke on "{cause.metric}"' if several else "broken cases"
+    share = share_of(cause.broken, cause.broken + cause.others_broken)
+    which = f'cases that broke on "{cause.metric}"' if broke_on_several(evaluation) else "broken cases"
     rates = f"{percent(cause.broken / cause.of, 0)} of such cases broke"
     if cause.others:
         rates += f", against {percent(cause.others_broken / cause.others, 0)} of the others"

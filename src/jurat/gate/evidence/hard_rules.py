@@ -23,7 +23,7 @@ from jurat.settings.gate import DEFAULT_MAX_DROP, GateConfig
 from jurat.stats import sequential
 from jurat.stats.correction import FEWEST_LABELS
 from jurat.stats.intervals import Tally
-from jurat.text import amount, count, first_few, metric_phrase, short_percent, told_apart
+from jurat.text import amount, count, first_few, metric_phrase, own_units, short_percent, told_apart
 
 _ROUNDING = 1e-9
 _BY_CASE = " That counts each group once. Counted case by case, it could miss the limit."
@@ -108,10 +108,6 @@ def _why_unsettled(pending: bool, removed: int) -> str:
     if removed and not pending:
         return f" {count(removed, 'case')} removed or edited since the baseline could change that."
     return f" {'Cases that were not run' if pending else 'Missing scores'} could change that."
-
-
-def _own_units(info: MetricInfo, value: float, extra: int = 0) -> str:
-    return short_percent(value, extra) if info.kind == "pass_fail" else f"{value:.{4 + extra}g}"
 
 
 @dataclass(frozen=True)
@@ -203,7 +199,7 @@ class SystemRules:
         finding, mean, remark = found
         if finding is not Finding.SCORES_FAIL:
             finding, remark = self._by_labels(scores, name, limit, finding) or (finding, remark)
-        average, asked = told_apart(mean, limit, partial(_own_units, scores.info))
+        average, asked = told_apart(mean, limit, partial(own_units, scores.info.kind))
         bound = f"and {rule} asks for {asked} or more"
         if scores.info.lower_is_better:
             bound = f"where lower is better, and the gate allows at most {asked} (set under `{rule}`)"
@@ -215,7 +211,7 @@ class SystemRules:
     ) -> tuple[Finding, str] | None:
         """What labels, or doubts about the judge, have against a mean that the judge's scores allow."""
         info, table = scores.info, self.compared.table
-        normalised, form = NormalisedScale.of(info).normalised, partial(_own_units, info)
+        normalised, form = NormalisedScale.of(info).normalised, partial(own_units, info.kind)
         cases = chosen(scores.applies, self.compared.coverage.cases(name))
         labels, floor = labels_by_case(table, info.name, self.system), normalised(limit) - _ROUNDING
         labelled = chosen(~np.isnan(labels), cases)

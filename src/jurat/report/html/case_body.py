@@ -14,7 +14,7 @@ from jurat.report.cases import CaseText, OutputText, notable_metrics
 from jurat.report.html.diff import differing_spans
 from jurat.report.html.entries import EmbeddedEntries
 from jurat.report.html.lead_ups import EmbeddedLeadUps
-from jurat.report.html.texts import EmbeddedTexts
+from jurat.report.html.texts import EmbeddedTexts, cut_note
 from jurat.text import safe, safe_lines
 
 MAX_TEXT = 6_000
@@ -124,11 +124,9 @@ class CaseBodies:
 
     def _cut(self, text: str, start: int = 0) -> tuple[str, str]:
         """The part of a text to embed, and a note if that is not all of it."""
-        part = text[start : start + MAX_TEXT]
-        if len(part) == len(text):
-            return safe_lines(text), ""
-        self.shortened += 1
-        return safe_lines(part), f"characters {start + 1:,} to {start + len(part):,} of {len(text):,}"
+        note = cut_note(text, start, MAX_TEXT)
+        self.shortened += bool(note)
+        return safe_lines(text[start : start + MAX_TEXT]), note
 
 
 def _start_of_excerpt(before: str, after: str) -> int:

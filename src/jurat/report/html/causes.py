@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from jurat.gate.causes.explain import heading
+from jurat.gate.causes.explain import broke_on_several, heading, share_of
 from jurat.gate.results import Cause, Evaluation
 
 
@@ -19,14 +19,9 @@ class CauseText(NamedTuple):
 
 def cause_texts(evaluation: Evaluation) -> list[CauseText]:
     """A heading names its metric where cases broke on several."""
-    several = sum(bool(found.broken) for found in evaluation.metrics.values()) > 1
     texts = []
     for cause in evaluation.causes:
-        metric = f" (on {cause.metric})" * several
-        remarks = [f"In {_share(cause.in_common(own), cause.broken)}, {own.text}" for own in cause.also]
+        metric = f" (on {cause.metric})" * broke_on_several(evaluation)
+        remarks = [f"In {share_of(cause.in_common(own), cause.broken)}, {own.text}" for own in cause.also]
         texts.append(CauseText(cause, heading(cause) + metric, cause.text + metric, remarks))
     return texts
-
-
-def _share(some: int, total: int) -> str:
-    return f"all {total:,}" if some == total else f"{some:,} of the {total:,}"

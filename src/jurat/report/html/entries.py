@@ -12,7 +12,7 @@ from jurat.display.transcript import Entry, passage_heading
 from jurat.records import Passage
 from jurat.report.alignment import AlignedRow, PassageChange, align, passage_changes
 from jurat.report.html.diff import differing_spans
-from jurat.report.html.texts import EmbeddedTexts
+from jurat.report.html.texts import EmbeddedTexts, cut_note
 from jurat.text import count, safe, safe_lines
 
 _ENTRY = 1_000
@@ -124,10 +124,9 @@ class EmbeddedEntries:
         return self._embedded.prose(text) if prose else self._embedded.verbatim(text)
 
     def _note(self, text: str, start: int, limit: int) -> str:
-        if not start and len(text) <= limit:
-            return ""
-        self.shortened = True
-        return f"characters {start + 1:,} to {min(start + limit, len(text)):,} of {len(text):,}"
+        note = cut_note(text, start, limit)
+        self.shortened |= bool(note)
+        return note
 
     def _left_out(self, given: Sized, kept: Sized, noun: str) -> str:
         more = len(given) - len(kept)

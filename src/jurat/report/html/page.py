@@ -26,6 +26,7 @@ from jurat.labels.calibration.trust import kappa_name
 from jurat.ranking.results import MAX_CIRCLES
 from jurat.records import HARD_FAIL
 from jurat.report import costs, increases, sentences, tables
+from jurat.report.deciding import decisive
 from jurat.report.grid import Grid
 from jurat.report.html import plots
 from jurat.report.html.cases import EmbeddedCases
@@ -67,6 +68,7 @@ _TEMPLATE_FUNCTIONS = (
         text.counts,
         text.Units,
         plots.Axis,
+        decisive,
         extent,
         key_figure,
         kappa_name,

@@ -12,6 +12,13 @@ MAX_MARKDOWN = 2_000_000
 """Characters of Markdown that one report lays out. Parsing it takes far longer than embedding a text."""
 
 
+def cut_note(text: str, start: int, limit: int) -> str:
+    """Which characters are shown, where `limit` of them from `start` are not the whole text."""
+    if not start and len(text) <= limit:
+        return ""
+    return f"characters {start + 1:,} to {min(start + limit, len(text)):,} of {len(text):,}"
+
+
 class EmbeddedTexts:
     """Gives each text its number in the page."""
 

@@ -5,8 +5,6 @@ const OPEN_AT_FIRST = 3;
 const FILTERS = ["search", "change", "metric", "slice", "label", "cause"];
 const LABEL_FILTERS = { labelled: "labelled", broken: "broken", failed: "failed", fixed: "fixed", disagree: "judge differs", unlabelled: "not labelled" };
 
-const howMany = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-
 function linkTo(filters, text) {
   const link = element("a", "", text);
   link.href = addressOf("cases", new URLSearchParams(filters));
@@ -66,7 +64,7 @@ function drawCase(item, texts, metric, open) {
 function drawHeading({ cause, cases }, causes, listed) {
   const title = cause === null ? "Not broken" : cause === NO_CAUSE ? "Other broken cases" : causes[cause - 1].text;
   const above = listed.filter((item) => item.causes?.includes(cause)).length;
-  const facts = `${howMany(cases.length, "case")}${above ? `, and ${above.toLocaleString("en")} more above` : ""}`;
+  const facts = `${Texts.counted(cases.length, "case")}${above ? `, and ${above.toLocaleString("en")} more above` : ""}`;
   return element("h3", "group", title, " ", element("span", "muted", facts));
 }
 
