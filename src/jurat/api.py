@@ -11,6 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
+from jurat.evaluation.comparing.routing import what_to_compare
 from jurat.evaluation.comparing.runs import compare_stored
 from jurat.evaluation.comparing.table import compare_table
 from jurat.evaluation.full_result import FullResult
@@ -41,6 +42,7 @@ class TableKeywords(TypedDict, total=False):
     columns: Mapping[str, str] | None
     encoding: str
     sheet: str | None
+    values: Mapping[Any, Any] | None
 
 
 def run(
@@ -114,8 +116,8 @@ async def run_async(
 
 
 def compare(
-    baseline: str | int,
-    candidate: str | int,
+    baseline: StrPath | int,
+    candidate: StrPath | int,
     *,
     table: TableArgument = None,
     score: Names = (),
@@ -127,14 +129,16 @@ def compare(
     columns: Mapping[str, str] | None = None,
     encoding: str = "utf-8",
     sheet: str | None = None,
+    values: Mapping[Any, Any] | None = None,
     config: StrPath | None = None,
     **gate: Any,
 ) -> Result:
-    """Compare two systems, runs or exported files, with no model call.
+    """Compare two systems, runs, exported baselines or result files, with no model call.
 
     Args:
         baseline, candidate: The version that ships today, and the one that would ship. Each is a system, a
-            run's number, `SYSTEM@RUN` or an exported file; or, with `table`, a system of that table.
+            run's number, `SYSTEM@RUN` or an exported baseline; or, with `table`, a system of that table. Or
+            both are result files, one for each run, and the keywords for a table say how to read them.
         table: A file, a list of files, a list of rows, or a data frame of pandas or Polars.
         score: The table's columns of scores or of winners. By default, those that hold scores.
         human: Its columns of labels, one for each rater.
@@ -145,6 +149,7 @@ def compare(
         where: By column, the value of the rows to keep.
         columns: By Jurat's name for a column, yours, as in `{"id": "question_id"}`.
         encoding, sheet: The file's encoding, and the sheet of a workbook.
+        values: What your words for scores, labels or winners mean, as in `{"refused": "fail"}` or `{1: "a"}`.
         config: The project file: `jurat.yaml` by default. For a table, its gate applies only if it is named.
         gate: Keys of the `gate` section, such as `margin`, `margins` by metric, or `settle`.
 
@@ -164,15 +169,17 @@ def compare(
         columns=columns,
         encoding=encoding,
         sheet=sheet,
+        values=values,
     )
+    options, old, new = what_to_compare(options, str(baseline), str(candidate), _path(config))
     options.check_unused("model_labels")
     if options:
-        full = compare_table(options, str(baseline), str(candidate), table_gate(_path(config), gate))
+        full = compare_table(options, old, new, table_gate(_path(config), gate))
         return Result._from(full.evaluation, _full_result=lambda: nullcontext(full))
     file = Path(config or "jurat.yaml")
     path = store_beside(file)
     with Store.open(path) as store:
-        return _stored_result(compare_stored(store, str(baseline), str(candidate), file, gate), path)
+        return _stored_result(compare_stored(store, old, new, file, gate), path)
 
 
 def calibrate(

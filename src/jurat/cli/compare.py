@@ -16,7 +16,8 @@ def command(
     baseline: Annotated[
         str,
         Argument(
-            help="The version that ships today: a system, a run's number, SYSTEM@RUN, or an exported file."
+            help="The version that ships today: a system, a run's number, SYSTEM@RUN, an exported baseline, "
+            "or one run's result file."
         ),
     ],
     candidate: Annotated[str, Argument(help="The same, for the version that would ship.")],
@@ -62,6 +63,9 @@ def command(
         "settle": settle or None,
     }
     settings = {name: value for name, value in given.items() if value is not None}
+    from jurat.evaluation.comparing.routing import what_to_compare
+
+    table, baseline, candidate = what_to_compare(table, baseline, candidate, config)
     table.check_unused()
     if table:
         from jurat.evaluation.comparing.table import compare_table

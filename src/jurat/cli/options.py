@@ -49,6 +49,15 @@ Column = Annotated[
     Option("--column", metavar="NAME=COL", help="Read NAME from your column, as in id=question_id."),
 ]
 Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="The sheet of a workbook.")]
+Values = Annotated[
+    list[str] | None,
+    Option(
+        "--values",
+        metavar="WORD=MEANING,...",
+        help="What your words for scores, labels or winners mean, as in complied=pass,refused=fail or "
+        "1=a,2=b,1.5=tie. Repeatable.",
+    ),
+]
 Strict = Annotated[bool, Option("--strict", help="Exit 3 when the verdict is inconclusive.")]
 
 
@@ -96,6 +105,7 @@ def _table_flags(
         list[str] | None, Option("--where", metavar="COL=VALUE", help="Keep only these rows. Repeatable.")
     ] = None,
     column: Column = None,
+    values: Values = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
 ) -> TableOptions:
@@ -113,6 +123,7 @@ def _table_flags(
         columns=column or (),
         encoding=encoding,
         sheet=sheet,
+        values=values or (),
     )
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -30,6 +31,7 @@ added the header's `sampled` and `judge_code`. Format 4 added an output's `conte
 metric's `reduce`, `k` and `retrieval`."""
 _HEADER_BYTES = 16_000_000
 _MARK = "jurat_baseline"
+_OPENING = re.compile(rb'"jurat_baseline"\s*:')
 _SCORE_FIELDS = ("missing", "reason", "repeat", "judge_repeat", "dimension", "rater", "details", "calls")
 _BESIDE_THE_TEXT = ("tool_calls", "context", "messages")
 _REMEDY = "Restore the file, or export the baseline again."
@@ -85,6 +87,14 @@ def _lines(entry: BaselineCase) -> Iterator[dict[str, Any]]:
     for score in entry.scores:
         more = {name: plain(getattr(score, name)) for name in _SCORE_FIELDS if getattr(score, name)}
         yield {**at, "metric": score.metric, "value": score.value, **more}
+
+
+def is_baseline(path: Path) -> bool:
+    """Whether the file was exported as a baseline, though it may have been damaged since."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _OPENING.search(file.read(65_536)) is not None
 
 
 def read_header(path: Path) -> BaselineHeader:

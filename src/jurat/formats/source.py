@@ -72,7 +72,7 @@ class Source:
                 f"{other}: this is no tool's log, so it cannot be read together with {path}, a log of "
                 f"{log.tool}. `jurat import` turns a log into a plain table."
             )
-        return joined_logs(list(logs.items()), self.file_systems)
+        return joined_logs(list(logs.items()), self.file_systems, rename=self.options.one_system_each)
 
     @cached_property
     def mapping(self) -> dict[str, str]:
@@ -154,6 +154,12 @@ class Source:
             # A later file may spell `Correct` as `correct`.
             asked = replace(asked, names=[*asked.names, *first.cells])
             names_systems = battles or "system" in first.cells
+            if self.options.one_system_each and "system" in first.cells:
+                yield (
+                    path,
+                    (replace(row, cells=row.cells | {"system": system}) for row in chain([first], rows)),
+                )
+                continue
             yield path, chain([first], rows) if names_systems else _of_system(system, first, rows)
 
 

@@ -36,6 +36,12 @@ class TableOptions:
     """Jurat's names for the user's columns: `NAME=COL`, or a mapping."""
     encoding: str = "utf-8"
     sheet: str | None = None
+    values: Sequence[str] | Mapping[Any, Any] = ()
+    """What the words in columns of scores and labels mean: `WORD=MEANING,...`, or a mapping."""
+    one_system_each: bool = False
+    """Each file is one run, and its system has the file's name, whatever the rows call it."""
+    unpaired: bool = False
+    """The systems met different requests, so no case is shared, and rows need no id or input."""
 
     def __bool__(self) -> bool:
         return bool(self.files) or self.rows is not None
@@ -54,10 +60,11 @@ class TableOptions:
     def check_unused(self, *allowed: str) -> None:
         """With no table, refuse the options that describe one, except those that the caller has a use for."""
         for name in (option.name for option in fields(self) if not self):
-            if name not in ("encoding", *allowed) and getattr(self, name):
+            if name not in ("encoding", "unpaired", *allowed) and getattr(self, name):
                 flag = "--" + {"columns": "column", "scales": "scale"}.get(name, name.replace("_", "-"))
                 raise InputError(
-                    f"{flag} describes a table, so it needs --from FILE. In Python, pass `table`."
+                    f"{flag} describes a table, and none is named. Remove it, or name one with --from FILE. "
+                    "In Python, pass `table`."
                 )
 
 

@@ -24,6 +24,7 @@ _DELIMITED = (".csv", ".tsv", ".tab")
 _WORKBOOKS = (".xlsx", ".xlsm")
 _JSON = (".json", ".jsonl", ".ndjson")
 _YAML = (".yaml", ".yml")
+TABLE_TYPES = (*_DELIMITED, *_WORKBOOKS, *_JSON, *_YAML, ".parquet")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]+)?")
 
@@ -61,7 +62,7 @@ def has_header(path: Path, encoding: str) -> bool:
         raise InputError(f"{path}: a pipe cannot be read twice. Save it to a file first.")
     if kind in (".xls", ".xlsb", ".ods", ".numbers"):
         raise InputError(f"{path}: {kind} files are not read. Save it as .xlsx or .csv.")
-    if kind in (*_DELIMITED, *_WORKBOOKS, *_JSON, *_YAML, ".parquet"):
+    if kind in TABLE_TYPES:
         return kind in (*_DELIMITED, *_WORKBOOKS)
     with text_lines(path, encoding) as lines:
         return not any(line.lstrip().startswith(("{", "[")) for line in islice(filter(str.strip, lines), 2))

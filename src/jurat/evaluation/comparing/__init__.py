@@ -1,5 +1,5 @@
 """`jurat compare`: a verdict on scores that exist already.
 
-`runs` compares two stored systems, which `alignment` lines up. `table` compares two systems of a file, once
-`lost_rows` has made missing the scores that stand for nothing.
+`routing` says what the two names stand for. `runs` compares two stored systems, which `alignment` lines up.
+`table` compares two systems of a table, once `lost_rows` has made missing the scores that stand for nothing.
 """

@@ -66,7 +66,9 @@ class RowKeys:
 def row_keys(columns: CodedTable, source: Source) -> RowKeys:
     """Without `system`, the file is one system. Without `id` too, each row is a case."""
     count = len(columns)
-    if "id" in columns:
+    if source.options.unpaired:
+        ids = _own_ids(columns)
+    elif "id" in columns:
         ids = required_names(columns, "id")
     elif "system" in columns:
         raise no_column(source.name, "id", columns.header)
@@ -89,6 +91,17 @@ def row_keys(columns: CodedTable, source: Source) -> RowKeys:
             slices |= {s: _distinct(ids.codes[rows]) for s, rows in columns[name].members().items()}
     rows = dict(zip(systems.cells, np.split(order, np.cumsum(systems.counts())[:-1]), strict=True))
     return RowKeys(ids.cells, ids.codes, repeat, rows, slices, _groups(columns, ids))
+
+
+def _own_ids(columns: CodedTable) -> CodedColumn:
+    """Ids that no two systems share, such as `q7 (old)` or `row 8 (old)`."""
+    rows = np.arange(len(columns))
+    ids = required_names(columns, "id") if "id" in columns else None
+    names = [ids.cells[code] for code in ids.codes] if ids else [f"row {columns.line(row)}" for row in rows]
+    if "system" in columns:
+        systems = required_names(columns, "system", any_case=True)
+        names = [f"{name} ({systems.cells[code]})" for name, code in zip(names, systems.codes, strict=True)]
+    return CodedColumn(names, rows).names()
 
 
 def required_names(columns: CodedTable, name: str, *, any_case: bool = False) -> CodedColumn:
