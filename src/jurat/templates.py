@@ -2,19 +2,70 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any
 
 import jinja2
+from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import AfterValidator
 
 from jurat.errors import InputError
 
-_environment = ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
-_environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
-_compile = cache(_environment.from_string)
+_TEXT_FILTERS = (
+    *("capitalize", "center", "e", "escape", "indent", "lower", "replace", "safe", "string", "title"),
+    *("trim", "truncate", "upper", "wordwrap"),
+)
+"""Jinja's filters that make a text of whatever they are given."""
+
+
+def printed(value: Any) -> Any:
+    """A value as a template prints it: JSON for a boolean, a list or a mapping, and nothing for null."""
+    if value is None:
+        return ""
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value
+
+
+class _FalseIfAbsent(jinja2.StrictUndefined):
+    """A name that `{% if %}` and `or` can test, but that cannot be printed."""
+
+    __slots__ = ()
+
+    def __bool__(self) -> bool:
+        return False
+
+
+def _environment(undefined: type[jinja2.Undefined]) -> jinja2.Environment:
+    made = ImmutableSandboxedEnvironment(undefined=undefined, keep_trailing_newline=True, finalize=printed)
+    made.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+    made.filters["_printed"] = printed
+    made.filters["_each_printed"] = lambda items: map(printed, items)
+    return made
+
+
+_STRICT, _LENIENT = _environment(jinja2.StrictUndefined), _environment(_FalseIfAbsent)
+
+
+@cache
+def _compile(source: str, environment: jinja2.Environment = _STRICT) -> jinja2.Template:
+    """`finalize` sees only a whole `{{ }}`, so what `~` and the filters turn into text is printed first."""
+
+    def through(name: str, node: nodes.Expr) -> nodes.Expr:
+        return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno, environment=environment)
+
+    tree = environment.parse(source)
+    for joined in list(tree.find_all(nodes.Concat)):
+        joined.nodes = [through("_printed", node) for node in joined.nodes]
+    for call in list(tree.find_all(nodes.Filter)):
+        if call.node and call.name in _TEXT_FILTERS:
+            call.node = through("_printed", call.node)
+        elif call.node and call.name == "join" and not (call.args[1:] or call.kwargs):
+            call.node = through("_each_printed", call.node)
+    return environment.from_string(tree)
 
 
 def checked_template(source: str) -> str:
@@ -29,10 +80,16 @@ def checked_template(source: str) -> str:
 Template = Annotated[str, AfterValidator(checked_template)]
 
 
-def render(source: str, variables: Mapping[str, Any]) -> str:
+@cache
+def variables_in(source: str) -> frozenset[str]:
+    """The names that a well-formed template takes from outside."""
+    return frozenset(meta.find_undeclared_variables(_STRICT.parse(source)))
+
+
+def render(source: str, variables: Mapping[str, Any], *, absent_is_false: bool = False) -> str:
     """Fill a template. Braces inside the variables stay as they are."""
     try:
-        return _compile(source).render(variables)
+        return _compile(source, _LENIENT if absent_is_false else _STRICT).render(variables)
     except Exception as error:
         where = f" for case {variables['id']!r}" if "id" in variables else ""
         raise InputError(

@@ -15,6 +15,7 @@ from jurat.records import Case, MetricInfo, Reply, Signature, digest
 from jurat.store import labels
 from jurat.store.labels import ContentKey, Draw, Label, LabelParts, LabelRole, Ratings
 from jurat.store.rows import RunRecord
+from jurat.trajectories import as_answered
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,11 @@ class Batch:
     def cases(self) -> dict[str, Case]:
         drawn = set(self.items.values())
         return {case.id: case for case in self.book.store.cases(self.run) if case.id in drawn}
+
+    def asked(self, key: ContentKey) -> Case:
+        """An item's case as its judge saw it: one output's passages and turns are part of it."""
+        case = self.cases[self.items[key]]
+        return case if key.opponent_digest else as_answered(case, self.replies(key)[0])
 
     def replies(self, key: ContentKey) -> list[Reply]:
         found = self.book.store.replies_to(self.run, self.items[key])

@@ -127,7 +127,7 @@ def _carried_over(known: KnownLabels, info: MetricInfo) -> Iterator[str]:
 
 def _lost_cases(known: KnownLabels, info: MetricInfo, draw: Draw | None) -> Iterator[str]:
     """Labels on this change whose cases have been edited or removed."""
-    if not (lost := [label for label in known.given(info) if not known.same_case(label.case)]):
+    if not (lost := [label for label in known.given(info) if not known.same_case(label.case, info)]):
         return
     rows = _on_changed_outputs(known, info)
     edited = _cases_with(known, lost)

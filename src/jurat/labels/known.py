@@ -19,6 +19,7 @@ from jurat.labels.book import LabelBook
 from jurat.labels.calibration.collect import drawn_outputs
 from jurat.labels.calibration.labelled import LabelledOutput
 from jurat.labels.calibration.saved import frozen_calibrations
+from jurat.labels.question import has_changed
 from jurat.records import HARD_FAIL, Case, MetricInfo, Score
 from jurat.scores import Labels, SamplingDesign, ScoreColumn, ScoreTable
 from jurat.store.database import Store
@@ -128,7 +129,7 @@ class KnownLabels:
         if info.name not in self._matched:
             found: dict[ContentKey, KnownLabel] = {}
             for label in sorted(self.given(info), key=rank):
-                if case := self.same_case(label.case):
+                if case := self.same_case(label.case, info):
                     key = ContentKey(case.digest, label.output, label.opponent)
                     if label.weight is None and key in found and not found[key].hand_picked:
                         # Labelling an output again does not undo that it was once drawn at random.
@@ -172,11 +173,12 @@ class KnownLabels:
         """The properties, with their scales, that have labels and that no metric of the run is bound to."""
         return sorted(self.book.subjects() - {Subject.of(info) for info in self.judged})
 
-    def same_case(self, old: Case) -> Case | None:
+    def same_case(self, old: Case, info: MetricInfo) -> Case | None:
         """The case of this run that a labelled case has become. `None` if it was edited or removed."""
         if old.digest not in self._became:
             self._became[old.digest] = self._by_digest.get(old.digest) or self._with_other_columns(old)
-        return self._became[old.digest]
+        case = self._became[old.digest]
+        return None if case and case.digest != old.digest and has_changed(info, old, case) else case
 
     def _with_other_columns(self, old: Case) -> Case | None:
         """A rater reads a case's texts and not its other columns, so only the texts must be the same.

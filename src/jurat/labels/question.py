@@ -8,18 +8,31 @@ from dataclasses import replace
 from functools import cache
 
 from jurat.metrics.judges.pairwise import DEFAULT_CRITERION
+from jurat.metrics.judges.per_case import filled_from, names_in, unescaped
 from jurat.metrics.judges.prompt_text import is_prompt, question_in
 from jurat.metrics.judges.rubric_file import Cap
 from jurat.metrics.judges.rubric_text import anchors_in, caps_in, hard_fails_in
-from jurat.records import HARD_FAIL, MetricInfo
+from jurat.records import HARD_FAIL, Case, MetricInfo
 from jurat.store.labels import LabelParts, bound_to
 
 
-def criterion(info: MetricInfo) -> str:
+def criterion(info: MetricInfo, case: Case | None = None) -> str:
     """What to judge by. A judge that has only its own prompt is stored with that prompt as its criterion."""
-    if is_prompt(info.criterion):
+    if is_prompt(info.criterion) and not (case and filled_from(info.criterion, case)):
         return question_in(info.criterion) or f'Judge the output for "{bound_to(info)}".'
-    return info.criterion or bound_to(info)
+    return worded_for(case, info, info.criterion) or bound_to(info)
+
+
+def worded_for(case: Case | None, info: MetricInfo, text: str) -> str:
+    """The metric's criterion, or a piece of it, as it reads for one case."""
+    filled = case and filled_from(info.criterion, case) and filled_from(text, case)
+    return unescaped(text) if not names_in(text) else filled or text
+
+
+def has_changed(info: MetricInfo, old: Case, new: Case) -> bool:
+    """Whether a rater is asked something else about the new version of a case, as after a new rubric."""
+    before, now = (filled_from(info.criterion, case) for case in (old, new))
+    return before is not None and before != now
 
 
 def warnings(info: MetricInfo) -> list[str]:

@@ -9,7 +9,7 @@ from typing import TypedDict
 from jurat.errors import InputError
 from jurat.labels import question
 from jurat.labels.batch import Answer
-from jurat.records import HARD_FAIL, MetricInfo
+from jurat.records import HARD_FAIL, Case, MetricInfo
 
 _ANCHOR = re.compile(r"^(-?\d+)(?:\s*(?:[-–:~]|\.\.|to)\s*(-?\d+))?: ", re.MULTILINE)
 
@@ -30,8 +30,14 @@ class ShownPart(TypedDict):
     anchors: list[ShownAnchor]
 
 
-def shown_parts(info: MetricInfo) -> list[ShownPart]:
-    return [_shown(part) for part in question.parts(info)]
+def shown_parts(info: MetricInfo, case: Case | None = None) -> list[ShownPart]:
+    """The texts are filled from the case last, so that no line of a case is taken for an anchor."""
+    shown = [_shown(part) for part in question.parts(info)]
+    for part in shown:
+        part["description"] = question.worded_for(case, info, part["description"])
+        for anchor in part["anchors"]:
+            anchor["text"] = question.worded_for(case, info, anchor["text"])
+    return shown
 
 
 def answer_from_parts(info: MetricInfo, given: Mapping[str, float], note: str = "") -> Answer:

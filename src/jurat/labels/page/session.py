@@ -51,17 +51,18 @@ class LabellingSession:
         own = self._assignment.own_progress(ratings, self._second_looks(ratings))
         progress = None if step or self._settle else self.batch.progress()
         summary = progress.raters.get(self._rater.name) if progress else None
+        case = self.batch.asked(step.key) if step else None
         return {
             "rater": self._rater.name,
             "by_model": self._rater.by_model,
             "share": own.share,
             "settling": self._settle,
-            "criterion": question.criterion(info),
+            "criterion": question.criterion(info, case),
             "kind": info.kind,
             "scale": info.scale,
             "lower_is_better": info.lower_is_better,
             "adds_up": question.adds_up(info),
-            "parts": shown_parts(info),
+            "parts": shown_parts(info, case),
             "total": 0 if self._settle else own.done + own.left,
             "done": 0 if self._settle else own.done - len(self._again),
             "second_looks": 0 if self._settle else own.second_looks,

@@ -10,6 +10,7 @@ from jurat.formats.files.workbooks import Entry
 from jurat.formats.rows import Row, fold
 from jurat.labels import question
 from jurat.labels.batch import Answer, Batch
+from jurat.metrics.judges.per_case import names_in
 from jurat.records import HARD_FAIL, MetricInfo, digest
 from jurat.store.labels import ContentKey
 
@@ -55,7 +56,7 @@ def part_columns(info: MetricInfo) -> dict[str, MetricInfo]:
 def entries(info: MetricInfo) -> dict[str, Entry]:
     """The columns to fill in, each with its drop-down list and the text to judge by."""
     if parts := part_columns(info):
-        own = {name: Entry(_offered_for(part), part.criterion) for name, part in parts.items()}
+        own = {name: Entry(_offered_for(part), _hint(part.criterion)) for name, part in parts.items()}
         return own | {
             "label": Entry(("skip",), "Leave this empty unless you skip. Jurat works out the total.")
         }
@@ -63,7 +64,12 @@ def entries(info: MetricInfo) -> dict[str, Entry]:
     # Outside a rubric, a scale from 0 to 1 asks for a fraction.
     if info.kind == "graded" and (info.dimensions or info.scale[1] - info.scale[0] > 1):
         offered = _levels(info)
-    return {"label": Entry([*offered, "skip"] if offered else (), question.criterion(info))}
+    return {"label": Entry([*offered, "skip"] if offered else (), _hint(question.criterion(info)))}
+
+
+def _hint(criterion: str) -> str:
+    """One hint serves a whole column, so it cannot be filled from a case."""
+    return "Judge by this row's criterion." if names_in(criterion) else criterion
 
 
 def choices(info: MetricInfo) -> str:

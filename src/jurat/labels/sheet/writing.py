@@ -31,11 +31,12 @@ def write_sheet(
     `columns` are the cases' further columns to show, and `only` is the rater's share of the items.
     """
     _check_unfilled(path)
-    rows = []
+    rows, criteria = [], []
     for key, rated in batch.ratings().items():
         given = {name for name, label in rated.labels.items() if label.value is not None}
         if not (rater in given if rater else given) and (only is None or key in only):
             rows.append({"item": item_code(batch, key), **blind.shown_as_cells(batch, key, columns)})
+            criteria.append(question.criterion(batch.info, batch.asked(key)))
     if not rows:
         raise InputError(
             f"Every item of {'the draw' if only is None else 'this share'} has its label, and `jurat run` "
@@ -45,11 +46,14 @@ def write_sheet(
         rows = _spread_over_cells(rows)
     texts = [name for name in rows[0] if name.startswith("output") or any(row[name] for row in rows)]
     asked = entries(batch.info)
-    guide = {"choices": choices(batch.info), "criterion": question.criterion(batch.info)}
+    # A criterion that differs by case must be read in each row, so it stands before the label.
+    own = ["criterion"] * (len(set(criteria)) > 1)
+    guide = ["choices", *(() if own else ["criterion"])]
     # A line of JSON has only the keys that it is given, so an answer that is left out is no missing column.
     blank = dict.fromkeys(asked.keys() - {"label"}, "")
-    filled = (row | blank | guide for row in rows)
-    write_rows(path, [*texts, *asked, "note", *guide], filled, wide=texts[1:], entries=asked)
+    blank["choices"] = choices(batch.info)
+    filled = (row | blank | {"criterion": text} for row, text in zip(rows, criteria, strict=True))
+    write_rows(path, [*texts, *own, *asked, "note", *guide], filled, wide=[*texts[1:], *own], entries=asked)
     return len(rows)
 
 

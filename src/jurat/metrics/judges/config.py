@@ -13,6 +13,7 @@ from jurat.metrics.base import Metric, MetricConfig, Reading, Subject
 from jurat.metrics.judges.asking import JudgePrompt
 from jurat.metrics.judges.judging import Judging
 from jurat.metrics.judges.panel import panel_warnings, rater_names
+from jurat.metrics.judges.per_case import filled_from, is_filled_from, names_in, why_not_filled
 from jurat.metrics.judges.prompting import prompt, tagged, trajectory_sections
 from jurat.metrics.judges.replies import READING_VERSION
 from jurat.models.config import ModelConfig
@@ -46,6 +47,10 @@ class JudgedConfig(MetricConfig, ModelConfig):
     READS_CONTEXT: ClassVar[bool] = True
 
     _judges: tuple[ModelConfig, ...] = PrivateAttr(())
+    _as_written: bool = PrivateAttr(False)
+    """The wording has braces that name nothing in the cases."""
+    _unfilled: tuple[str, ...] = PrivateAttr(())
+    """Why, for each text that keeps its braces."""
 
     @model_validator(mode="after")
     def _check_source(self, info: ValidationInfo) -> Self:
@@ -72,6 +77,33 @@ class JudgedConfig(MetricConfig, ModelConfig):
     def needs_steps(self) -> bool:
         return bool(self.trajectory)
 
+    def _wording(self) -> str:
+        """What the judge is to judge by, before it is filled from a case."""
+        raise NotImplementedError
+
+    def _written(self) -> dict[str, str]:
+        """By its key, each text that can be filled from a case, as the user wrote it."""
+        raise NotImplementedError
+
+    def for_cases(self, cases: Sequence[Case]) -> Self:
+        reasons = tuple(filter(None, (why_not_filled(v, key, cases) for key, v in self._written().items())))
+        as_written = bool(names_in(self._wording())) and not is_filled_from(self._wording(), cases)
+        if not (reasons or as_written):
+            return self
+        copy = self.model_copy()
+        copy._as_written, copy._unfilled = as_written, reasons
+        return copy
+
+    def _is_per_case(self) -> bool:
+        return bool(names_in(self._wording())) and not self._as_written
+
+    def _for_case(self, text: str, case: Case) -> str:
+        """The wording, or a portion of it, as the judge reads it for a case that it `applies` to."""
+        return (filled_from(text, case) or text) if self._is_per_case() else text
+
+    def applies(self, case: Case) -> bool:
+        return not self._is_per_case() or filled_from(self._wording(), case) is not None
+
     def shown(self, reply: Reply) -> Reply:
         """As much of an output as the judge may see."""
         return without_steps(reply) if self.trajectory is False else reply
@@ -96,7 +128,8 @@ class JudgedConfig(MetricConfig, ModelConfig):
         info, judges = self.describe(name), self._judges
         scorer = Judging(self, info, dict(zip(rater_names(judges), judges, strict=True)))
         heavy = any(judge.heavy for judge in judges)
-        return Metric(info, scorer, self.applies, judges, panel_warnings(info, judges), heavy)
+        warnings = (*panel_warnings(info, judges), *(f'The metric "{name}": {why}' for why in self._unfilled))
+        return Metric(info, scorer, self.applies, judges, warnings, heavy)
 
     def _asked(self) -> Mapping[str, Any]:
         """For the signature: all that decides the prompts and how their replies are read."""
@@ -108,6 +141,7 @@ class JudgedConfig(MetricConfig, ModelConfig):
         review = (self.rounds, self.review, prompt("review")) if self.rounds > 1 else None
         # These keys count only when they are set, so that the signatures of other judges stay as they are.
         seen = [self.apply_to] * (self.apply_to != "last") + ["no steps"] * (self.trajectory is False)
+        seen += ["per case"] * self._is_per_case()
         signature = digest(judges, self._asked(), review, prompt("ask_again"), READING_VERSION, *seen)[:16]
         labelled_as = self.property or info.name
         parts = tuple(

@@ -14,6 +14,7 @@ from jurat.errors import unknown
 from jurat.metrics.judges.asking import JudgePrompt, read_probabilities
 from jurat.metrics.judges.config import JudgedConfig
 from jurat.metrics.judges.patterns import PRESETS, PatternReader, checked_pattern
+from jurat.metrics.judges.per_case import unescaped
 from jurat.metrics.judges.prompting import case_sections, fill, prompt, reply_sections, shipped, tagged
 from jurat.metrics.judges.replies import LabelReader
 from jurat.records import Case, Reply
@@ -35,7 +36,8 @@ class CriterionConfig(JudgedConfig):
     """A judge of one criterion, with Jurat's prompt or the user's own."""
 
     criterion: str = ""
-    """The one thing to judge, or groundedness, correctness, relevance, over_refusal or coherence."""
+    """The one thing to judge, or groundedness, correctness, relevance, over_refusal or coherence.
+    It can be filled from the case, as in `{{ rubric }}`."""
     prompt: Template | None = None
     """Your own prompt, as a template. `{{ material }}` is the case and the output in tagged sections."""
     prompt_file: ExistingFile | None = None
@@ -109,6 +111,8 @@ class CriterionConfig(JudgedConfig):
     def applies(self, case: Case) -> bool:
         if self.criterion in READY_CRITERIA and not READY_CRITERIA[self.criterion](case):
             return False
+        if not super().applies(case):
+            return False
         if not self._has_own_prompt:
             return True
         used, tested = _names(self._template[0])
@@ -133,7 +137,17 @@ class CriterionConfig(JudgedConfig):
 
     def _criterion(self) -> str:
         ready = self.criterion in READY_CRITERIA
-        return (shipped(f"criteria/{self.criterion}.txt") if ready else self.criterion).strip()
+        return (shipped(f"criteria/{self.criterion}.txt") if ready else unescaped(self.criterion)).strip()
+
+    def _for_raters(self) -> str:
+        """It is stored as the user wrote it, and filled when a case is shown."""
+        return self.rater_criterion.strip() or self._wording() or self._criterion()
+
+    def _wording(self) -> str:
+        return "" if self.criterion in READY_CRITERIA else self.criterion.strip()
+
+    def _written(self) -> dict[str, str]:
+        return {"criterion": self.criterion, "rater_criterion": self.rater_criterion}
 
     def _prompt_about(self, case: Case, replies: Sequence[Reply], **variables: Any) -> JudgePrompt:
         """The prompt for one output, or for two in this order."""
@@ -148,7 +162,7 @@ class CriterionConfig(JudgedConfig):
             variables["tool_calls"] = [asdict(call) for call in steps]
         material = tagged(sections)
         template, values = self._template
-        variables |= {**values, "material": material}
+        variables |= {**values, "criterion": self._for_case(values["criterion"], case), "material": material}
         if has_own:
             text = render(template, case.variables() | variables)
         else:

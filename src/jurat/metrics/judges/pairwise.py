@@ -35,8 +35,7 @@ class PairwiseConfig(CriterionConfig):
         return self
 
     def describe(self, name: str) -> MetricInfo:
-        criterion = self.rater_criterion.strip() or self._criterion()
-        return self._signed(MetricInfo(name, "pairwise", (-1.0, 1.0), criterion=criterion))
+        return self._signed(MetricInfo(name, "pairwise", (-1.0, 1.0), criterion=self._for_raters()))
 
     def prompts(self, subject: Subject) -> Sequence[JudgePrompt]:
         own, other = subject.reply, subject.opponent_reply

@@ -55,8 +55,7 @@ class JudgeConfig(CriterionConfig):
         return self
 
     def describe(self, name: str) -> MetricInfo:
-        criterion = self._criterion() or self._own_prompt or shipped("criteria/correctness.txt").strip()
-        criterion = self.rater_criterion.strip() or criterion
+        criterion = self._for_raters() or self._own_prompt or shipped("criteria/correctness.txt").strip()
         kind: Kind = "graded" if self.scale else "pass_fail"
         return self._signed(MetricInfo(name, kind, self.scale or (0.0, 1.0), criterion=criterion))
 

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator
 from jurat.metrics.base import Reading, Subject
 from jurat.metrics.judges.asking import JudgePrompt
 from jurat.metrics.judges.config import JudgedConfig
+from jurat.metrics.judges.per_case import unescaped
 from jurat.metrics.judges.prompting import case_sections, fill, prompt, reply_sections, tagged
 from jurat.metrics.judges.replies import OffScale, Unreadable, close_call, read_json, reason_in, strict_object
 from jurat.metrics.judges.rubric_file import Dimension, Rubric, rubric_from
@@ -41,7 +42,9 @@ class RubricConfig(JudgedConfig):
 
     def prompts(self, subject: Subject) -> Sequence[JudgePrompt]:
         material = tagged([*case_sections(subject.case), *reply_sections(subject.reply)])
-        return [call.prompt_about(material) for call in self._calls]
+        return [
+            c.prompt_about(material, self._for_case(c.values["rubric"], subject.case)) for c in self._calls
+        ]
 
     def combine(self, readings: Sequence[Reading]) -> Reading:
         parts: dict[str, Reading] = {}
@@ -64,6 +67,16 @@ class RubricConfig(JudgedConfig):
 
     def _asked(self) -> dict[str, Any]:
         return {"sheets": [(call.template, call.values) for call in self._calls]}
+
+    def _wording(self) -> str:
+        return self._text
+
+    def _written(self) -> dict[str, str]:
+        return {"rubric": self._text}
+
+    @cached_property
+    def _text(self) -> str:
+        return self.rubric.text()
 
     @cached_property
     def _calls(self) -> list[_RubricCall]:
@@ -117,11 +130,16 @@ class _RubricCall:
             )
         self.schema = strict_object(**schema, **last_keys)
         self.template = prompt("rubric") + last_sentence
-        self.values = {"rubric": rubric.text(), "rules": prompt("rules"), "form": f"{{{', '.join(form)}}}"}
+        self.values = {
+            "rubric": unescaped(rubric.text()),
+            "rules": prompt("rules"),
+            "form": f"{{{', '.join(form)}}}",
+        }
         self._key = "scores" if rubric.dimensions else next(iter(self._lists))
 
-    def prompt_about(self, material: str) -> JudgePrompt:
-        text = fill(self.template, **self.values, material=material)
+    def prompt_about(self, material: str, rubric: str) -> JudgePrompt:
+        """`rubric` is this portion's text, as it reads for the case."""
+        text = fill(self.template, **self.values | {"rubric": rubric}, material=material)
         return JudgePrompt(
             text, lambda reply: read_json(reply.text, material, self._key, self._read), self.schema
         )

@@ -191,6 +191,10 @@ def rubric_from(value: Any, info: ValidationInfo) -> Any:
     """A pydantic validator that turns a shipped rubric's name, or a path, into its rubric."""
     if not isinstance(value, str | Path):
         return value
+    if "{{" in str(value):
+        raise ValueError(
+            f'`rubric` names a file. For a text in each case, write {{type: judge, criterion: "{value}"}}'
+        )
     if value in SHIPPED_RUBRICS:
         with as_file(files(__package__) / "rubrics" / f"{value}.yaml") as shipped:
             return load_rubric(shipped)
