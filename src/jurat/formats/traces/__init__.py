@@ -1,7 +1,9 @@
 """Production logs, as a stream of requests, of signals about how they went, and of the work behind them.
 
 `entries.py` has those types. `plain.py` reads an application's own log, and each tracer has a module with
-a `NAME`, `recognises` and `entries`. `reading.py` reads the files, and gives each row to the right one.
+a `NAME`, a `REMEDY` for an export with no content, `recognises` and `entries`. `reading.py` reads the files,
+and gives each row to the right one. `joining.py` puts together what was written apart, such as a span and its
+events, or a request and its scores. Whatever has no place is counted in `notes.py`.
 
 A trace also gives `operations.py` its calls to models, tools and retrievers, of which `assembly.py` makes a
 trajectory and passages. `spans.py` reads one OpenTelemetry span, for a file and for a running system alike.

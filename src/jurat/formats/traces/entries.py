@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias
 
 from jurat.formats.traces import assembly
+from jurat.formats.traces.notes import Note
 from jurat.formats.traces.operations import Operation, distinct
 from jurat.records import Passage
 
@@ -24,6 +25,11 @@ class Signal:
     comment: str = ""
     about: str = ""
     """A trace's or a request's id, where the signal is logged apart from the request."""
+
+
+@dataclass(slots=True)
+class SessionSignal(Signal):
+    """A signal about a whole conversation, whose id is in `about`."""
 
 
 @dataclass(slots=True)
@@ -54,7 +60,17 @@ class DetailedExchange(Exchange):
     trajectory: list[dict[str, Any]] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class SpanPart:
+    """An OpenTelemetry span, or one of its events, as written. They are read once they are together."""
+
+    record: dict[str, Any]
+    is_event: bool = False
+
+
 LogEntry: TypeAlias = Exchange | Signal | Operation
+Logged: TypeAlias = LogEntry | SpanPart | Note
+"""What one record says, before `joining.py` has seen the others."""
 
 
 def with_details(
@@ -68,9 +84,13 @@ def with_details(
 
 
 def with_operation(exchange: Exchange, signals: Iterable[Signal], operation: Operation) -> list[LogEntry]:
-    """The entries of one span, observation or run. One with no trace is all that is known of its request."""
+    """The entries of one span, observation or run. One with no trace is all that is known of its request.
+
+    One in a trace gives its exchange even with no messages, since it may name the user or the session.
+    """
     if operation.trace:
-        return [*with_signals(exchange, signals), operation]
+        exchange.signals = list(signals)
+        return [exchange, operation]
     if operation.has_steps:
         trajectory = assembly.trajectory(distinct([operation]), exchange.output or "")
         exchange = with_details(exchange, None, trajectory)
@@ -78,10 +98,10 @@ def with_operation(exchange: Exchange, signals: Iterable[Signal], operation: Ope
 
 
 def with_signals(exchange: Exchange, signals: Iterable[Signal]) -> list[LogEntry]:
-    """The exchange with its signals. If it holds no messages, only its signals, about its trace."""
+    """The exchange with its signals. If it holds no messages, only its signals, about its id."""
     exchange.signals = list(signals)
     if exchange.messages:
         return [exchange]
     for signal in exchange.signals:
-        signal.about = signal.about or exchange.trace or exchange.id
+        signal.about = signal.about or exchange.id
     return [signal for signal in exchange.signals if signal.about]

@@ -1,18 +1,25 @@
-"""Langfuse: a downloaded trace, the API's traces and observations, and the bulk export with its scores."""
+"""Langfuse: a downloaded trace, the API's traces, observations and scores, and the bulk export."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
 
-from jurat.formats.chats import latest_steps, request_context, request_messages, response_text, response_turns
+from jurat.formats.chats import latest_steps, response_text, response_turns
+from jurat.formats.files.json_file import decoded
 from jurat.formats.rows import fold
-from jurat.formats.shapes import mappings, text_at, text_of
-from jurat.formats.traces.entries import Exchange, LogEntry, Signal, with_operation
+from jurat.formats.shapes import mapping, mappings, text_at, text_of
+from jurat.formats.traces.arguments import Request, logged_request, tool_arguments
+from jurat.formats.traces.entries import Exchange, Logged, SessionSignal, Signal, with_operation
+from jurat.formats.traces.notes import Note
 from jurat.formats.traces.operations import Operation, OperationKind, logged_passages
 from jurat.formats.traces.times import epoch_seconds
 
 NAME = "Langfuse"
+REMEDY = (
+    "Export the observations with their input and output: the API leaves those out unless its `fields` "
+    "include `io`."
+)
 _NOT_REQUESTS = ("TOOL", "RETRIEVER", "EMBEDDING", "EVALUATOR", "GUARDRAIL", "EVENT")
 _KINDS: dict[str, OperationKind] = {"GENERATION": "model", "TOOL": "tool", "RETRIEVER": "retrieval"}
 
@@ -20,14 +27,19 @@ _KINDS: dict[str, OperationKind] = {"GENERATION": "model", "TOOL": "tool", "RETR
 def recognises(keys: frozenset[str]) -> bool:
     own = {fold(key) for key in keys}
     trace = {"trace", "observations"} <= own or ("input" in own and bool(own & {"bookmarked", "htmlpath"}))
-    return trace or {"traceid", "type", "starttime", "parentobservationid"} <= own or _is_score(own)
+    observation = {"traceid", "type", "starttime"} <= own and bool(
+        own & {"parentobservationid", "isrootobservation", "projectid"}
+    )
+    return trace or observation or _is_score(own)
 
 
 def _is_score(keys: set[str]) -> bool:
-    return {"traceid", "name", "value", "source"} <= keys
+    """A score names its trace in `traceId`, or since version 3 of the API in `subject`, if at all."""
+    has_value = "name" in keys and bool(keys & {"value", "stringvalue"})
+    return has_value and len(keys & {"traceid", "source", "datatype"}) >= 2
 
 
-def entries(record: dict[str, Any]) -> Iterator[LogEntry]:
+def entries(record: dict[str, Any]) -> Iterator[Logged]:
     # The API writes `traceId` and the bulk export `trace_id`.
     fields = {fold(key): value for key, value in record.items()}
     if _is_score(set(fields)):
@@ -37,9 +49,11 @@ def entries(record: dict[str, Any]) -> Iterator[LogEntry]:
         mappings([fields.get("trace")]) + mappings(fields, "observations") + mappings(fields, "scores")
     ):
         yield from entries(inner)
-    kind = fields.get("type")
+    if "type" in fields:
+        fields["type"] = text_of(fields["type"]).upper()
+    request = Request() if fields.get("type") in _NOT_REQUESTS else logged_request(fields.get("input"))
     exchange = Exchange(
-        [] if kind in _NOT_REQUESTS else request_messages(fields.get("input")),
+        request.messages,
         None if fields.get("output") is None else response_text(fields["output"]),
         id=text_at(fields, "id"),
         trace=text_at(fields, "traceid", "id"),
@@ -47,8 +61,10 @@ def entries(record: dict[str, Any]) -> Iterator[LogEntry]:
         time=epoch_seconds(text_at(fields, "timestamp", "starttime")),
         customer=text_at(fields, "userid"),
         session=text_at(fields, "sessionid"),
-        context=request_context(fields.get("input")),
+        context=request.context,
     )
+    if request.is_guess and exchange.depth < 2:
+        yield Note.SEVERAL_TEXTS
     error = Signal("error", "error", text_of(fields.get("statusmessage"), "the observation failed"))
     errors = [error] if fields.get("level") == "ERROR" else []
     yield from with_operation(exchange, errors, _operation(fields, exchange, error.value if errors else ""))
@@ -68,7 +84,7 @@ def _operation(fields: dict[str, Any], exchange: Exchange, error: str) -> Operat
     )
     given, output = fields.get("input"), fields.get("output")
     if operation.kind == "tool":
-        operation.arguments = text_of(given) or None
+        operation.arguments = tool_arguments(given)
         operation.set_result(output)
     elif operation.kind == "retrieval":
         operation.passages = logged_passages(output)
@@ -81,18 +97,29 @@ def _depth(fields: dict[str, Any]) -> int:
     """A trace comes first, then its root observation, then a generation, then any other."""
     if "traceid" not in fields:
         return 0
-    if not fields.get("parentobservationid"):
+    if not fields.get("parentobservationid") or text_at(fields, "isrootobservation").lower() == "true":
         return 1
     return 2 if fields.get("type") == "GENERATION" else 3
 
 
-def _score(fields: dict[str, Any]) -> Signal:
+def _score(fields: dict[str, Any]) -> Signal | Note:
     """Applications send their users' feedback through the API, so only `EVAL` is a judge's score."""
-    value = fields.get("stringvalue") if fields.get("datatype") == "CATEGORICAL" else None
-    return Signal(
-        "score" if fields["source"] == "EVAL" else "feedback",
+    kind, comment, value = fields.get("datatype"), text_at(fields, "comment"), fields.get("value")
+    if kind == "TEXT":
+        return Note.NO_RATING
+    if kind == "CORRECTION":
+        value, comment = False, f"corrected to: {text_at(fields, 'stringvalue', 'value')}"
+    elif kind == "CATEGORICAL" or value in (None, ""):
+        value = fields.get("stringvalue") or value
+    subject = {fold(key): item for key, item in mapping(decoded(fields.get("subject"))).items()}
+    named = {**fields, f"{subject.get('kind')}id": subject.get("id")}
+    request = text_of(subject.get("traceid"), text_at(named, "traceid", "observationid"))
+    if not (about := request or text_at(named, "sessionid")):
+        return Note.NO_SUBJECT
+    return (Signal if request else SessionSignal)(
+        "score" if fields.get("source") == "EVAL" else "feedback",
         text_of(fields["name"]),
-        value or fields["value"],
-        text_at(fields, "comment"),
-        about=text_of(fields["traceid"]),
+        value,
+        comment,
+        about,
     )

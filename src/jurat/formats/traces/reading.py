@@ -4,23 +4,31 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from jurat.errors import InputError, unknown
-from jurat.formats.files.text_files import file_type
+from jurat.formats.files.text_files import existing, file_type
+from jurat.formats.rows import Row
 from jurat.formats.shapes import mappings
 from jurat.formats.tables import has_header, raw_rows, read_rows
 from jurat.formats.traces import langfuse, langsmith, otel
 from jurat.formats.traces.entries import LogEntry
+from jurat.formats.traces.joining import Joiner
+from jurat.formats.traces.notes import Note, Notes
 from jurat.formats.traces.plain import FIELDS, PlainLog
+from jurat.formats.traces.printed import is_printed, printed_rows
 
 PLAIN = "plain"
 _TRACERS = (langfuse, langsmith, otel)
 _LOG_TYPES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".log")
+_PRINTED_TYPES = (".jsonl", ".ndjson", ".json", ".log", ".txt", ".out", "")
 _PAGES = ("data", "runs", "logs", "items", "records")
+_PAGE_KEYS = ("meta", "cursors", "next_cursor")
 
 
 def log_files(paths: Sequence[Path]) -> list[Path]:
@@ -42,9 +50,13 @@ def tracer_of(keys: tuple[str, ...]) -> ModuleType | None:
     return next((tracer for tracer in _TRACERS if tracer.recognises(frozenset(keys))), None)
 
 
-def _page(record: dict[str, Any]) -> list[dict[str, Any]]:
-    """The records in one page of an API's reply, such as `{"data": [...], "meta": ...}`."""
-    return next(filter(None, (mappings(record, key) for key in _PAGES)), []) if len(record) <= 3 else []
+def _records_in(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """The record itself, or those in one page of an API's reply, such as `{"data": [...], "meta": ...}`."""
+    for key in _PAGES:
+        if (page := mappings(record.get(key))) and (len(record) <= 3 or tracer_of(tuple(page[0]))):
+            return page
+    is_last_page = any(record.get(key) == [] for key in _PAGES) and record.keys() <= {*_PAGES, *_PAGE_KEYS}
+    return [] if is_last_page else [record]
 
 
 class LogReader:
@@ -57,25 +69,38 @@ class LogReader:
         """How many records were in each format."""
         self.broken = 0
         self._first_broken = ""
+        self._notes = Notes()
 
     def __iter__(self) -> Iterator[LogEntry]:
-        for path in self._files:
-            for record in self._records(path):
-                tracer = None if self.plain.columns else tracer_of(tuple(record))
+        has_plain = False
+        with closing(Joiner(self._notes)) as joiner:
+            for row in (row for path in self._files for row in self._rows(path)):
+                tracer = None if self.plain.columns else tracer_of(tuple(row.cells))
                 self.formats[tracer.NAME if tracer else PLAIN] += 1
-                yield from tracer.entries(record) if tracer else self.plain.entries(record)
+                read = list(tracer.entries(row.cells) if tracer else self.plain.entries(row.cells))
+                has_plain |= bool(read) and not tracer
+                yield from joiner.add(read or [Note.UNKNOWN], row.place)
+            yield from joiner.rest()
+        if not has_plain and len(self.formats) > 1:
+            del self.formats[PLAIN]
         for name, column in self.plain.columns.items():
             if name not in self.plain.found and self.formats:
                 raise InputError(f"{self._files[0]}: {unknown('filled column', column, self.plain.header)}")
 
-    def _records(self, path: Path) -> Iterator[dict[str, Any]]:
-        if file_type(path) != ".log" and has_header(path, self._encoding):
+    def _rows(self, path: Path) -> Iterator[Row]:
+        kind = file_type(existing(path))
+        if kind in _PRINTED_TYPES and path.is_file() and is_printed(path, self._encoding):
+            rows = printed_rows(path, self._encoding, self._skip)
+        elif kind != ".log" and has_header(path, self._encoding):
             names = [*self.plain.columns.values(), *(name for usual in FIELDS.values() for name in usual)]
-            yield from (row.cells for row in read_rows(path, encoding=self._encoding, names=names))
+            yield from read_rows(path, encoding=self._encoding, names=names)
             return
-        for row in raw_rows(path, self._encoding, self._skip):
+        else:
+            rows = raw_rows(path, self._encoding, self._skip)
+        for row in rows:
             if row.is_object:
-                yield from _page(row.cells) or [row.cells]
+                for record in _records_in(row.cells):
+                    yield row if record is row.cells else replace(row, cells=record)
             else:
                 self._skip(row.error("this is no JSON object."))
 
@@ -86,6 +111,7 @@ class LogReader:
     def warnings(self) -> Iterator[str]:
         if self.broken:
             yield f"Unreadable lines were passed over: {self.broken:,}. The first is {self._first_broken}"
+        yield from self._notes.warnings()
         if self.plain.malformed:
             yield (
                 f"Passages or steps that cannot be read were left out: {self.plain.malformed:,}. The first "
@@ -110,7 +136,11 @@ class LogReader:
                 f"{place}: no record has an input. Name its field with --column input=FIELD, where FIELD may "
                 f"be a path such as request.text. The records have: {fields}."
             )
-        return InputError(
-            f"{place}: these {' and '.join(self.formats)} records hold no messages to a model. Tracers leave "
-            "the content out unless told to capture it: turn that on, and export the traces again."
-        )
+        names, counts = " and ".join(self.formats), self._notes.counts
+        if not counts[Note.NO_REQUEST] and (counts[Note.STRAY_SIGNAL] or counts[Note.NO_SUBJECT]):
+            return InputError(
+                f"{place}: these {names} records are scores, and hold no requests. Name the export of their "
+                "traces too, as in: jurat harvest traces.json scores.json"
+            )
+        remedies = " ".join(tracer.REMEDY for tracer in _TRACERS if tracer.NAME in self.formats)
+        return InputError(f"{place}: these {names} records hold no messages to a model. {remedies}")

@@ -1,35 +1,30 @@
-"""One span in the OpenTelemetry GenAI or OpenInference conventions, from a file or from a running system."""
+"""One span in the GenAI, OpenInference or Langfuse conventions, from a file or a running system."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from jurat.formats import chats
 from jurat.formats.files.json_file import decoded
-from jurat.formats.paths import pick
-from jurat.formats.rows import cell_text
 from jurat.formats.shapes import mapping, mappings, text_at, text_of
+from jurat.formats.traces.arguments import Request, logged_request, tool_arguments
+from jurat.formats.traces.attributes import flat_attributes, from_langfuse, nested, untyped
 from jurat.formats.traces.operations import Operation, OperationKind, logged_passages
 from jurat.formats.traces.times import epoch_seconds
 from jurat.records import Passage
 
 _KINDS: dict[str, OperationKind] = {
     **dict.fromkeys(("llm", "chat", "text_completion", "generate_content", "completion"), "model"),
+    "generation": "model",
     **dict.fromkeys(("agent", "invoke_agent"), "agent"),
     **dict.fromkeys(("tool", "execute_tool"), "tool"),
     **dict.fromkeys(("retriever", "retrieval"), "retrieval"),
     "reranker": "rerank",
 }
 _MODEL_PREFIXES = ("gen_ai.usage.", "gen_ai.completion", "gen_ai.output.messages", "llm.output_messages")
-_KEPT_WHOLE = (
-    "value",
-    "input.value",
-    "output.value",
-    "gen_ai.tool.call.arguments",
-    "gen_ai.tool.call.result",
-)
 _HIDDEN = "__REDACTED__"
 """What OpenInference puts in place of content that it is told to hide."""
 
@@ -55,6 +50,23 @@ _FINISH_REASONS = (
 _ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "input.value", "traceloop.entity.input")
 _RESULTS = ("gen_ai.tool.call.result", "tool_response", "output.value", "traceloop.entity.output")
 
+_LANGFUSE_ROOTS = ("langfuse.internal.is_app_root", "langfuse.internal.as_root")
+
+
+def span_ids(record: dict[str, Any]) -> tuple[str, str]:
+    """The ids of the trace and of the span. An event outside any span has none, or zeros."""
+    trace = text_at(record, "traceId", "trace_id", "context.trace_id")
+    span = text_at(record, "spanId", "span_id", "context.span_id")
+    return _unless_zeros(trace), _unless_zeros(span)
+
+
+def _unless_zeros(written: str) -> str:
+    return "" if len(written) >= 16 and not written.removeprefix("0x").strip("0") else written
+
+
+def event_name(event: dict[str, Any], attributes: Mapping[str, Any]) -> str:
+    return text_of(text_at(event, "eventName", "event_name"), attributes.get("event.name"), event.get("name"))
+
 
 class Span:
     """Reads a span in OTLP's JSON, in that of the Python SDK, or as a row of attributes."""
@@ -70,18 +82,38 @@ class Span:
         self._event_turns: list[dict[str, Any]] = []
         for event in mappings(record, "events"):
             self._read_event(event)
-        found = self.attributes
-        self.kind = text_of(
-            found.get("openinference.span.kind"), record.get("span_kind"), found.get("gen_ai.operation.name")
+        found = self.attributes = from_langfuse(self.attributes) | self.attributes
+        self.trace, self.id = span_ids(record)
+        self.parent = _unless_zeros(text_at(record, "parentSpanId", "parent_span_id", "parent_id"))
+        # Langfuse marks the outermost span that it exports, and lets any span speak for its trace.
+        self.is_root = (
+            not self.parent
+            or any(found.get(name) for name in _LANGFUSE_ROOTS)
+            or {"langfuse.trace.input", "langfuse.trace.output"} <= found.keys()
         )
-        self.id = text_at(record, "spanId", "span_id", "context.span_id")
-        self.parent = text_at(record, "parentSpanId", "parent_span_id", "parent_id")
-        self.trace = text_at(record, "traceId", "trace_id", "context.trace_id")
+        self.kind = (
+            text_of(
+                found.get("openinference.span.kind"),
+                record.get("span_kind"),
+                found.get("gen_ai.operation.name"),
+            )
+            or self._langfuse_kind()
+        )
         self.start = epoch_seconds(text_at(record, "startTimeUnixNano", "start_time", "timeUnixNano"))
+
+    def _langfuse_kind(self) -> str:
+        """The output of a root may be an agent's final state with all its messages."""
+        kind = text_of(self.attributes.get("langfuse.observation.type")).upper()
+        if kind not in ("SPAN", "CHAIN"):
+            return kind or ("GENERATION" if "langfuse.observation.model.name" in self.attributes else "")
+        return "" if self._has_model_attributes() else "AGENT" if self.is_root else "CHAIN"
+
+    def _has_model_attributes(self) -> bool:
+        return any(key.startswith(_MODEL_PREFIXES) for key in self.attributes)
 
     def _read_event(self, event: dict[str, Any]) -> None:
         fields = flat_attributes(event.get("attributes"))
-        name = text_of(event.get("eventName"), fields.get("event.name"), event.get("name"))
+        name = event_name(event, fields)
         body = mapping(decoded(untyped(event.get("body"))))
         if name == "gen_ai.evaluation.result":
             self.evaluations.append(fields)
@@ -100,20 +132,24 @@ class Span:
         status = text_at(record, "status.code", "status.status_code", "status_code")
         if status not in ("2", "ERROR", "STATUS_CODE_ERROR") and not kind:
             return ""
-        return (
-            text_of(pick(record, "status.message"), record.get("status_message"), kind) or "the span failed"
-        )
+        message = text_at(record, "status.message", "status.description", "status_message")
+        return text_of(message, kind, "the span failed")
 
-    def request(self) -> list[dict[str, Any]]:
-        """What was asked, up to the last user turn."""
+    def request(self) -> Request:
+        """What was asked, up to the last user turn. Where content is not captured, turns have only roles."""
         found = self.attributes
         chat = (nested(found, "gen_ai.input.messages"), _messages(found, "llm.input_messages"))
-        prompts = (nested(found, "gen_ai.prompt"), found.get("input.value"), found.get("input"))
-        for logged in (*chat, self._event_turns, *prompts):
-            if messages := chats.request_messages(logged):
+        given = logged_request(found.get("langfuse.trace.input") or found.get("input.value"))
+        for request in chain(
+            map(logged_request, (*chat, self._event_turns, nested(found, "gen_ai.prompt"))),
+            [given],
+            map(logged_request, [found.get("input")]),
+        ):
+            if any(turn["content"] not in ("", _HIDDEN) for turn in request.messages):
                 system = chats.content_text(decoded(found.get("gen_ai.system_instructions")))
-                return [{"role": "system", "content": system}] * bool(system) + messages
-        return []
+                messages = [{"role": "system", "content": system}] * bool(system) + request.messages
+                return Request(messages, given.context, request.is_guess)
+        return Request()
 
     def answer(self) -> str | None:
         found = self.attributes
@@ -121,9 +157,10 @@ class Span:
             nested(found, "gen_ai.output.messages"),
             chats.logged_messages(_messages(found, "llm.output_messages")),
             nested(found, "gen_ai.completion"),
+            found.get("langfuse.trace.output"),
             found.get("output.value"),
         ):
-            if logged:
+            if logged and logged != _HIDDEN:
                 return chats.response_text(logged)
         return None
 
@@ -155,7 +192,7 @@ class Span:
             return _KINDS.get(kind.lower(), "other")
         if "gen_ai.tool.name" in self.attributes:
             return "tool"
-        return "model" if any(key.startswith(_MODEL_PREFIXES) for key in self.attributes) else "other"
+        return "model" if self._has_model_attributes() else "other"
 
     def _read_model(self, operation: Operation) -> None:
         found, first = self.attributes, self._first
@@ -170,6 +207,7 @@ class Span:
             or _messages(found, "llm.input_messages")
             or [{"tool_call_id": turn.get("id"), **turn} for turn in self._event_turns]
             or _indexed_messages(found, "gen_ai.prompt")
+            or found.get("langfuse.observation.input")
         )
         operation.said = (
             chats.response_turns(nested(found, "gen_ai.output.messages"))
@@ -195,7 +233,7 @@ class Span:
         operation.call_id = text_of(self._first("gen_ai.tool.call.id", "tool_call.id", "tool.id"))
         # A handoff's input and output are the names of two agents, which the model neither sent nor heard.
         if not operation.is_handoff:
-            operation.arguments = text_of(self._first(*_ARGUMENTS)) or None
+            operation.arguments = tool_arguments(self._first(*_ARGUMENTS))
             operation.set_result(self._first(*_RESULTS))
 
     def _retrieved(self) -> list[Passage] | None:
@@ -228,7 +266,7 @@ class Span:
 
 
 def _number(value: Any) -> float | None:
-    """OTLP writes whole numbers as text."""
+    """A row of a table has its numbers as text."""
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -267,42 +305,3 @@ def _messages(found: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
             }
         )
     return messages
-
-
-def flat_attributes(given: Any) -> dict[str, Any]:
-    """Dotted names to values, from OTLP's list of typed values or from nested objects."""
-    given = decoded(given)
-    if isinstance(given, list):
-        return {cell_text(item.get("key")): untyped(item.get("value")) for item in mappings(given)}
-    flat: dict[str, Any] = {}
-    for key, value in mapping(given).items():
-        if isinstance(value, dict) and key not in _KEPT_WHOLE:
-            flat |= {f"{key}.{inner}": item for inner, item in flat_attributes(value).items()}
-        elif value not in (None, ""):
-            flat[key] = value
-    return flat
-
-
-def untyped(value: Any) -> Any:
-    if not isinstance(value, dict) or len(value) != 1:
-        return value
-    ((kind, inner),) = value.items()
-    if kind == "arrayValue":
-        return [untyped(item) for item in mappings(inner, "values")]
-    if kind == "kvlistValue":
-        return flat_attributes(mappings(inner, "values"))
-    return inner if kind.endswith("Value") else value
-
-
-def nested(found: Mapping[str, Any], name: str) -> Any:
-    """An attribute, or the list that was flattened into `name.0.key`, `name.1.key` and so on."""
-    if name in found:
-        return decoded(found[name])
-    items: dict[int, dict[str, Any]] = {}
-    prefix = f"{name}."
-    for key, value in found.items():
-        if key.startswith(prefix):
-            number, _, rest = key.removeprefix(prefix).partition(".")
-            if number.isdecimal() and len(number) < 9:
-                items.setdefault(int(number), {})[rest] = value
-    return [items[number] for number in sorted(items)] or None
