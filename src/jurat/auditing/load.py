@@ -13,7 +13,7 @@ from jurat.auditing.results import PROBES, AuditReport
 from jurat.errors import InputError, unknown
 from jurat.formats.scores.battles import is_battle_table
 from jurat.formats.source import Source
-from jurat.formats.table_options import TableOptions
+from jurat.formats.table_options import TableOptions, name_value_pairs
 from jurat.project.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def run_audit(
     `seed`, and the file of `pairs`. Self-preference takes the systems `own` as the judge's family, and the
     judge of the metric `against` in place of labels.
     """
-    table.check_unused("human", *(("model_labels", "sheet") if pairs else ()))
+    table.check_unused("human", *(("model_labels", "sheet", "columns") if pairs else ()))
     if table and (metrics or against or run is not None or no_cache):
         raise InputError("--metric, --against, --run and --no-cache belong to a project, not to --from.")
     if pairs and len(table.human) > 1:
@@ -84,6 +84,7 @@ def run_audit(
         flags={
             **flags,
             "sheet": table.sheet,
+            "column": ["=".join(pair) for pair in name_value_pairs(table.columns, "--column", "")],
             "human": table.human,
             "against": against,
             "sample": None if sample == DEFAULT_SAMPLE else sample,

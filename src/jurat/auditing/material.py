@@ -15,7 +15,7 @@ from jurat.errors import InputError, unknown
 from jurat.formats.case_rows import CASE_COLUMNS, case_from_row
 from jurat.formats.cells import NO_VALUE, WINNERS, word
 from jurat.formats.rows import fold
-from jurat.formats.table_options import TableOptions
+from jurat.formats.table_options import TableOptions, name_value_pairs
 from jurat.formats.tables import has_header, read_rows
 from jurat.metrics.base import Metric, Subject
 from jurat.records import Case, Reply, digest
@@ -120,8 +120,13 @@ def read_pairs(path: Path, options: TableOptions) -> list[AuditSubject]:
     pairs, human = [], options.human[0] if options.human else None
     required = ["output_a", "output_b", *([human] if human else [])]
     all_text = has_header(path, options.encoding)
+    # Beside a table, --sheet and --column describe that table.
     sheet = None if options else options.sheet
-    for row in read_rows(path, encoding=options.encoding, names=_COLUMNS, required=required, sheet=sheet):
+    columns = {} if options else dict(name_value_pairs(options.columns, "--column", "input=question"))
+    taken = {fold(name) for name in (*_COLUMNS, *required, *columns.values())}
+    for row in read_rows(
+        path, encoding=options.encoding, names=_COLUMNS, required=required, columns=columns, sheet=sheet
+    ):
         probe = word(row.text("probe"))
         if probe and probe not in _PAIR_PROBES:
             raise row.error(unknown("probe for pairs", probe, _PAIR_PROBES))
@@ -129,7 +134,7 @@ def read_pairs(path: Path, options: TableOptions) -> list[AuditSubject]:
         label = WINNERS.get(fold(verdict))
         if label is None and verdict not in NO_VALUE:
             raise row.error(f"{verdict[:60]!r} in the column {human!r} is no winner. Write a, b or tie.")
-        case = case_from_row(row, {*_COLUMNS, *required}, all_text)
+        case = case_from_row(row, taken, all_text, columns)
         a, b = Reply(row.text("output_a")), Reply(row.text("output_b"))
         pairs.append(
             AuditSubject(case, a, opponent_reply=b, probe=probe, label=label, by_model=options.model_labels)

@@ -16,7 +16,10 @@ from jurat.running.conversation import CONVERSATION_ID, with_conversation_id
 
 
 def check_systems(project: Project, pair: tuple[str, str] | None) -> Iterator[str]:
+    if not all(system.outputs for system in project.systems.values()):
+        yield from project.config.cases.warnings()
     for name, system in project.systems.items():
+        yield from system.warnings(name, project.cases)
         converses = project.config.conversation and not system.outputs
         with project.errors_at("systems", name):
             system.check(

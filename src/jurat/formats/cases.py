@@ -12,12 +12,23 @@ from pydantic import Field, GetJsonSchemaHandler, PrivateAttr, model_validator
 
 from jurat.errors import InputError, unknown
 from jurat.formats.case_rows import CASE_COLUMNS, case_from_row
-from jurat.formats.cells import names_in, usual_spellings, word
+from jurat.formats.cells import listed, names_in, usual_spellings, word
+from jurat.formats.chat_rows import chat_of_row, split_chat
 from jurat.formats.paths import pick
 from jurat.formats.rows import ColumnNames, Row, fold
 from jurat.formats.tables import has_header, json_value, read_rows
 from jurat.records import Case, digest
 from jurat.settings.base import ExistingFile, OneOrMore, Settings
+from jurat.text import count
+
+_FINISHED = (
+    "the chat ends with the assistant's reply. That is taken for a logged output, and is not sent. To have "
+    "the model go on from it, write `prefill: true` under `cases`; `prefill: false` ends this warning."
+)
+_LISTED = (
+    "the input is a list, which is sent as JSON text. If it lists a user's turns, map `input: {0}.0` and "
+    'add `conversation: {{turns: "{{{{ {0} }}}}"}}`.'
+)
 
 
 class CasesConfig(Settings):
@@ -39,7 +50,12 @@ class CasesConfig(Settings):
     """The file's encoding, such as gb18030, cp949 or cp1250."""
     sheet: str | None = None
     """The sheet of a workbook. By default, the first whose header fits best."""
+    prefill: bool | None = None
+    """With `true`, a chat that ends with the assistant's turn is sent whole, for the model to go on from.
+    Otherwise that turn is a logged reply, and is not sent."""
     _needs_input: bool = PrivateAttr(True)
+    _noticed: dict[str, list[str]] = PrivateAttr(default_factory=dict)
+    """By warning, the places of the rows that it is about."""
 
     def with_optional_input(self) -> CasesConfig:
         """In a conversation, the script or the simulated user can give the first turn."""
@@ -94,12 +110,25 @@ class CasesConfig(Settings):
     def _cases(self) -> Iterator[tuple[str, Case]]:
         columns = {str(name): column for name, column in self.columns.items()}
         taken = {fold(name) for name in (*columns.values(), *CASE_COLUMNS)}
+        noticed = self._noticed = {}
+
+        def case_of(row: Row, all_text: bool) -> Case:
+            if not self._needs_input and row.cells.get("input") is None:
+                row.cells["input"] = ""
+            case = case_from_row(row, taken, all_text, columns, bool(self.prefill))
+            if case.messages and self.prefill is None:
+                if split_chat(chat_of_row(row.cells, columns) or ())[1]:
+                    noticed.setdefault(_FINISHED, []).append(row.place)
+            elif "input" in columns and _lists_texts(row.cells["input"], all_text):
+                noticed.setdefault(_LISTED.format(columns["input"]), []).append(row.place)
+            return case
+
         if self.file is not None:
             all_text = has_header(self.file, self.encoding)
             for row in read_rows(
                 self.file, encoding=self.encoding, names=CASE_COLUMNS, columns=columns, sheet=self.sheet
             ):
-                yield row.place, case_from_row(self._with_input(row), taken, all_text)
+                yield row.place, case_of(row, all_text)
             return
         items = self.items or ()
         rows = (
@@ -108,13 +137,17 @@ class CasesConfig(Settings):
         )
         for row in ColumnNames(CASE_COLUMNS, (), columns).apply(rows, "cases"):
             item = items[row.line - 1]
-            case = item if isinstance(item, Case) else case_from_row(self._with_input(row), taken, False)
-            yield row.place, case
+            yield row.place, item if isinstance(item, Case) else case_of(row, False)
 
-    def _with_input(self, row: Row) -> Row:
-        if not self._needs_input and row.cells.get("input") is None:
-            row.cells["input"] = ""
-        return row
+    def warnings(self) -> Iterator[str]:
+        """Where the cases that were last loaded may not be sent to a system as the user expects."""
+        for warning, places in self._noticed.items():
+            yield f"In {count(len(places), 'case')}, such as the one at {places[0]}, {warning}"
+
+
+def _lists_texts(cell: Any, all_text: bool) -> bool:
+    items = listed(cell, from_text=all_text)
+    return items != [cell] and bool(items) and all(isinstance(item, str) for item in items)
 
 
 def _with_slices(cases: list[Case], slice_by: Sequence[str], place: object) -> list[Case]:

@@ -18,9 +18,16 @@ _OTHER_ROLES = {
     "human": "user",
     "ai": "assistant",
     "model": "assistant",
-    "gpt": "assistant",
+    **dict.fromkeys(("gpt", "chatgpt", "bot", "chatbot"), "assistant"),
+    "observation": "tool",
     "function": "tool",
 }
+_TEXT_KEYS = ("parts", "content", "value", "text")
+_CONTENT_KEYS = {
+    *(*_TEXT_KEYS, "refusal", "kwargs", "data"),
+    *("tool_calls", "toolCalls", "function_call", "additional_kwargs"),
+}
+"""A message with a role says something only under one of these."""
 _SILENT_ITEMS = (
     *("reasoning", "compaction", "item_reference"),
     *("mcp_list_tools", "mcp_approval_request", "mcp_approval_response"),
@@ -65,6 +72,17 @@ def role_of(message: Any) -> str | None:
     return role if role in ROLES else None
 
 
+def has_content(message: Mapping[str, Any]) -> bool:
+    return not _CONTENT_KEYS.isdisjoint(message)
+
+
+def as_message(item: Any) -> Any:
+    """LangChain's short form, such as `["human", "Hello"]`, as a message. Anything else stays as it is."""
+    if isinstance(item, list) and len(item) == 2 and isinstance(item[0], str) and role_of({"role": item[0]}):
+        return {"role": item[0], "content": item[1]}
+    return item
+
+
 def content_text(content: Any) -> str:
     """The text of a message's content, without images, reasoning and other parts."""
     if not isinstance(content, list):
@@ -84,11 +102,11 @@ def last_user_text(messages: Sequence[Message]) -> str | None:
 
 def logged_messages(value: Any) -> list[dict[str, Any]]:
     """The turns of a logged chat, as text and tool calls. Empty where the value is no chat."""
-    while isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
+    while isinstance(value, list) and len(value) == 1 and isinstance(as_message(value[0]), list):
         value = value[0]
     turns: list[dict[str, Any]] = []
     for message in value if isinstance(value, list) else [value]:
-        turns += turns_of(message) or ()
+        turns += turns_of(as_message(message)) or ()
     return turns
 
 
@@ -102,6 +120,10 @@ def turns_of(message: Any) -> list[dict[str, Any]] | None:
         return _turns(role, next(inner, message))
     if message.get("kind") in ("request", "response") and isinstance(message.get("parts"), list):
         return _pydantic_ai_turns(message)
+    if message.get("from") == "function_call":
+        # ShareGPT's tool call, as LLaMA-Factory writes it.
+        calls = mappings(listed(decoded(message.get("value"))))
+        return [{"role": "assistant", "content": "", "tool_calls": list(map(_tool_call, calls))}]
     return _responses_turns(message)
 
 
@@ -140,7 +162,7 @@ def _tool_result(result: Any, call_id: str) -> dict[str, Any]:
 
 
 def _turns(role: str, message: Mapping[str, Any]) -> list[dict[str, Any]]:
-    content = message.get("parts") or message.get("content") or message.get("value")
+    content = next(filter(None, map(message.get, _TEXT_KEYS)), None)
     parts = list(map(_unwrapped, mappings(content)))
     results = [
         {

@@ -2,6 +2,7 @@
 
     order.items[0].price    names and positions; `order.items.0.price` is the same
     messages[-1].content    a negative position counts from the end
+    answers[*].text         a star is each item of a list, and gives a list
     usage["tokens.total"]   a quoted name may hold any character
     $.order                 `$` alone, or before a dot or a bracket, is the whole value
 
@@ -18,7 +19,7 @@ from typing import Any
 
 _ROOT = re.compile(r"\$(?=[.\[]|$)")
 _STEP = re.compile(r"""\["([^"]*)"\]|\['([^']*)'\]|([^.\[\]]+)""")
-_WELL_FORMED_STEP = re.compile(r"""\["[^"]*"\]|\['[^']*'\]|\[-?\d+\]|(?:^|\.)[^.\[\]]+""")
+_WELL_FORMED_STEP = re.compile(r"""\["[^"]*"\]|\['[^']*'\]|\[(?:-?\d+|\*)\]|(?:^|\.)[^.\[\]]+""")
 _ABSENT = object()
 
 
@@ -50,6 +51,9 @@ def _follow(value: Any, path: str, dotted_keys: bool) -> Any:
     if not is_list and (value is None or not isinstance(value, (dict, Mapping))):
         return _ABSENT
     for key, rest in _first_steps(path, dotted_keys):
+        if is_list and key == "*":
+            each = value if rest is None else [_follow(item, rest, dotted_keys) for item in value]
+            return [item for item in each if item is not _ABSENT] or (_ABSENT if value else [])
         if is_list:
             inner = _item(value, key)
         elif key in value:

@@ -23,12 +23,14 @@ class Row:
     """What stands before `line` in a message: `cases.csv:`, or `cases.json: item `."""
     is_object: bool = True
     """False where the file holds a bare value, such as a text, in place of an object."""
+    is_document: bool = False
+    """It is the whole file, and no line or item of it."""
 
     @classmethod
-    def of(cls, line: int, value: Any, origin: str) -> Row:
+    def of(cls, line: int, value: Any, origin: str, *, is_document: bool = False) -> Row:
         """Any JSON value as a row. A bare value is its `input`, so that a text can be a case."""
         if isinstance(value, dict):
-            return cls(line, value, origin)
+            return cls(line, value, origin, is_document=is_document)
         return cls(line, {"input": value}, origin, is_object=False)
 
     @property

@@ -14,10 +14,12 @@ from typing import Any
 import orjson
 
 from jurat.errors import InputError, missing_extra
+from jurat.formats.chat_rows import chat_in
 from jurat.formats.files.grids import Grid, delimited_grid
 from jurat.formats.files.json_file import OnBroken, json_rows, whole_characters
 from jurat.formats.files.text_files import existing, file_type, replacing, text_lines
 from jurat.formats.files.workbooks import Entry, sheet_grid, write_sheet
+from jurat.formats.lone_object import rows_in
 from jurat.formats.rows import ColumnNames, Row, cell_text
 
 _DELIMITED = (".csv", ".tsv", ".tab")
@@ -87,17 +89,13 @@ def table_rows(raw: Iterator[Row], asked: ColumnNames, place: object) -> Iterato
     """Raw rows as a table, with the columns asked for. A lone `{"cases": [...]}` stands for its list."""
     head = list(islice(raw, 2))
     if len(head) == 1 and head[0].is_object:
-        lone = head[0].cells
-        lists = [key for key, v in lone.items() if v and isinstance(v, list) and isinstance(v[0], dict)]
-        if len(lists) == 1 and not asked.matches(lone):
-            origin = f"{head[0].origin} {lists[0]} item "
-            head = [Row.of(number, item, origin) for number, item in enumerate(lone[lists[0]], 1)]
+        head = rows_in(head[0], asked)
     return asked.apply(filter(_holds_cells, chain(head, raw)), place)
 
 
 def _holds_cells(row: Row) -> bool:
     """A null or an empty object is passed over, as an empty line is."""
-    if row.is_object or isinstance(row.cells["input"], str):
+    if row.is_object or isinstance(row.cells["input"], str) or chat_in(row.cells["input"]):
         return bool(row.cells)
     if row.cells["input"] is None:
         return False
@@ -112,7 +110,7 @@ def _yaml_rows(path: Path, encoding: str) -> Iterator[Row]:
         for i, item in enumerate(document):
             yield Row.of(line_of(document, [i]), json_value(item), f"{path}:")
     elif document is not None:
-        yield Row.of(1, json_value(document), f"{path}:")
+        yield Row.of(1, json_value(document), f"{path}:", is_document=True)
 
 
 def _parquet_rows(path: Path) -> Iterator[Row]:

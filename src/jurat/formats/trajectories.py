@@ -12,7 +12,16 @@ from typing import Any
 import orjson
 
 from jurat.formats.cells import listed
-from jurat.formats.chats import ROLES, SYSTEM_ROLES, as_step, content_text, turns_of
+from jurat.formats.chat_rows import listed_messages
+from jurat.formats.chats import (
+    ROLES,
+    SYSTEM_ROLES,
+    as_message,
+    as_step,
+    has_content,
+    logged_messages,
+    turns_of,
+)
 from jurat.formats.files.json_file import decoded
 from jurat.formats.paths import pick
 from jurat.formats.rows import cell_text
@@ -32,10 +41,6 @@ LEFT_OUT = "left_out"
 _TEXT_PATHS = ("text", "content", "page_content", "node.text")
 _ID_PATHS = ("id", "doc_id", "document_id", "chunk_id", "metadata.id", "metadata.doc_id", "node.id_")
 _SOURCE_PATHS = ("source", "url", "metadata.source", "metadata.url")
-_CONTENT_KEYS = {
-    *("content", "parts", "value", "refusal", "kwargs", "data"),
-    *("tool_calls", "toolCalls", "function_call", "additional_kwargs"),
-}
 _DETAIL_TYPES = {**TURN_FIELDS, STEPS_UNKNOWN: (bool,)}
 _STARTS_A_JSON_LIST = re.compile(r'\s*\[\s*[{"]')
 
@@ -91,13 +96,13 @@ def read_messages(given: Any) -> tuple[Message, ...]:
     if given is None:
         return ()
     messages: list[Message] = []
-    for i, item in enumerate(_items(decoded(given), "messages", MOST_MESSAGES, "messages")):
-        if isinstance(item, list) and len(item) == 2 and isinstance(item[0], str):
-            item = {"role": item[0], "content": item[1]}
+    if isinstance(given, str | list):
+        given = listed_messages(given) or decoded(given)
+    for i, item in enumerate(map(as_message, _items(given, "messages", MOST_MESSAGES, "messages"))):
         turns = turns_of(item)
         if turns is None:
             raise Malformed(f"messages[{i}] has no `role` out of {', '.join(ROLES)}: {_shown(item)}")
-        if "role" in item and item.keys().isdisjoint(_CONTENT_KEYS):
+        if "role" in item and not has_content(item):
             raise Malformed(f"messages[{i}] has no `content` and no `tool_calls`: {_shown(item)}")
         calls = item.get("tool_calls") or []
         if not (isinstance(calls, list) and all(isinstance(call, dict) for call in calls)):
@@ -150,7 +155,7 @@ def after_the_input(messages: Sequence[Message], asked: Sequence[Message]) -> Se
 
     The steps in a chat's earlier turns would otherwise count as the system's own.
     """
-    said = [content_text(message.get("content")).strip() for message in asked if message["role"] == "user"]
+    said = [turn["content"].strip() for turn in logged_messages(list(asked)) if turn["role"] == "user"]
     users = [i for i, message in enumerate(messages) if message["role"] == "user"]
     echoed = [messages[i]["content"].strip() for i in users]
     if not (said and users):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, tee
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ OnBroken = Callable[[InputError], None]
 """Takes the error of a broken line, so that reading can go on."""
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_OPENS_A_LIST = re.compile(r'\[\s*([{"]|$)')
 
 
 def parse_json(text: str, path: object, line: int = 1) -> Any:
@@ -80,21 +81,25 @@ def json_rows(path: Path, encoding: str, on_broken: OnBroken | None = None) -> I
     """The lines of JSON Lines, streamed; or the items of a JSON list; or the one value of a document."""
     named_json = file_type(path) == ".json"
     with text_lines(path, encoding, limits.DOCUMENT_BYTES if named_json else None) as lines:
-        numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-        start, first = next(numbered, (0, ""))
+        start, first = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (0, ""))
         if not first:
             return
-        if _opens_document(first.strip(), named_json):
-            text = joined(path, chain([first], lines), limits.DOCUMENT_BYTES, "Save it as JSON Lines.")
+        rest, ahead = tee(lines)
+        second = next(filter(str.strip, ahead), "").strip()
+        del ahead
+        if _opens_document(first.strip(), second, named_json):
+            text = joined(path, chain([first], rest), limits.DOCUMENT_BYTES, "Save it as JSON Lines.")
             value = parse_json(text, path, start)
             del text
             if isinstance(value, list):
                 yield from (Row.of(number, item, f"{path}: item ") for number, item in enumerate(value, 1))
             else:
-                yield Row.of(start, value, f"{path}:")
+                yield Row.of(start, value, f"{path}:", is_document=True)
             return
         origin = f"{path}:"
-        for number, line in chain([(start, first)], numbered):
+        for number, line in enumerate(chain([first], rest), start):
+            if not line.strip():
+                continue
             try:
                 value = parse_json(line.removeprefix("\ufeff"), path, number)
             except InputError as error:
@@ -105,8 +110,10 @@ def json_rows(path: Path, encoding: str, on_broken: OnBroken | None = None) -> I
                 yield Row.of(number, value, origin)
 
 
-def _opens_document(first: str, named_json: bool) -> bool:
-    """Files named `.json` often hold JSON Lines, and the other way round."""
+def _opens_document(first: str, second: str, named_json: bool) -> bool:
+    """From the first two lines. Files named `.json` often hold JSON Lines, and the other way round."""
+    if first[0] + first[-1] == "[]" and second.startswith("["):
+        return False
     if named_json:
-        return not (first.startswith("{") and first.endswith("}"))
-    return first in ("{", "[") or first.startswith(("[{", '["'))
+        return first[0] + first[-1] != "{}" or not second or second[0] in ",]}"
+    return first == "{" or bool(_OPENS_A_LIST.match(first))

@@ -8,9 +8,10 @@ from typing import Any
 
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import NO_VALUE, VERDICTS, names_in, word
+from jurat.formats.chat_rows import SHAREGPT_COLUMN, chat_in, chat_of_row, split_chat
 from jurat.formats.chats import (
-    last_user_text,
     latest_steps,
+    logged_messages,
     request_context,
     request_messages,
     response_text,
@@ -88,10 +89,9 @@ class PlainLog:
                 self.found.setdefault(name, column)
                 if value != "":
                     values[name] = value
-        messages = request_messages(values["messages"]) if "messages" in values else []
-        asked = request_messages(values.get("input"))
-        if asked and last_user_text(asked) != last_user_text(messages):
-            messages += asked
+        if SHAREGPT_COLUMN in cells and not values.keys() & {"input", "messages"}:
+            values[SHAREGPT_COLUMN] = cells[SHAREGPT_COLUMN]
+        messages = self._request(values)
         time = epoch_seconds(values["time"]) if "time" in values else None
         self.unreadable_times += "time" in values and time is None
         output = values.get("output", "" if "output" in self.found else None)
@@ -102,11 +102,29 @@ class PlainLog:
             time=time,
             customer=text_of(values.get("customer")),
             session=text_of(values.get("session")),
-            context=request_context(values if "context" in values else values.get("input")),
+            context=request_context(values if "context" in (*values, *self.columns) else values.get("input")),
             slices=names_in(values["slice"]) if "slice" in values else [],
             finish_reason=values.get("finish_reason") or pick(output, "choices.0.finish_reason"),
         )
         return with_signals(self._with_details(exchange, values), self._signals(values))
+
+    def _request(self, values: dict[str, Any]) -> list[dict[str, Any]]:
+        """The turns up to the user's last. A reply that ends the chat becomes the row's output."""
+        given, cells = values.get("input"), dict(values)
+        asked = request_messages(given)
+        if "messages" in values:
+            # A log may hold a whole request body where a case has a text or a chat.
+            history = chat_in(values["messages"])
+            cells["messages"] = history or request_messages(values["messages"])
+            cells["input"] = chat_in(given) or (asked[0]["content"] if len(asked) == 1 else asked)
+            if "input" in self.columns and "messages" not in self.columns and not history:
+                return asked
+        if not (chat := chat_of_row(cells, self.columns)):
+            return asked
+        if split_chat(chat)[1] and "output" not in values and "output" not in self.columns:
+            *values["messages"], last = logged_messages(chat)
+            values["output"] = [last]
+        return request_messages(chat)
 
     def _with_details(self, exchange: Exchange, values: Mapping[str, Any]) -> Exchange:
         passages, trajectory = None, []
@@ -135,7 +153,8 @@ class PlainLog:
         free = own.keys() - {fold(column) for column in self.columns.values()}
         for name in FIELDS:
             usual = [own[fold(column)] for column in FIELDS[name] if fold(column) in free]
-            if usual and name not in self.columns:
+            displaced = name == "trajectory" and "tool_calls" in self.columns
+            if usual and name not in self.columns and not displaced:
                 matches.append((name, usual[0]))
         return matches
 

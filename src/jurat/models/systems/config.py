@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -173,6 +173,14 @@ class SystemConfig(ModelConfig):
             return (*turns, *chat)
         last = max((i for i, message in enumerate(chat) if message["role"] == "user"), default=len(chat))
         return (*turns[:-1], *chat[:last], turns[-1], *chat[last + 1 :])
+
+    def warnings(self, name: str, cases: Sequence[Case]) -> Iterator[str]:
+        """A model with no prompt gets the input alone, which in Alpaca's shape is not the question."""
+        if self.model and not self.turns and any(case.columns.get("instruction") for case in cases):
+            yield (
+                f"{name} has no prompt, so it is not sent the cases' column `instruction`. To send that, "
+                'give it `prompt: "{{ instruction }}\\n\\n{{ input }}"`.'
+            )
 
     def check(self, cases: Sequence[Case]) -> None:
         """Raise `InputError` for what would fail on any of these cases, before a call is paid for."""

@@ -6,7 +6,7 @@ import pickle
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,9 +14,11 @@ from typing import Any, Self
 from pydantic import PrivateAttr, model_validator
 
 from jurat.errors import CallFailed, InputError
-from jurat.formats.cells import NO_VALUE, listed, readings, word
+from jurat.formats.cells import NO_VALUE, listed, name_of, readings, word
+from jurat.formats.chat_rows import SHAREGPT_COLUMN, chat_in, chat_of_row, listed_messages
+from jurat.formats.chats import SYSTEM_ROLES, logged_messages, request_messages
 from jurat.formats.files.json_file import decoded
-from jurat.formats.rows import Row, no_column
+from jurat.formats.rows import Row, fold, no_column
 from jurat.formats.tables import read_rows
 from jurat.formats.trajectories import (
     LEFT_OUT,
@@ -34,7 +36,16 @@ from jurat.settings.base import ExistingFile, Settings
 from jurat.trajectories import last_reply_text, opening
 
 _FIGURES = ("input_tokens", "output_tokens", "latency_ms", "cost")
-_NAMES = ("id", "output", "repeat", "error", "finish_reason", "tool_calls", "context", "messages", *_FIGURES)
+_NAMES = (
+    *("id", "input", "output", "repeat", "error", "finish_reason", "tool_calls", "context", "messages"),
+    *_FIGURES,
+)
+_CHAT_COLUMNS = ("messages", "conversation", SHAREGPT_COLUMN, "chat")
+_BY_INPUT = "\0"
+"""Starts a key that is made from an input, and so can be no id."""
+_FROM_THE_CHAT = {"text": "chat"}
+"""Marks a reply whose text is the last in its messages, until the case shows which of those are its own."""
+_NO_REPLY = "its chat ends before the reply"
 _MOST_BYTES_IN_MEMORY = 16 * 2**20
 
 
@@ -42,7 +53,7 @@ class OutputsConfig(Settings):
     """A table of recorded outputs."""
 
     file: ExistingFile
-    """Any table file, with the columns `id` and `output`, and perhaps `context` and `messages`."""
+    """A table, with the columns `id` (or `input`) and `output`, and perhaps `context` and `messages`."""
     columns: dict[str, str] = {}
     """Your names for those columns, such as `{output: answer}`."""
     where: dict[str, str] = {}
@@ -75,33 +86,66 @@ class OutputsConfig(Settings):
         return digest(*parts, "steps") if self._steps_needed else digest(*parts)
 
     def replies(self) -> Iterator[tuple[str, int | None, Reply | str]]:
-        """Each row's case id, its repeat if the table has any, and its reply or the reason for none."""
+        """Each row's key, its repeat if the table has any, and its reply or the reason for none.
+
+        The key is the case's id or, in a row with no `id` column, a hash of what was asked.
+        """
         seen: dict[tuple[str, int | None], int] = {}
         marks: dict[str, str] = {}
         for row in read_rows(
             self._path,
             encoding=self.encoding,
             names=(*_NAMES, *self.where),
-            required=("id", *self.where),
+            required=tuple(self.where),
             columns=self.columns,
             sheet=self.sheet,
         ):
             if any(row.text(name).strip() != value for name, value in self.where.items()):
                 continue
-            if "output" not in row.cells and "messages" not in row.cells:
-                raise no_column(row.place, "output", row.cells)
-            case_id, repeat = row.text("id").strip(), _number(row, "repeat")
-            if not case_id:
-                raise row.error("the id is empty. Give each output the id of its case.")
+            self._find_the_chat(row)
+            case_id, repeat = self._key(row), _number(row, "repeat")
             key = (case_id, None if repeat is None else int(repeat))
             if key in seen:
+                same = f"the id {case_id!r}" if "id" in row.cells else "with no `id` column, this input"
                 raise row.error(
-                    f"the id {case_id!r} is also on line {seen[key]}. Keep one output for each case, number "
+                    f"{same} is also on line {seen[key]}. Keep one output for each case, number "
                     "them in a `repeat` column, or choose one system's rows with `where`."
                 )
             seen[key] = row.line
             _check_decimal_mark(row, marks)
             yield *key, _reply(row, *(self._part(row, name) for name in ("context", "messages")))
+
+    def _find_the_chat(self, row: Row) -> None:
+        """Where the output is the end of a chat, put that chat under `messages` and take `output` away."""
+        cells = row.cells
+        if "output" in cells:
+            own = cells["output"]
+            # Text that a system wrote is never unwrapped, even where it spells a message.
+            is_text = isinstance(own, str) and fold(self.columns.get("output", "")) not in _CHAT_COLUMNS
+            chat = None if is_text else chat_in([own] if isinstance(own, dict) and "role" in own else own)
+            turns = logged_messages(chat)
+            if chat and not any(turn["role"] == "user" for turn in turns):
+                cells["output"], cells["messages"] = last_reply_text(turns), cells.get("messages") or chat
+            elif chat and "output" in self.columns:
+                cells["messages"] = chat
+                del cells["output"]
+        elif "messages" not in cells:
+            if not (chat := chat_in(cells.get("input")) or chat_in(cells.get(SHAREGPT_COLUMN))):
+                chats = [name for name, cell in cells.items() if chat_in(cell)]
+                hint = f" For a chat that ends with the output, map `messages: {chats[0]}`." if chats else ""
+                raise InputError(f"{no_column(row.place, 'output', cells)}{hint}")
+            cells["messages"] = chat
+
+    def _key(self, row: Row) -> str:
+        if "id" in row.cells:
+            if not (case_id := row.text("id").strip()):
+                raise row.error("the id is empty. Give each output the id of its case.")
+            return case_id
+        chat = chat_of_row(row.cells, self.columns)
+        if chat is None and "input" not in row.cells:
+            hint = "Where the outputs have no ids, map `input`, and they are matched to the cases by that."
+            raise InputError(f"{no_column(row.place, 'id', row.cells)} {hint}")
+        return _input_key(chat or [{"role": "user", "content": row.text("input")}])
 
     def _part(self, row: Row, name: str) -> Any:
         """Where nothing needs it, a cell that holds something else, such as a note, is passed over."""
@@ -113,7 +157,8 @@ class OutputsConfig(Settings):
             return items if LEFT_OUT in items else None
         if name == "context":
             return items if listed(items) != [items] else None
-        return items if isinstance(items, list) and not any(isinstance(i, str) for i in items) else None
+        items = listed_messages(items)
+        return items if items is not None and not any(isinstance(item, str) for item in items) else None
 
     def repeats(self) -> int | None:
         """How many repeats every case has, or `None` where the table does not number them."""
@@ -132,12 +177,31 @@ class OutputsConfig(Settings):
                 f"{self.file}: every output is empty. If they are in another column, name it with "
                 "`columns: {output: YOURS}`."
             )
-        if cases and ids.isdisjoint(case.id for case in cases):
+        if any(key.startswith(_BY_INPUT) for key in ids):
+            self._check_inputs(cases, ids)
+        elif cases and ids.isdisjoint(case.id for case in cases):
             found = f"Its ids are like {min(ids)!r}" if ids else "No row is left to read"
             raise InputError(
                 f"{self.file}: no output has the id of a case. {found}, and the cases' ids are like "
                 f"{cases[0].id!r}."
             )
+
+    def _check_inputs(self, cases: Sequence[Case], keys: Collection[str]) -> None:
+        lead = f"{self.file}: with no `id` column, outputs are matched to the cases by their input"
+        remedy = "Give each output its case's id, or name that column with `columns: {id: YOURS}`."
+        asking: dict[str, Case] = {}
+        for case in cases:
+            key = _input_key(opening(case))
+            if key in keys and (first := asking.setdefault(key, case)) is not case:
+                raise InputError(f"{lead}, but {first.id!r} and {case.id!r} have the same one. {remedy}")
+        if cases and not asking:
+            raise InputError(f"{lead}, but none has the input of a case. {remedy}")
+
+
+def _input_key(chat: Sequence[Any]) -> str:
+    """Equal for a case and for a row that holds its chat, with or without instructions and the reply."""
+    turns = [turn for turn in request_messages(list(chat)) if turn["role"] not in SYSTEM_ROLES]
+    return _BY_INPUT + digest([name_of(turn["content"]).split() for turn in turns])
 
 
 def _check_decimal_mark(row: Row, marks: dict[str, str]) -> None:
@@ -155,8 +219,10 @@ def _reply(row: Row, passages: Any, turns: Any) -> Reply | str:
         context = read_passages(passages)
     except Malformed as malformed:
         raise row.error(f"in the output for case {row.text('id').strip()!r}, {malformed}.") from None
-    if "output" not in row.cells:
+    if from_the_chat := "output" not in row.cells:
         text = last_reply_text(messages)
+        if messages and not calls and all(message["role"] == "user" for message in messages):
+            return error or _NO_REPLY
     if not text and not calls and (error or (row.cells.get("output") is None and not messages)):
         return error or "it is null"
     if all(message["role"] == "user" for message in messages):
@@ -172,6 +238,7 @@ def _reply(row: Row, passages: Any, turns: Any) -> Reply | str:
         None if tokens_out is None else round(tokens_out),
         latency,
         cost,
+        sent=_FROM_THE_CHAT if from_the_chat and messages else None,
         context=context,
         messages=messages,
     )
@@ -212,9 +279,10 @@ class RecordedModel:
         self._name, self._names_context = config.file.name, "context" in config.columns
         self._spool = tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)  # noqa: SIM115
         self._offsets: dict[tuple[str, int | None], int] = {}
-        self._lists_calls = False
+        self._lists_calls = self._by_input = False
         for case_id, repeat, reply in config.replies():
             self._lists_calls |= isinstance(reply, Reply) and bool(reply.tool_calls) and not reply.messages
+            self._by_input |= case_id.startswith(_BY_INPUT)
             self._offsets[case_id, repeat] = self._spool.tell()
             pickle.dump(reply, self._spool)
         # People count repeats from 1, and programs from 0.
@@ -223,7 +291,9 @@ class RecordedModel:
     async def __call__(self, request: Request) -> Reply:
         case_id = request.case.id if request.case else ""
         repeat = self._first_repeat + request.repeat
-        offset = self._offsets.get((case_id, repeat), self._offsets.get((case_id, None)))
+        keys = [case_id, *([_input_key(opening(request.case))] if self._by_input and request.case else ())]
+        places = (self._offsets.get((key, number)) for key in keys for number in (repeat, None))
+        offset = next((place for place in places if place is not None), None)
         if offset is None:
             which = f", repeat {repeat}" if request.repeat else ""
             raise CallFailed(f"{self._name} has no output for {case_id!r}{which}.")
@@ -243,7 +313,12 @@ class RecordedModel:
         texts = "\n\n".join(passage["text"] for passage in reply.context or ())
         is_the_cases = case.context == texts or reply.context == _as_passages(case.context)
         context = None if case.context and is_the_cases and not self._names_context else reply.context
-        return replace(reply, context=context, messages=after_the_input(reply.messages, opening(case)))
+        messages = after_the_input(reply.messages, opening(case))
+        if reply.sent != _FROM_THE_CHAT:
+            return replace(reply, context=context, messages=messages)
+        if not reply.tool_calls and all(message["role"] == "user" for message in messages):
+            raise CallFailed(f"{self._name} has no output for {case.id!r}: {_NO_REPLY}")
+        return replace(reply, text=last_reply_text(messages), context=context, messages=messages, sent=None)
 
     def close(self) -> None:
         self._spool.close()
