@@ -130,8 +130,23 @@ def test_an_input_follows_the_whole_history(file):
     assert texts(cases_in(path)[0].messages) == texts(logged(path).messages) == SAID[:3]
 
 
-def test_an_outputs_own_trajectory_is_no_history(file):
-    row = {"id": "1", "input": SAID[2], "output": SAID[3], "messages": [*STEPS, OPENAI[3]]}
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"input": "Q", "output": "A", "items": [{"sku": 1}]},
+        {"question": {"0": "Q"}, "answer": {"0": "A"}},
+        [[{"role": "user", "content": "Q"}, {"role": "assistant", "content": "A"}]],
+    ],
+)
+def test_a_log_of_one_request_is_not_taken_for_another_shape(tmp_path, content):
+    (tmp_path / "log.json").write_text(json.dumps(content))
+    exchange = logged(tmp_path / "log.json")
+    assert (texts(exchange.messages), exchange.output) == (["Q"], "A")
+
+
+@pytest.mark.parametrize("messages", [STEPS, [*STEPS, OPENAI[3]]])
+def test_an_outputs_own_trajectory_is_no_history(file, messages):
+    row = {"id": "1", "input": SAID[2], "output": SAID[3], "messages": messages}
     (case,) = cases_in(path := file(row))
     assert (case.input, case.messages, len(reply_to(case, path).steps)) == (SAID[2], (), 1)
 

@@ -97,6 +97,8 @@ def _lies_in(path: str, column: str) -> bool:
 def _is_the_outputs(messages: Sequence[Any], output: Any, questions: Sequence[str]) -> bool:
     """Whether the messages are what followed the input, in a table that has the cases and their outputs."""
     turns = [turn for turn in logged_messages(list(messages)) if turn["role"] not in SYSTEM_ROLES]
-    if not (turns and output and turns[-1] == {"role": "assistant", "content": output}):
+    if not (turns and output):
         return False
+    if turns[-1] != {"role": "assistant", "content": output}:
+        return "tool_calls" in turns[0] and not _questions(turns)
     return turns[0]["role"] != "user" or [turns[0]["content"].strip()] == questions

@@ -14,8 +14,8 @@ def rows_in(lone: Row, asked: ColumnNames) -> list[Row]:
     cells = lone.cells
     if any(path not in cells and pick(cells, path) is not None for path in asked.columns.values()):
         return [lone]
-    if lone.is_document and (by_column := _by_column(cells, asked)):
-        return [Row.of(number, row, f"{lone.origin} row ") for number, row in enumerate(by_column, 1)]
+    if lone.is_document and (table := by_column(lone, asked)):
+        return table
     # A wrapper may have an id of its own.
     if asked.matches(cells) > asked.matches(cells.keys() & {"id"}):
         return [lone]
@@ -39,8 +39,9 @@ def _fit(cells: dict[str, Any], asked: ColumnNames) -> int:
     return asked.matches(cells) + sum(pick(cells, path) is not None for path in paths)
 
 
-def _by_column(cells: dict[str, Any], asked: ColumnNames) -> list[dict[str, Any]]:
+def by_column(lone: Row, asked: ColumnNames) -> list[Row]:
     """The rows of `{"input": ["a", "b"], ...}`, or of `{"input": {"0": "a", ...}, ...}` as pandas writes."""
+    cells = lone.cells
     columns = list(cells.values())
     if all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
         places = list(columns[0]) if columns and all(key.isdecimal() for key in columns[0]) else []
@@ -49,4 +50,5 @@ def _by_column(cells: dict[str, Any], asked: ColumnNames) -> list[dict[str, Any]
         places = [] if wraps or any(map(chat_in, columns)) else list(range(len(columns[0])))
     else:
         places = []
-    return [{name: column[place] for name, column in cells.items()} for place in places]
+    rows = ({name: column[place] for name, column in cells.items()} for place in places)
+    return [Row.of(number, row, f"{lone.origin} row ") for number, row in enumerate(rows, 1)]

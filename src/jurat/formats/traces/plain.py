@@ -108,6 +108,10 @@ class PlainLog:
         )
         return with_signals(self._with_details(exchange, values), self._signals(values))
 
+    def has_input(self, cells: dict[str, Any]) -> bool:
+        columns = (column for name, column in self._columns_of(tuple(cells)) if name in ("input", "messages"))
+        return any(pick(cells, column) is not None for column in columns)
+
     def _request(self, values: dict[str, Any]) -> list[dict[str, Any]]:
         """The turns up to the user's last. A reply that ends the chat becomes the row's output."""
         given, cells = values.get("input"), dict(values)

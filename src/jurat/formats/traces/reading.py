@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
@@ -12,8 +12,10 @@ from types import ModuleType
 from typing import Any
 
 from jurat.errors import InputError, unknown
+from jurat.formats.chat_rows import chat_in
 from jurat.formats.files.text_files import existing, file_type
-from jurat.formats.rows import Row
+from jurat.formats.lone_object import by_column
+from jurat.formats.rows import ColumnNames, Row
 from jurat.formats.shapes import mappings
 from jurat.formats.tables import has_header, raw_rows, read_rows
 from jurat.formats.traces import langfuse, langsmith, otel
@@ -50,10 +52,12 @@ def tracer_of(keys: tuple[str, ...]) -> ModuleType | None:
     return next((tracer for tracer in _TRACERS if tracer.recognises(frozenset(keys))), None)
 
 
-def _records_in(record: dict[str, Any]) -> list[dict[str, Any]]:
+def _records_in(record: dict[str, Any], is_request: Callable[[dict[str, Any]], bool]) -> list[dict[str, Any]]:
     """The record itself, or those in one page of an API's reply, such as `{"data": [...], "meta": ...}`."""
     for key in _PAGES:
-        if (page := mappings(record.get(key))) and (len(record) <= 3 or tracer_of(tuple(page[0]))):
+        page = mappings(record.get(key))
+        # A short record of a plain log may hold a list of such a name, beside its input.
+        if page and ((len(record) <= 3 and not is_request(record)) or tracer_of(tuple(page[0]))):
             return page
     is_last_page = any(record.get(key) == [] for key in _PAGES) and record.keys() <= {*_PAGES, *_PAGE_KEYS}
     return [] if is_last_page else [record]
@@ -70,6 +74,7 @@ class LogReader:
         self.broken = 0
         self._first_broken = ""
         self._notes = Notes()
+        self._asked = ColumnNames([*columns.values(), *(name for usual in FIELDS.values() for name in usual)])
 
     def __iter__(self) -> Iterator[LogEntry]:
         has_plain = False
@@ -92,14 +97,15 @@ class LogReader:
         if kind in _PRINTED_TYPES and path.is_file() and is_printed(path, self._encoding):
             rows = printed_rows(path, self._encoding, self._skip)
         elif kind != ".log" and has_header(path, self._encoding):
-            names = [*self.plain.columns.values(), *(name for usual in FIELDS.values() for name in usual)]
-            yield from read_rows(path, encoding=self._encoding, names=names)
+            yield from read_rows(path, encoding=self._encoding, names=self._asked.names)
             return
         else:
             rows = raw_rows(path, self._encoding, self._skip)
         for row in rows:
-            if row.is_object:
-                for record in _records_in(row.cells):
+            if row.is_document and (table := by_column(row, self._asked)):
+                yield from table
+            elif row.is_object or chat_in(row.cells["input"]):
+                for record in _records_in(row.cells, self.plain.has_input):
                     yield row if record is row.cells else replace(row, cells=record)
             else:
                 self._skip(row.error("this is no JSON object."))
