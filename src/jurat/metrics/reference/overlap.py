@@ -11,8 +11,9 @@ from rapidfuzz.distance import LCSseq
 
 from jurat.metrics.base import Reading
 from jurat.metrics.fields import quoted
+from jurat.metrics.reference.answers import NORMALISER, answer_words, same_answer
 from jurat.metrics.reference.config import PRECISION_AND_RECALL, FScore, ReferenceConfig
-from jurat.metrics.reference.tokens import TOKENISER, answer_words, words
+from jurat.metrics.reference.tokens import TOKENISER, words
 
 
 class ExactMatch(ReferenceConfig):
@@ -21,10 +22,10 @@ class ExactMatch(ReferenceConfig):
     kind = "pass_fail"
 
     def method(self) -> object:
-        return TOKENISER
+        return TOKENISER, NORMALISER
 
     async def compare(self, text: str, references: Sequence[str]) -> Reading:
-        if answer_words(text) in map(answer_words, references):
+        if any(same_answer(text, reference) for reference in references):
             return Reading(1.0)
         return Reading(0.0, f"Expected {' or '.join(map(quoted, references[:5]))}, got {quoted(text)}.")
 
@@ -54,6 +55,9 @@ class _Overlap(ReferenceConfig):
 
 class TokenF1(_Overlap):
     """The words shared with a short reference answer, as SQuAD counts them."""
+
+    def method(self) -> object:
+        return TOKENISER, NORMALISER
 
     def units(self, text: str) -> list[str]:
         return answer_words(text)

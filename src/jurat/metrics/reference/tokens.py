@@ -19,25 +19,18 @@ _WORD = regex.compile(
     rf"{UNSPACED_CHARACTER}|[[\p{{L}}\p{{N}}]--[{_SCRIPTS}]][[\w\p{{N}}]--[_{_SCRIPTS}]]*", regex.V1
 )
 _SPACED = regex.compile(rf"{UNSPACED_CHARACTER}|[^\s{_SCRIPTS}]+")
-_MEANINGFUL = r"(?<![0-9a-z])[-.](?=\d)|(?<=\d)(?:[-./:]|,(?!\d{3}(?!\d)))(?=\d)|(?<=[a-z])#"
-_PUNCTUATION = regex.compile(rf"({_MEANINGFUL})|[\p{{P}}$^`|~]")
-_ARTICLES = frozenset({"a", "an", "the"})
 
 
 def words(text: str) -> list[str]:
     """Runs of letters and digits, in lower case. On English these are rouge-score's tokens."""
-    return _WORD.findall(folded(text).casefold()) or _symbols(text)
+    return _WORD.findall(folded(text).casefold()) or symbols(text)
 
 
-def answer_words(text: str) -> list[str]:
-    """SQuAD's tokens, without case, punctuation or articles, except where that would change the answer.
-
-    -5 is not 5, 3.14 is not 314, C# is not C, and vitamin A is not vitamin.
-    """
-    tokens = _SPACED.findall(_PUNCTUATION.sub(r"\1", folded(text).casefold()))
-    return [token for token in tokens[:-1] if token not in _ARTICLES] + tokens[-1:] or _symbols(text)
+def between_spaces(text: str) -> list[str]:
+    """What stands between spaces, with each character of an unspaced script apart."""
+    return _SPACED.findall(text)
 
 
-def _symbols(text: str) -> list[str]:
+def symbols(text: str) -> list[str]:
     """A text with no word in it, such as an emoji, still equals itself."""
     return list("".join(folded(text).split()))
