@@ -37,7 +37,7 @@ from jurat.metrics.checks.numbers import numbers_in
         ("3/4", [0.75]),
         ("GPT-4 says 7 [1].", [7]),
         ("USD5", [5]),
-        ("10²", [10]),
+        ("10²", [100]),
         ("none", []),
     ],
 )
