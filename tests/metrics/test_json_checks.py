@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from pydantic import ValidationError
 from support.metrics import configured, passes, scored
@@ -140,3 +142,40 @@ def test_a_tool_call_can_be_expected_by_the_case_and_made_in_a_field():
     assert scored(check, output) is None
     with pytest.raises(InputError, match="not a JSON object"):
         scored(check, output, tool="find", args="q=1")
+
+
+@pytest.mark.parametrize(
+    ("number", "step", "ok"),
+    [
+        *[(price, 0.01, True) for price in ("19.99", "0.07", "-4.35", "1234567.89", "20", "0", "1e308")],
+        ("0.3", 0.1, True),
+        ("7e-7", 1e-7, True),
+        ("1.15", 0.05, True),
+        ('"19.995"', 0.01, True),
+        ("19.995", 0.01, False),
+        ("0.30000000000000004", 0.1, False),
+        ("1e17", 0.3, False),
+        ("18446744073709551617", 2, False),
+    ],
+)
+def test_multiples_are_those_of_the_decimals_as_written(number, step, ok):
+    step_at = {"$ref": "#/$defs/step"}
+    schema = {"items": {"anyOf": [step_at]}, "$defs": {"step": {"multipleOf": step}}}
+    assert passes({"type": "json_schema", "schema": schema}, f"[{number}]") == ok
+    draft_4 = {"$schema": "http://json-schema.org/draft-04/schema#", "multipleOf": step}
+    assert passes({"type": "json_schema", "schema": draft_4}, number) == ok
+
+
+def test_a_step_that_is_not_finite_is_refused():
+    with pytest.raises(ValueError, match="finite"):
+        scored({"type": "json_schema", "schema": {"multipleOf": float("inf")}}, "1")
+
+
+@pytest.mark.parametrize(("last", "ok"), [(1, True), (2, False)])
+def test_a_long_integer_keeps_every_digit(last, ok):
+    wanted, output = 10**21 + 1, f'{{"id": {10**21 + last}}}'
+    assert passes({"type": "json_schema", "field": "id", "schema": {"const": wanted}}, output) == ok
+    assert passes({"type": "equals", "field": "id"}, output, references=str(wanted)) == ok
+    assert passes({"type": "numeric_match", "field": "id"}, output, references=str(wanted)) == ok
+    call = {"type": "tool_call", "field": "$", "name": "find", "arguments": "{{ sent }}"}
+    assert passes(call, json.dumps({"name": "find", "arguments": output}), sent=f'{{"id": {wanted}}}') == ok

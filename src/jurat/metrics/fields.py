@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, Any
 
 import orjson
@@ -20,6 +21,7 @@ from jurat.records import Reply, Score, digest
 
 _ABSENT = object()
 _FENCED = re.compile(r"```[A-Za-z0-9]*\s(.*)```", re.DOTALL)
+_LONG_INTEGER = re.compile(r"\d{19}")
 
 
 class NotFound(Exception):
@@ -36,6 +38,14 @@ def field_of(value: Any, path: str) -> Any:
     if found is _ABSENT:
         raise NotFound(f"The JSON has no field {path!r}.")
     return found
+
+
+def json_value(text: str) -> Any:
+    """Strict JSON. orjson rounds an integer of over 64 bits, such as a long id, so `json` reads those."""
+    value = orjson.loads(text)
+    with suppress(RecursionError):
+        return json.loads(text) if _LONG_INTEGER.search(text) else value
+    return value
 
 
 def as_text(value: Any) -> str:
@@ -78,7 +88,7 @@ class FieldConfig(MetricConfig):
         if fenced and not self.code_fence:
             raise NotFound("The output is in a code fence, so it is not JSON. code_fence: true accepts that.")
         try:
-            return orjson.loads(fenced[1] if fenced else text)
+            return json_value(fenced[1] if fenced else text)
         except orjson.JSONDecodeError as error:
             where = f"line {error.lineno}, column {error.colno}"
             raise NotFound(f"The output is not JSON: {error.msg} at {where}.") from None

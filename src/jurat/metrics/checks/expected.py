@@ -13,7 +13,7 @@ import orjson
 from pydantic import AfterValidator
 
 from jurat.errors import InputError
-from jurat.metrics.fields import NotFound, as_text, field_of
+from jurat.metrics.fields import NotFound, as_text, field_of, json_value
 from jurat.metrics.normalise import folded
 from jurat.records import Case
 from jurat.templates import checked_template, render
@@ -137,7 +137,7 @@ def structured(value: Any) -> Any:
 def json_or_text(text: str) -> Any:
     """The JSON value that a text spells, or else the text. A table's cells are all text."""
     try:
-        return orjson.loads(text)
+        return json_value(text)
     except orjson.JSONDecodeError:
         return text
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import cache, cached_property
 from typing import Any, Self
 
@@ -45,7 +47,9 @@ class JsonSchema(Check):
         return self
 
     def signature(self, *more: object, without: tuple[str, ...] = ()) -> str:
-        return super().signature(self._source, without=("inline", "schema_file"))
+        # Only the schemas whose multiples are compared in decimal have this in their signature.
+        decimal = ["decimal multiples"] if re.search('"(multipleOf|divisibleBy)"', self._source) else []
+        return super().signature(self._source, *decimal, without=("inline", "schema_file"))
 
     def failure(self, reply: Reply, expected: Any) -> str | None:
         found = self.json_of(reply)
@@ -76,11 +80,14 @@ def _validator(source: str) -> Any:
     for part in parts:
         # Left in place, it would send a reference back to the library's untimed validator.
         part.pop("$schema", None)
+        if str(part.get("multipleOf")) in ("inf", "nan"):
+            raise ValueError("multipleOf must be a finite number")
         for pattern in [part.get("pattern", ""), *part.get("patternProperties", ())]:
             timed_pattern(pattern)
     if {"patternProperties", "unevaluatedProperties"} <= {key for part in parts for key in part}:
         raise ValueError("patternProperties cannot go with unevaluatedProperties: use additionalProperties")
-    return jsonschema.validators.extend(draft, _TIMED_KEYWORDS)(schema, registry=offline)
+    multiples = {key: _multiple_of for key in ("multipleOf", "divisibleBy") if key in draft.VALIDATORS}
+    return jsonschema.validators.extend(draft, _TIMED_KEYWORDS | multiples)(schema, registry=offline)
 
 
 def _parts(resource: Any, resolver: Any, dialect: Any, seen: set[int]) -> Iterator[dict[str, Any]]:
@@ -101,6 +108,12 @@ def _parts(resource: Any, resolver: Any, dialect: Any, seen: set[int]) -> Iterat
         yield from _parts(dialect.create_resource(target.contents), target.resolver, dialect, seen)
     for child in resource.subresources():
         yield from _parts(child, resolver.in_subresource(child), dialect, seen)
+
+
+def _multiple_of(validator: Any, step: float, instance: Any, schema: Any) -> Iterator[Any]:
+    """In decimal, as the numbers were written. The library divides floats: 19.99 / 0.01 is 1998.9999…"""
+    if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
+        yield jsonschema.ValidationError(f"{instance!r} is not a multiple of {step}")
 
 
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[Any]:
