@@ -1,6 +1,6 @@
 """How often is the verdict wrong? Simulates comparisons whose truth is known, and prints Markdown tables.
 
-    python benchmarks/validity.py [--quick] [--cells] [--only traffic|suite] [--plot FILE.svg]
+    python benchmarks/validity.py [--quick] [--cells] [--only traffic|suite|unpaired] [--plot FILE.svg]
 
 It exits 1 when a promise is missed by more than simulation error explains.
 """
@@ -18,10 +18,12 @@ from functools import partial
 from pathlib import Path
 
 import validity_suites as settling
+import validity_unpaired as unpaired
 from validity_plot import Panel, plot
 from validity_runs import RIVALS, Cell, simulate
 from validity_suite_runs import Suite
 from validity_suite_runs import simulate as simulate_suite
+from validity_unpaired import Periods
 
 from jurat.stats import wilson
 
@@ -156,7 +158,7 @@ def beyond(
             yield f"{title}: {name} {rate.estimate:.1%}, against {(most | least)[name]:.1%}"
 
 
-def missed_together(title: str, results: dict[Cell | Suite, Counter[str]]) -> Iterator[str]:
+def missed_together(title: str, results: dict[Cell | Suite | Periods, Counter[str]]) -> Iterator[str]:
     """One cell of a quick run can only show a gross fault. Together they can show a small one."""
     unchanged = sum((counts for cell, counts in results.items() if not cell.drop), Counter())
     dropped = sum((counts for cell, counts in results.items() if cell.drop >= cell.margin), Counter())
@@ -176,7 +178,7 @@ def share(counts: Counter[str], name: str) -> float:
     return counts[name] / counts["runs"] if rule == name else 1 - counts[rule] / counts["runs"]
 
 
-def describe(cell: Cell | Suite) -> str:
+def describe(cell: Cell | Suite | Periods) -> str:
     given = [
         field
         for field in fields(cell)[1:]
@@ -257,6 +259,35 @@ def report_suites(results: dict[Suite, Counter[str]], every_cell: bool) -> None:
         table("Every suite", [*cost, "watched passes", "Runs"], rows)
 
 
+def report_unpaired(results: dict[Periods, Counter[str]], every_cell: bool) -> None:
+    def worst(family: str, keep: Callable[[Periods], bool], name: str) -> list[object]:
+        rates = [
+            share(counts, name) for cell, counts in results.items() if cell.family == family and keep(cell)
+        ]
+        return [len(rates), max(rates, default="")]
+
+    rows = [
+        [
+            family,
+            *worst(family, lambda cell: not cell.drop, "block"),
+            *worst(family, lambda cell: cell.drop >= cell.margin, "watched passes"),
+        ]
+        for family in dict.fromkeys(cell.family for cell in results if cell.family != unpaired.POWER)
+    ]
+    table(
+        "Two samples: error rates",
+        ["Samples", "Cells", "Worst false block", "Cells", "Worst false pass"],
+        rows,
+    )
+    names = ["pass", "inconclusive", "block", *(["watched passes", "covered"] if every_cell else [])]
+    shown = {c: counts for c, counts in results.items() if every_cell or c.family == unpaired.POWER}
+    rows = [[describe(cell), *(share(counts, name) for name in names)] for cell, counts in shown.items()]
+    table("Two samples: verdicts", ["Cell", *names], rows)
+    covered = sorted(share(counts, "covered") for cell, counts in results.items() if cell.estimates_truth)
+    print(f"\n{len(results)} pairs of samples, {sum(counts['runs'] for counts in results.values()):,} runs.")
+    print(f"Coverage of the 95% interval: median {covered[len(covered) // 2]:.1%}, lowest {covered[0]:.1%}.")
+
+
 def panels(results: Results) -> list[Panel]:
     def lines(drop: float, own: str, prefix: str) -> dict[str, list[float]]:
         names = {"Jurat": own} | {label: prefix + rule for rule, label in RULES.items()}
@@ -277,7 +308,9 @@ def main() -> int:
     parser.add_argument("--plot", type=Path, metavar="SVG", help="write the plot to this file")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1, help="processes to use; the figures are the same")
-    parser.add_argument("--only", choices=["traffic", "suite"], help="the ordinary gate, or settling")
+    parser.add_argument(
+        "--only", choices=["traffic", "suite", "unpaired"], help="the ordinary gate, settling, or two samples"
+    )
     options, missed = parser.parse_args(), []
 
     def run(simulation: Callable[..., Counter[str]], planned: dict) -> dict:
@@ -287,7 +320,7 @@ def main() -> int:
                 zip(planned, pool.map(partial(simulation, seed=options.seed), planned, runs), strict=True)
             )
 
-    if options.only != "suite":
+    if options.only in (None, "traffic"):
         results = run(simulate, cells())
         report(results, options.cells)
         if options.plot:
@@ -295,7 +328,7 @@ def main() -> int:
         missed += [miss for cell, counts in results.items() for miss in misses(cell, counts)]
         promised = {cell: c for cell, c in results.items() if cell.family not in OUTSIDE_THE_PROMISES}
         missed += missed_together("all cells together", promised)
-    if options.only != "traffic":
+    if options.only in (None, "suite"):
         settled = run(simulate_suite, settling.suites())
         report_suites(settled, options.cells)
         for suite, counts in settled.items():
@@ -303,6 +336,12 @@ def main() -> int:
             if settling.slow_to_settle(suite, counts):
                 missed.append(f"{describe(suite)}: a median of {settling.median_rounds(counts):g} rounds")
         missed += missed_together("all suites together", settled)
+    if options.only in (None, "unpaired"):
+        sampled = run(unpaired.simulate, unpaired.cells())
+        report_unpaired(sampled, options.cells)
+        for periods, counts in sampled.items():
+            missed += beyond(describe(periods), counts, *unpaired.limits(periods))
+        missed += missed_together("all pairs of samples together", sampled)
     print("\n" + ("\n".join(f"MISSED {miss}" for miss in missed) or "Every promise and target holds."))
     return 1 if missed else 0
 

@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 from jurat.evaluation.comparing.routing import what_to_compare
 from jurat.evaluation.comparing.runs import compare_stored
 from jurat.evaluation.comparing.table import compare_table
+from jurat.evaluation.comparing.unpaired import compare_unpaired
 from jurat.evaluation.full_result import FullResult
 from jurat.evaluation.history import full_result
 from jurat.evaluation.run import RunOptions, run_project
@@ -131,6 +132,7 @@ def compare(
     sheet: str | None = None,
     values: Mapping[Any, Any] | None = None,
     config: StrPath | None = None,
+    unpaired: bool = False,
     **gate: Any,
 ) -> Result:
     """Compare two systems, runs, exported baselines or result files, with no model call.
@@ -151,6 +153,7 @@ def compare(
         encoding, sheet: The file's encoding, and the sheet of a workbook.
         values: What your words for scores, labels or winners mean, as in `{"refused": "fail"}` or `{1: "a"}`.
         config: The project file: `jurat.yaml` by default. For a table, its gate applies only if it is named.
+        unpaired: The two are random samples of different requests, such as two weeks of production.
         gate: Keys of the `gate` section, such as `margin`, `margins` by metric, or `settle`.
 
     Example:
@@ -173,8 +176,11 @@ def compare(
     )
     options, old, new = what_to_compare(options, str(baseline), str(candidate), _path(config))
     options.check_unused("model_labels")
-    if options:
-        full = compare_table(options, old, new, table_gate(_path(config), gate))
+    if options or unpaired:
+        if unpaired:
+            full = compare_unpaired(options, old, new, _path(config), gate)
+        else:
+            full = compare_table(options, old, new, table_gate(_path(config), gate))
         return Result._from(full.evaluation, _full_result=lambda: nullcontext(full))
     file = Path(config or "jurat.yaml")
     path = store_beside(file)

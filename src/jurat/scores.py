@@ -300,6 +300,11 @@ class ScoreTable:
     missing. Only a file has these."""
     figures: Mapping[Figure, ScoreColumn] = field(default_factory=dict)
     """What each output took, for the figures that the gate limits. The detail `run` says when it was made."""
+    samples: Mapping[str, Flags] = field(default_factory=dict)
+    """Where two systems were given different cases, as in two weeks of production: by system, its cases."""
+    weights: Floats | None = None
+    """For a sample of traffic: per case, how many requests it stands for. Means are then over requests,
+    and `groups` only widen their intervals. Without weights, each group counts once."""
 
     @classmethod
     def of(

@@ -43,6 +43,10 @@ def command(
     settle: Annotated[
         bool, Option("--settle", help="If inconclusive, decide for these cases from the repeats at hand.")
     ] = False,
+    unpaired: Annotated[
+        bool,
+        Option("--unpaired", help="The two are random samples of different requests, such as two weeks."),
+    ] = False,
     strict: options.Strict = False,
     table: TableOptions = options.NO_TABLE,
     config: options.ConfigOrNone = None,
@@ -51,7 +55,7 @@ def command(
     markdown: options.Markdown = None,
     junit: options.Junit = None,
 ) -> None:
-    """Compare two versions case by case, and decide. No model is called."""
+    """Compare two versions case by case, or two samples of traffic, and decide. No model is called."""
     output = VerdictOutput(json, html, markdown, junit, strict, config)
     shared_margin, margins = options.bare_and_named(margin)
     given = {
@@ -67,6 +71,10 @@ def command(
 
     table, baseline, candidate = what_to_compare(table, baseline, candidate, config)
     table.check_unused()
+    if unpaired:
+        from jurat.evaluation.comparing.unpaired import compare_unpaired
+
+        output.finish(compare_unpaired(table, baseline, candidate, config, settings))
     if table:
         from jurat.evaluation.comparing.table import compare_table
         from jurat.project.file import table_gate

@@ -8,10 +8,30 @@ from typing import Annotated
 from typer import Argument, Option
 
 from jurat.cli import options
+from jurat.formats.table_options import name_value_pairs
+
+Logs = Annotated[list[Path], Argument(metavar="LOGS...", help="Files or folders of logs or traces.")]
+PeriodName = Annotated[
+    str | None,
+    Option(
+        "--period",
+        metavar="WHEN",
+        help="Only this week, month, day or range, in UTC: 2026-W10, 2026-03 or 2026-03-02..2026-03-08.",
+    ),
+]
+Mask = Annotated[bool, Option("--mask", help="Hide e-mail addresses, phone numbers and keys.")]
+Field = Annotated[
+    list[str] | None,
+    Option("--column", metavar="NAME=FIELD", help="Read NAME from your field, as in input=request.text."),
+]
+
+
+def field_names(given: list[str] | None) -> dict[str, str]:
+    return dict(name_value_pairs(given, "--column", "input=request.text"))
 
 
 def command(
-    logs: Annotated[list[Path], Argument(metavar="LOGS...", help="Files or folders of logs or traces.")],
+    logs: Logs,
     out: Annotated[
         Path,
         Option(
@@ -21,11 +41,9 @@ def command(
     share: Annotated[
         float, Option("--share", min=0, max=1, help="The share of all requests to draw at random.")
     ] = 0.02,
-    mask: Annotated[bool, Option("--mask", help="Hide e-mail addresses, phone numbers and keys.")] = False,
-    column: Annotated[
-        list[str] | None,
-        Option("--column", metavar="NAME=FIELD", help="Read NAME from your field, as in input=request.text."),
-    ] = None,
+    period: PeriodName = None,
+    mask: Mask = False,
+    column: Field = None,
     below: Annotated[
         list[str] | None,
         Option(
@@ -57,7 +75,7 @@ def command(
     """Turn production logs into candidate cases: the failures, and a random share."""
     from jurat.console.printing import print_json, warn
     from jurat.errors import InputError
-    from jurat.formats.table_options import name_value_pairs
+    from jurat.formats.traces.periods import Period
     from jurat.harvest.collect import harvest
     from jurat.harvest.explain import print_harvest
     from jurat.harvest.project import HarvestProject, load_harvest_project
@@ -65,15 +83,14 @@ def command(
 
     if not 0 <= share <= 1:
         raise InputError("--share is a fraction, such as 0.02.")
-    settings = HarvestSettings(
-        share, mask, parse_limits("--below", below), parse_limits("--above", above), seed
-    )
+    limits = parse_limits("--below", below), parse_limits("--above", above)
+    settings = HarvestSettings(share, mask, *limits, seed, None if period is None else Period.named(period))
     project, start = HarvestProject(), Path.cwd()
     if config or check or options.DEFAULT_CONFIG.exists():
         project = load_harvest_project(config or options.DEFAULT_CONFIG, check or ())
     if Path.cwd() != start:  # Importing the user's checks changed the working directory.
         logs, out, known = [start / log for log in logs], start / out, [start / file for file in known or ()]
-    columns = dict(name_value_pairs(column, "--column", "input=request.text"))
+    columns = field_names(column)
     result = harvest(
         logs, out, settings, project=project, known=known or (), columns=columns, encoding=encoding
     )

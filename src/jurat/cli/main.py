@@ -13,7 +13,20 @@ from typing import Annotated
 import typer
 
 from jurat import __version__
-from jurat.cli import audit, calibrate, compare, harvest, history, label, plan, rank, run, start, transfer
+from jurat.cli import (
+    audit,
+    calibrate,
+    compare,
+    harvest,
+    history,
+    label,
+    plan,
+    rank,
+    run,
+    score,
+    start,
+    transfer,
+)
 from jurat.console.exits import keeping_exit_code, refusing_exit
 from jurat.console.streams import standard_output
 from jurat.errors import JuratError
@@ -30,6 +43,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "rank": rank.command,
     "plan": plan.command,
     "harvest": harvest.command,
+    "score": score.command,
     "import": transfer.import_,
     "export": transfer.export,
     "runs": history.runs,

@@ -16,12 +16,15 @@ if TYPE_CHECKING:
     from jurat.gate.results import Evaluation
     from jurat.project.file import Project
 
+NoCache = Annotated[bool, Option("--no-cache", help="Start a new run that reads no cached reply.")]
+MaxCost = Annotated[
+    float | None, Option("--max-cost", metavar="DOLLARS", help="Stop at this spend, ready to resume.")
+]
+
 
 def command(
     config: Annotated[Path, Argument(help="The project file.")] = options.DEFAULT_CONFIG,
-    no_cache: Annotated[
-        bool, Option("--no-cache", help="Start a new run that reads no cached reply.")
-    ] = False,
+    no_cache: NoCache = False,
     strict: options.Strict = False,
     settle: Annotated[
         bool, Option("--settle", help="If inconclusive, repeat the cases until it is settled for them.")
@@ -33,9 +36,7 @@ def command(
     stop_early: Annotated[
         bool, Option("--stop-early", help="Stop calling models once the verdict is settled.")
     ] = False,
-    max_cost: Annotated[
-        float | None, Option(metavar="DOLLARS", help="Stop at this spend, ready to resume.")
-    ] = None,
+    max_cost: MaxCost = None,
     ray: Annotated[
         str | None,
         Option(metavar="ADDRESS", help="Send local models and your Python code to this Ray cluster."),
@@ -74,5 +75,6 @@ def run_with_progress(project: Project, **flags: Any) -> Evaluation:
             how = RunOptions(progress=progress, notify=partial(err.line, indent=0), warn=warn, **flags)
             return run_blocking(run_project(project, how))
     except KeyboardInterrupt:
-        err.line("Interrupted. Every reply so far is saved, and `jurat run` goes on from here.", indent=0)
+        again = "the same command" if project.drawn_from else "`jurat run`"
+        err.line(f"Interrupted. Every reply so far is saved, and {again} goes on from here.", indent=0)
         raise Exit(130) from None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from jurat.evaluation.project_checks import last_reply_warnings
+from jurat.formats.harvested import FAILURE, RANDOM, has_harvested_id
 from jurat.metrics.base import UNREAD_TOOL_CALLS
 from jurat.metrics.non_answers import why_no_answer
 from jurat.project.file import Project
@@ -92,6 +93,8 @@ def output_warnings(store: Store, run: RunRecord, table: ScoreTable, cases: Sequ
                     f"{system} gave the same output for all {asked:,} different inputs. If that is an error "
                     f"page or a fallback, its scores mean nothing. Read it with `jurat show`."
                 )
+    if not run.baseline and any("outputs" in identity for identity in run.systems.values()):
+        yield from _harvested_failures(cases)
     if lost_spans(store, run.number):
         yield (
             "A model, tool or retriever was called on a thread that does not carry its case's context, so "
@@ -117,6 +120,16 @@ def output_warnings(store: Store, run: RunRecord, table: ScoreTable, cases: Sequ
         yield (
             f'"{metric}" accepted {count(n, "blank output")} where {run.baseline} had an answer, because an '
             "empty reference says that a blank is right. If it is not, add a `not_empty` check."
+        )
+
+
+def _harvested_failures(cases: Sequence[Case]) -> Iterator[str]:
+    picked = [case for case in cases if FAILURE in case.slices and RANDOM not in case.slices]
+    if has_harvested_id(case.id for case in picked):
+        yield (
+            f"{len(picked):,} of these {count(len(cases), 'case')} were harvested because they went wrong, "
+            f"so the overall means do not say how production is doing. Only the slice `{RANDOM}` does. "
+            "`jurat score LOG` scores a random sample alone."
         )
 
 

@@ -62,6 +62,7 @@ def _prepared(
     config, gate, stored, pair = project.config, systems.gate, systems.baseline, systems.pair
     cases = run_order(project.cases, project.seed)
     warnings = [
+        *project.warnings,
         *check_systems(project, pair),
         *check_metrics(project, bool(pair or systems.absent_baseline)),
     ]
@@ -94,6 +95,7 @@ def _prepared(
         "simulated_user": config.conversation
         and config.conversation.user
         and config.conversation.user.identity,
+        "drawn_from": project.drawn_from,
         "otel": [name for name, system in project.systems.items() if system.otel],
     }
     settles = bool(pair and gate and gate.settle)
@@ -104,7 +106,7 @@ def _prepared(
         pair,
         config.repeats,
         config.judge_repeats,
-        gate is not None,
+        gate is not None or project.drawn_from is not None,
         settles,
         conversation=config.conversation,
     )
@@ -112,6 +114,7 @@ def _prepared(
     own_code = [model for model in models if model.is_own_code and not main]
     files = source_digests(project.root, project.path, own_code) if own_code else {}
     record = RunRecord(
+        origin="log" if project.drawn_from else "run",
         absent_baseline=systems.absent_baseline,
         code=save_digests(store, "code", files),
         change="" if main else _change(project, signature, pair, files),

@@ -8,6 +8,8 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from jurat import __version__
 from jurat.auditing.status import audit_status, stored_audits
 from jurat.documents import plain
@@ -107,6 +109,8 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
     if run.anchor_run:
         anchor = replace(store.run(run.anchor_run), calibration=run.calibration, labels=run.labels)
         found = with_anchor(found, evaluate_run(store, anchor))
+    if run.origin == "log":
+        return _as_a_sample(store, run, found, len(cases))
     if run.absent_baseline:
         return _without_baseline(found, run.absent_baseline)
     found = replace(found, earlier=other_verdicts(run, found))
@@ -141,6 +145,19 @@ def streamed_records(store: Store, run: RunRecord, cases: Sequence[Case]) -> Ite
             yield CaseRecords(by_id[case_id], list(outputs), failures.get(case_id, []))
 
 
+def _as_a_sample(store: Store, run: RunRecord, found: Evaluation, size: int) -> Evaluation:
+    """The scores of a production log, and the two names with which to compare it with the sample before."""
+    (system,), requests = run.systems, run.signature["drawn_from"]["requests"]
+    which = f"all {count(size, 'request')}" if size == requests else f"{size:,} of the {requests:,} requests"
+    sentence = f"These are the scores of {which} of {system}{', drawn at random' * (size < requests)}."
+    earlier = store.runs(_RUNS_LOOKED_BACK, until=run.number - 1, origins=["log"])
+    others = [
+        f"{name}@{past.number}" for past in earlier if past.case_set != run.case_set for name in past.systems
+    ]
+    pair = (others[-1], f"{system}@{run.number}") if others else ()
+    return replace(found, reasons=(*found.reasons, sentence), _samples=pair)
+
+
 def _without_baseline(found: Evaluation, file: str) -> Evaluation:
     """The name may be misspelt, so this never passes."""
     done = f"compared only with the anchor {found.baseline}" if found.baseline else "only scored"
@@ -172,6 +189,8 @@ def run_table(
     table, known = store.table(run, cases), known or KnownLabels(store, run, cases)
     samples = label_samples(known.book, run, table, run.baseline, run.candidate)
     table = with_edits(replace(table, labels=samples, known_labels=known.by_metric(table)), store, run, cases)
+    if run.origin == "log":
+        table = replace(table, weights=np.ones(len(table.case_ids)))
     limited = run.gate.max_increase if run.gate and run.baseline else ()
     return replace(table, figures={name: figure_column(store, run.number, table, name) for name in limited})
 

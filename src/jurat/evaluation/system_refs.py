@@ -76,7 +76,7 @@ class SystemRef:
 
 def find_system(store: Store, text: str, folder: Path = Path()) -> SystemRef:
     """`old` is that system in its latest run, `3` is run 3's candidate, and `old@3` says both."""
-    for run in store.runs(1, origins=["run"], system=text):
+    for run in store.runs(1, origins=["run", "log"], system=text):
         return SystemRef(store, run, text, text)
     if named := _RUN.fullmatch(text):
         run = store.run(int(named["run"]))
@@ -101,6 +101,21 @@ def find_system(store: Store, text: str, folder: Path = Path()) -> SystemRef:
         )
     known = runs.past_systems(store)
     raise InputError(f"{unknown('system, run or file', text, known)} `jurat runs` lists the runs.")
+
+
+def named_apart(old: SystemRef, new: SystemRef) -> tuple[SystemRef, SystemRef]:
+    """Give the two distinct names: `old` and `new` within one run, and `bot@3` and `bot@4` across runs."""
+    if old.run.number == new.run.number:
+        if old.system == new.system:
+            raise InputError(
+                f"{old.name} and {new.name} are both {old.system} in run {old.run.number}. Name two."
+            )
+        return replace(old, name=old.system), replace(new, name=new.system)
+    if old.run.origin == new.run.origin == "log" and old.system != new.system:
+        return replace(old, name=old.system), replace(new, name=new.system)
+    if old.name == new.name or "file" not in (old.run.origin, new.run.origin):
+        old, new = (replace(ref, name=f"{ref.system}@{ref.run.number}") for ref in (old, new))
+    return old, new
 
 
 def latest_run(store: Store) -> RunRecord:

@@ -89,7 +89,7 @@ def extent(past: PastRun) -> str:
     if past.document.get("stopped_early"):
         return f"stopped early, after {least['n'] + least['missing']:,}"
     scored = scored_of(least["n"], least["n"] + least["missing"])
-    return scored if past.origin == "run" else f"{scored}, from earlier runs"
+    return scored if past.origin in ("run", "log") else f"{scored}, from earlier runs"
 
 
 def _followed_system(past: PastRun) -> str | None:
@@ -113,7 +113,7 @@ def _why_no_point(past: PastRun, summary: Mapping[str, Any], scale: Sequence[flo
 
 
 def _why_partial(past: PastRun, summary: Mapping[str, Any]) -> str | None:
-    if past.origin != "run":
+    if past.origin not in ("run", "log"):
         return "compared the outputs of earlier runs"
     if past.document.get("stopped_early"):
         return "stopped early"

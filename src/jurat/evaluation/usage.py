@@ -80,7 +80,7 @@ class RunCalls:
     def reported_versions(self) -> dict[str, Any]:
         return {
             "systems": {system: usage.model_versions for system, usage in self.usage.items()},
-            "judges": {metric: self._versions(metric, *self._run.systems) for metric in self._judged},
+            "judges": {metric: self.judge_versions(metric, *self._run.systems) for metric in self._judged},
         }
 
     def mismatched_judges(self) -> Iterator[tuple[str, str]]:
@@ -89,7 +89,7 @@ class RunCalls:
         if not (baseline and candidate):
             return
         for metric in self._judged:
-            old, new = self._versions(metric, baseline), self._versions(metric, candidate)
+            old, new = self.judge_versions(metric, baseline), self.judge_versions(metric, candidate)
             if old and new and old != new:
                 sentence = (
                     f'The judge of "{metric}" answered as {", ".join(old)} for {baseline} and as '
@@ -111,6 +111,6 @@ class RunCalls:
                     "the model and not from your change. Pin a version, or ask again with --no-cache."
                 )
 
-    def _versions(self, metric: str, *systems: str) -> list[str]:
+    def judge_versions(self, metric: str, *systems: str) -> list[str]:
         calls = (call for system in systems for call in self._judged[metric][system])
         return sorted({call.model_version for call in calls if call.model_version})

@@ -5,7 +5,8 @@ up the two systems' scores case by case, and `non_inferiority` is the statistica
 `evidence/` answers the gate's questions with `findings`, and the one table in `decision` turns those into the
 verdict. `figures/` and `explain/` put it into numbers and sentences, and change nothing.
 
-`suite/` settles an inconclusive verdict on the cases at hand, from their repeats.
+`suite/` settles an inconclusive verdict on the cases at hand, from their repeats. `unpaired/` decides where
+the two systems had different cases.
 
 `check` refuses a gate that would test nothing, `sequential` stops a run early, `coverage` says which cases
 count after such a stop, `case_changes` says which cases broke, `causes/` what they share, and `blame`

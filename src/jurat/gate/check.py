@@ -107,12 +107,12 @@ def check_scores(compared: Compared, gate: GateConfig) -> None:
             "No metric applies to any case, so there is nothing to measure. Check that the cases have what "
             "the metrics need, such as a reference."
         )
-    if gate.baseline and not any(
-        (pairs.baseline.applies & pairs.candidate.applies).any() for pairs in map(compared.pairs, live)
-    ):
+    shared = ((pairs.baseline.applies & pairs.candidate.applies).any() for pairs in map(compared.pairs, live))
+    if gate.baseline and not table.samples and not any(shared):
         raise InputError(
             f"{gate.baseline} and {gate.candidate} have no case id in common on any gated metric, so they "
-            "cannot be compared. Run both on the same cases, with the same metrics."
+            "cannot be paired. Run both on the same cases, with the same metrics. For two random samples of "
+            "different requests, use `jurat compare --unpaired`."
         )
     if compared.coverage.stop:
         return

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from jurat.gate.coverage import Coverage
-from jurat.gate.pairing import CaseScores, Pairs, case_scores, chosen
+from jurat.gate.pairing import CaseScores, Pairs, TwoSampleScores, case_scores, chosen
 from jurat.records import ANSWERED, MetricInfo
 from jurat.scores import Flags, Ints, ScoreTable
 
@@ -60,8 +60,17 @@ class Compared:
     def pairs(self, metric: str) -> Pairs:
         if metric not in self._pairs:
             old, new = (self.scores(system or "", metric) for system in (self.baseline, self.candidate))
-            self._pairs[metric] = Pairs(old, new, self.table.new, self.table.removed)
+            kind = TwoSampleScores if self.table.samples else Pairs
+            self._pairs[metric] = kind(old, new, self.table.new, self.table.removed)
         return self._pairs[metric]
+
+    def had(self, system: str) -> Flags:
+        """The cases that this system had: the baseline lacks the new ones, and the others the removed."""
+        if self.table.samples:
+            return self.table.samples[system]
+        had = np.ones(len(self.table.case_ids), dtype=np.bool_)
+        had[self.table.new if system == self.baseline else self.table.removed] = False
+        return had
 
     def applies(self, metric: str) -> Flags:
         """The cases with a score, given or missing, for a system that the gate looks at."""
@@ -80,7 +89,5 @@ class Compared:
 
     def _with_answers(self, system: str, recorded: CaseScores) -> CaseScores:
         """A run records only the failures of `answered`, so every other case that it ran is given a pass."""
-        answered = self.coverage.ran & ~recorded.applies
-        if system == self.baseline:
-            answered[self.table.new] = False
+        answered = self.coverage.ran & self.had(system) & ~recorded.applies
         return recorded.with_passes(system, chosen(answered))

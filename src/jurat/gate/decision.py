@@ -50,7 +50,7 @@ TABLE = (
     Row(Finding.LABELS_PASS, "pass", unless=_BEYOND_CORRECTION),
     # Labels do not set an untrusted judge's block aside: they may be the very ones that made it untrusted.
     Row(Finding.UNTRUSTED, "invalid", bad_news=True, also={Finding.SCORES_FAIL}, unless={Finding.LABELLED}),
-    Row(Finding.SCORES_FAIL, "block", bad_news=True),
+    Row(Finding.SCORES_FAIL, "block", bad_news=True, unless={Finding.MIX_DECIDES}),
     Row(Finding.UNTRUSTED, "invalid"),
     Row(Finding.TOO_MANY_MISSING, "invalid"),
     Row(Finding.UNMEASURED, "invalid", bad_news=True),
@@ -58,6 +58,7 @@ TABLE = (
     Row(Finding.WIDE_SCALE, "invalid", bad_news=True, also={Finding.SCORES_PASS}),
     Row(Finding.WEAK_LABELS_DOUBT, "inconclusive", bad_news=True),
     Row(Finding.CASES_FAIL, "inconclusive", bad_news=True),
+    Row(Finding.MIX_DECIDES, "inconclusive", bad_news=True),
     Row(Finding.LOSSES_COULD_BLOCK, "inconclusive", bad_news=True),
     Row(Finding.ALWAYS_FAILS, "inconclusive"),
     Row(Finding.LABELS_UNSURE, "inconclusive"),

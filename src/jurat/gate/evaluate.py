@@ -20,6 +20,8 @@ from jurat.gate.results import Evaluation
 from jurat.gate.suite.evidence import first_look, with_repeats
 from jurat.gate.suite.figures import can_settle, scope, settling
 from jurat.gate.suite.tries import Suite
+from jurat.gate.unpaired.evidence import unpaired_evidence
+from jurat.gate.unpaired.figures import unpaired
 from jurat.labels.results import JudgeStatus
 from jurat.records import EarlyStop, Repetition, Signature
 from jurat.scores import ScoreTable
@@ -52,7 +54,9 @@ def evaluate(
     check_scores(compared, settings)
 
     suite, known = Suite(compared, repetition or Repetition()), Judges(judges, invalid)
-    if settings.settle and settings.baseline and stop is None:
+    if table.samples:
+        evidence = unpaired_evidence(compared, settings, known)
+    elif settings.settle and settings.baseline and stop is None:
         evidence = with_repeats(first_look(suite, settings, known), suite)
     else:
         evidence = with_increases(gather(compared, settings, known, gating=gating), suite)
@@ -78,8 +82,9 @@ def evaluate(
         scope=scope(evidence, decision),
         settling=settling(evidence, decision),
         strict=settings.strict,
+        unpaired=unpaired(compared),
         _worse_on=worse_on(evidence, decision),
-        _can_settle=can_settle(evidence, decision, suite),
+        _can_settle=not table.samples and can_settle(evidence, decision, suite),
     )
 
 

@@ -30,6 +30,8 @@ class Finding(StrEnum):
     """The candidate has scores beyond the bad end of the scale, which are worse than a missing one can be."""
     WIDE_SCALE = auto()
     """The score got much worse, and a default margin on so wide a scale would let that pass."""
+    MIX_DECIDES = auto()
+    """Traffic has moved between slices, and the scores' pass or block does not hold at the baseline's mix."""
     UNSETTLED = auto()
     """A hard rule is neither kept nor broken for sure."""
 

@@ -16,6 +16,7 @@ from jurat.errors import InputError
 from jurat.records import Estimate, MetricInfo, MissingCause
 from jurat.scores import Flags, Floats, Ints, ScoreColumn, ScoreTable
 from jurat.stats.intervals import Tally
+from jurat.stats.two_samples import effective_tally
 
 DIGITS = 12
 """Means are rounded here, so that the order of a sum never makes two equal scores differ."""
@@ -203,6 +204,25 @@ class Pairs:
         return max(1 - given / due if due else 0.0 for given, due in self.counts)
 
 
+@dataclass(frozen=True)
+class TwoSampleScores(Pairs):
+    """Two systems on different cases. A case needs only its own system's scores, and has no difference."""
+
+    @cached_property
+    def paired(self) -> Flags:
+        return self.baseline.scored | self.candidate.scored
+
+    @cached_property
+    def difference(self) -> Floats:
+        return np.zeros(self.baseline.rows.size)
+
+    @cached_property
+    def counts(self) -> tuple[tuple[int, int], ...]:
+        return tuple(
+            (int(own.scored_rows.sum()), int(own.rows.sum())) for own in (self.baseline, self.candidate)
+        )
+
+
 def case_scores(table: ScoreTable, metric: str, system: str, opponent: str | None = None) -> CaseScores:
     """For a pairwise metric, the battles with `opponent`. Those filed under the opponent are turned round."""
     info, column = table.metrics[metric], table.column(system, metric)
@@ -266,3 +286,11 @@ def by_unit(values: Floats, cases: Ints, groups: Ints | None) -> Floats:
 def tally(values: Floats, cases: Ints, groups: Ints | None) -> Tally | None:
     """The same values in the form that the statistics take, or `None` for no cases."""
     return Tally.of(by_unit(values, cases, groups)) if cases.size else None
+
+
+def tally_in(table: ScoreTable, values: Floats, cases: Ints) -> Tally | None:
+    """`tally` by the table's own groups and, where it is a sample of traffic, its weights."""
+    if table.weights is None or not cases.size:
+        return tally(values, cases, table.groups)
+    clusters = None if table.groups is None else table.groups[cases]
+    return effective_tally(values[cases], table.weights[cases], clusters)

@@ -139,6 +139,17 @@ class LabelledPairs:
 
 
 @dataclass(frozen=True)
+class TwoSamples:
+    """What an unpaired comparison adds to its figures. No case of it is broken or fixed."""
+
+    baseline: int
+    candidate: int
+    """How many scored cases each system has."""
+    at_baseline_mix: Estimate | None
+    """The difference with the candidate's slices in the baseline's proportions, where there are several."""
+
+
+@dataclass(frozen=True)
 class Comparison:
     """The result of one non-inferiority test: a metric overall or in a slice, in the metric's own units."""
 
@@ -182,6 +193,8 @@ class Comparison:
     reduce: Reduce = "mean"
     """With `all` every figure here is about pass^k, and with `any` about pass@k."""
     k: int = 1
+    samples: TwoSamples | None = None
+    """Where the systems had different cases. `n` and `cases` then count those of both."""
     _finding: Finding | None = None
     """The finding that gave its `verdict`."""
 
@@ -324,6 +337,35 @@ class Settling:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """One system's cases in an unpaired comparison."""
+
+    cases: int
+    left_out: int = 0
+    """How many more it has that were not drawn at random, such as harvested failures."""
+    run: int | None = None
+
+
+@dataclass(frozen=True)
+class SliceShare:
+    """A slice's share of the baseline's cases, and of the candidate's."""
+
+    slice: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Unpaired:
+    """The two samples of a comparison on different cases."""
+
+    baseline: Sample
+    candidate: Sample
+    moved: tuple[SliceShare, ...]
+    """The slices whose share differs beyond chance, the largest move first."""
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """A verdict with its evidence."""
 
@@ -365,12 +407,16 @@ class Evaluation:
     """Where a `retrieval` metric lets the broken cases be told apart."""
     causes: tuple[Cause, ...] = ()
     """What the broken cases share, the strongest first."""
+    unpaired: Unpaired | None = None
+    """Where the two systems had different cases."""
     _worse_on: Mapping[str, str] = field(default_factory=dict)
     """The reasons that only restate a blocking row of the table, each with its metric and slice."""
     _anchor_decides: bool = False
     """The comparison with the anchor is the worse one."""
     _absent_baseline: bool = False
     """The gate's baseline file does not exist, and `jurat accept` would write it."""
+    _samples: tuple[str, ...] = ()
+    """For the scores of a production log: the names of the sample before and of this one."""
     _can_settle: bool = False
     """The verdict is inconclusive, and `--settle` might decide it."""
 

@@ -12,13 +12,13 @@ from typing import Any
 from jurat.errors import InputError
 from jurat.formats.chats import SYSTEM_ROLES, last_user_text
 from jurat.formats.files.text_files import file_type, replacing
+from jurat.formats.harvested import FAILURE, ID_PREFIX, RANDOM
 from jurat.formats.tables import check_writable, json_lines, read_rows, write_rows
 from jurat.formats.traces.entries import DetailedExchange, Exchange
 from jurat.harvest.masking import masked, masked_trajectory
-from jurat.harvest.selection import EVERY_REASON, RANDOM, conversation, plain_text
+from jurat.harvest.selection import EVERY_REASON, conversation, plain_text
 from jurat.records import Case, Message, Passage, Reply, digest
 
-_FAILURE = "failure"
 _MOST_DETAILS = 5
 _DETAIL_CHARS = 300
 
@@ -94,7 +94,9 @@ class KnownCases:
             asked, whole = content_keys(case)
             self._asked.add(asked)
             # A harvested case keeps its id when a person edits it.
-            self._whole |= {whole, case.id.removeprefix("log-")} if case.id.startswith("log-") else {whole}
+            self._whole |= (
+                {whole, case.id.removeprefix(ID_PREFIX)} if case.id.startswith(ID_PREFIX) else {whole}
+            )
 
     def __contains__(self, case: Case) -> bool:
         asked, whole = content_keys(case)
@@ -133,15 +135,15 @@ def candidate_of(
     case = Case("", row["input"], tuple(row["messages"]), row["context"])
     row["details"] = [detail[:_DETAIL_CHARS] for detail in row["details"]]
     return case, CandidateCase(
-        id=f"log-{content_keys(case)[1]}",
+        id=f"{ID_PREFIX}{content_keys(case)[1]}",
         reasons=[reason for reason, _ in reasons],
-        time=_moment(exchange.time),
+        time=moment(exchange.time),
         personal_data=found,
         **row,
     )
 
 
-def _moment(time: float | None) -> str:
+def moment(time: float | None) -> str:
     if time is None or not 0 <= time <= 1e11:
         return ""
     return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -156,7 +158,7 @@ def merged(same: Iterator[CandidateCase]) -> CandidateCase:
         weight += other.drawn
         elsewhere = f"request {other.log_id}" if other.log_id else "another request"
         details += [f"in {elsewhere}, {detail}" for detail in other.details[: _MOST_DETAILS - len(details)]]
-    kinds = [_FAILURE] * bool(reasons - {RANDOM}) + [RANDOM] * bool(weight)
+    kinds = [FAILURE] * bool(reasons - {RANDOM}) + [RANDOM] * bool(weight)
     return replace(
         first,
         slice=[*first.slice, *kinds],

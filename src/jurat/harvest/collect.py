@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 
-from jurat.errors import InputError, JuratError, unknown
+from jurat.errors import InputError, unknown
 from jurat.formats.cases import CasesConfig
 from jurat.formats.files.text_files import existing
+from jurat.formats.harvested import RANDOM
 from jurat.formats.rows import fold
 from jurat.formats.traces.reading import LogReader, log_files
 from jurat.harvest import candidates
 from jurat.harvest.candidates import CandidateCase, KnownCases
 from jurat.harvest.project import HarvestProject, failed_checks
-from jurat.harvest.selection import EVERY_REASON, RANDOM, REASONS, Harvest, HarvestSettings, Threshold
-from jurat.harvest.spool import MOST_TRACE_BYTES, Spool
+from jurat.harvest.selection import EVERY_REASON, REASONS, Harvest, HarvestSettings, Threshold
+from jurat.harvest.spool import Spool, spooled
 from jurat.metrics.base import Metric
 from jurat.records import Signature
 from jurat.running.tasks import run_blocking
@@ -43,43 +42,36 @@ def harvest(
     known_cases = KnownCases(chain(project.cases, *known_files))
     del known_files
     reader = LogReader(files, columns, encoding)
-    try:
-        with closing(Spool(settings.seed)) as spool:
-            spool.load(reader)
-            if not spool.requests:
-                raise reader.no_requests()
-            thresholds = _pick(spool, settings, project.checks)
-            tally = _Tally(spool, known_cases, settings.mask)
-            cases = tally.new_cases()
-            if first := next(cases, None):
-                logged = {"logged_context": spool.has_passages, "logged_messages": spool.has_steps}
-                candidates.save(target, chain([first], cases), [name for name in logged if not logged[name]])
-            return Harvest(
-                file=str(out),
-                requests=spool.requests,
-                broken_lines=reader.broken,
-                formats=list(reader.formats),
-                fields=reader.plain.found,
-                checks=[check.info.name for check in project.checks],
-                thresholds=thresholds,
-                picked=tally.picked,
-                requests_by_reason={reason: tally.requests[reason] for reason in EVERY_REASON},
-                cases_by_reason={reason: tally.cases[reason] for reason in EVERY_REASON},
-                duplicates=tally.picked - tally.known - tally.written,
-                already_known=tally.known,
-                written=tally.written,
-                masked=dict(tally.personal_data) if settings.mask else None,
-                warnings=[*reader.warnings(), *_warnings(spool, tally, settings)],
-                signature=Signature.of(
-                    logs=spool.digest,
-                    checks={check.info.name: check.info.signature for check in project.checks},
-                    **asdict(settings),
-                ),
-            )
-    except sqlite3.OperationalError as error:
-        raise JuratError(
-            f"The temporary copy of the logs cannot be written: {error}. Set TMPDIR to a folder with room."
-        ) from error
+    with spooled(reader, settings.seed, settings.period) as spool:
+        thresholds = _pick(spool, settings, project.checks)
+        tally = _Tally(spool, known_cases, settings.mask)
+        cases = tally.new_cases()
+        if first := next(cases, None):
+            logged = {"logged_context": spool.has_passages, "logged_messages": spool.has_steps}
+            candidates.save(target, chain([first], cases), [name for name in logged if not logged[name]])
+        return Harvest(
+            file=str(out),
+            requests=spool.requests,
+            broken_lines=reader.broken,
+            formats=list(reader.formats),
+            fields=reader.plain.found,
+            checks=[check.info.name for check in project.checks],
+            thresholds=thresholds,
+            picked=tally.picked,
+            requests_by_reason={reason: tally.requests[reason] for reason in EVERY_REASON},
+            cases_by_reason={reason: tally.cases[reason] for reason in EVERY_REASON},
+            duplicates=tally.picked - tally.known - tally.written,
+            already_known=tally.known,
+            written=tally.written,
+            masked=dict(tally.personal_data) if settings.mask else None,
+            warnings=[*reader.warnings(), *_warnings(spool, tally, settings)],
+            signature=Signature.of(
+                logs=spool.digest,
+                checks={check.info.name: check.info.signature for check in project.checks},
+                **{name: value for name, value in asdict(settings).items() if name != "period"},
+                **({"period": settings.period.name} if settings.period else {}),
+            ),
+        )
 
 
 def _pick(spool: Spool, settings: HarvestSettings, checks: Sequence[Metric]) -> list[Threshold]:
@@ -140,11 +132,7 @@ def _warnings(spool: Spool, tally: _Tally, settings: HarvestSettings) -> Iterato
             f"{name!r} holds {shown} that say neither good nor bad, and these were passed over. "
             "Log up/down, pass/fail or a number."
         )
-    if spool.oversized:
-        yield (
-            f"Traces over the limit of {MOST_TRACE_BYTES // 2**20} MB were harvested without their passages "
-            f"and steps: {spool.oversized:,}."
-        )
+    yield from spool.warnings()
     for reason, count in tally.requests.items():
         if reason != RANDOM and count > max(spool.requests / 2, 10):
             yield (

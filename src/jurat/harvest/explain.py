@@ -59,7 +59,7 @@ def _next(result: Harvest) -> str:
     if result.written:
         return (
             f"Read {result.file}, fill in each `reference`, and add the cases to your set. "
-            "Only the slice `random` says how production is doing."
+            "They are mostly failures: to see how production is doing, use `jurat score` on the log."
         )
     if result.picked:
         return ""

@@ -34,6 +34,11 @@ class HarvestProject:
     checks: Sequence[Metric] = ()
 
 
+def is_built_in_check(kind: str) -> bool:
+    """Whether a metric of this `type` needs neither a model nor the user's code."""
+    return TYPES.get(kind, "").startswith("checks.") and kind != "python"
+
+
 def load_harvest_project(path: Path, checks: Sequence[str]) -> HarvestProject:
     """By default, every built-in check. The user's functions may be slow or cost money, so must be named."""
     settings = read_settings(path)
@@ -43,10 +48,9 @@ def load_harvest_project(path: Path, checks: Sequence[str]) -> HarvestProject:
             raise InputError(f"{path}: --check: {unknown('metric', name, map(str, entries))}")
     for name, entry in list(entries.items()):
         kind = str(entry.get("type") if isinstance(entry, dict) else entry)
-        is_check = TYPES.get(kind, "").startswith("checks.")
-        if name in checks and not is_check:
+        if name in checks and not (is_built_in_check(kind) or kind == "python"):
             raise InputError(f"{path}: --check: {name!r} is of the type {kind}. A harvest runs checks only.")
-        if name not in checks and (checks or not is_check or kind == "python"):
+        if name not in checks and (checks or not is_built_in_check(kind)):
             del entries[name]
     # A harvest may be what fills the file of cases for the first time.
     file = settings.get("cases")
@@ -68,12 +72,12 @@ async def failed_checks(checks: Iterable[Metric], case: Case, reply: Reply) -> l
     failed = []
     for check in checks:
         try:
-            scores = await check.score(Subject(case, reply), _no_model) if check.scores(case, reply) else ()
+            scores = await check.score(Subject(case, reply), no_model) if check.scores(case, reply) else ()
         except InputError:
             continue
         failed += [score for score in scores if score.value == (1 if check.info.lower_is_better else 0)]
     return failed
 
 
-async def _no_model(request: Request, /) -> Reply:
+async def no_model(request: Request, /) -> Reply:
     raise InputError("A harvest calls no model.")

@@ -13,13 +13,14 @@ from typing import Any, TypeVar
 from jurat.errors import InputError
 from jurat.formats.cells import NO_VALUE, VERDICTS, readings, word
 from jurat.formats.chats import SYSTEM_ROLES, content_text
+from jurat.formats.harvested import RANDOM
 from jurat.formats.rows import fold
 from jurat.formats.traces.entries import Signal
+from jurat.formats.traces.periods import Period
 from jurat.records import Message, Signature
 
 T = TypeVar("T")
 
-RANDOM = "random"
 REASONS = {
     "feedback": "negative_feedback",
     "retry": "retry",
@@ -62,6 +63,7 @@ class HarvestSettings:
     """By the name of a score or of feedback, the value under which it is bad. `""` is for every score."""
     above: Mapping[str, float] = field(default_factory=dict)
     seed: int = 0
+    period: Period | None = None
 
     def threshold(self, kind: str, name: str, lowest: float, highest: float) -> Threshold:
         """The user's own, or else the middle of the smallest usual scale that holds every logged value."""

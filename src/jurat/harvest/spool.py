@@ -5,18 +5,23 @@ from __future__ import annotations
 import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from itertools import count, groupby, islice
 from typing import Any
 
 import orjson
 
+from jurat.errors import InputError, JuratError
+from jurat.formats.harvested import RANDOM
 from jurat.formats.rows import cell_text
 from jurat.formats.traces import assembly
 from jurat.formats.traces.entries import DetailedExchange, Exchange, LogEntry, Signal
 from jurat.formats.traces.operations import Operation, distinct
+from jurat.formats.traces.periods import Period
+from jurat.formats.traces.reading import LogReader
 from jurat.harvest import selection
-from jurat.harvest.candidates import CandidateCase
-from jurat.harvest.selection import RANDOM, REASONS, Threshold
+from jurat.harvest.candidates import CandidateCase, moment
+from jurat.harvest.selection import REASONS, Threshold
 
 MOST_TRACE_BYTES = 32 * 2**20
 """Of the operations of one trace, which are in memory together."""
@@ -63,6 +68,23 @@ INSERT INTO picks SELECT number, 'retry', 'the same request was sent again' FROM
 """With no times, a line counts as a second. A line that was merely logged twice is no retry."""
 
 
+@contextmanager
+def spooled(reader: LogReader, seed: int, period: Period | None) -> Iterator[Spool]:
+    """The requests of the logs, or of one period in them. There is at least one."""
+    try:
+        with closing(Spool(seed)) as spool:
+            spool.load(reader)
+            if not spool.requests:
+                raise reader.no_requests()
+            if period:
+                spool.keep(period)
+            yield spool
+    except sqlite3.OperationalError as error:
+        raise JuratError(
+            f"The temporary copy of the logs cannot be written: {error}. Set TMPDIR to a folder with room."
+        ) from error
+
+
 class Spool:
     """The temporary database. SQLite removes its file when the connection closes, or the process dies."""
 
@@ -77,6 +99,7 @@ class Spool:
         self.oversized = 0
         """How many of the picked requests have a trace that is too large to be put together."""
         self.requests = 0
+        self._undated = 0
         self.unknown_words: dict[str, str] = {}
         """By the name of a signal, a word in it that is not known to be good or bad."""
 
@@ -115,6 +138,38 @@ class Spool:
         if self.has_passages or self.has_steps:
             self._content.update(self._operations.digest())
             self._db.execute("CREATE INDEX operations_by_trace ON operations (trace)")
+
+    def keep(self, period: Period) -> None:
+        """Forget the requests of other times, and those that have no time."""
+        first, last, dated = self._db.execute(
+            "SELECT min(time), max(time), count(time) FROM requests"
+        ).fetchone()
+        if not dated:
+            raise InputError(
+                "--period: no request has a time that can be read. Name its field: --column time=FIELD."
+            )
+        self._undated = self.requests - dated
+        query = "DELETE FROM requests WHERE time IS NULL OR time < ? OR time >= ?"
+        self.requests -= self._db.execute(query, (period.start, period.end)).rowcount
+        self._db.execute("DELETE FROM signals WHERE request NOT IN (SELECT number FROM requests)")
+        if not self.requests:
+            raise InputError(
+                f"--period {period.name}: no request is of that time. The log runs from {moment(first)} to "
+                f"{moment(last)}."
+            )
+
+    def warnings(self) -> Iterator[str]:
+        if self._undated:
+            yield f"Requests with no time are in no period, and were left out: {self._undated:,}."
+        if self.oversized:
+            yield (
+                f"Traces over the limit of {MOST_TRACE_BYTES // 2**20} MB were harvested without their "
+                f"passages and steps: {self.oversized:,}."
+            )
+
+    def with_errors(self) -> set[int]:
+        """The numbers of the requests in which anything failed."""
+        return {number for (number,) in self._db.execute("SELECT request FROM signals WHERE kind = 'error'")}
 
     def _add_operation(self, operation: Operation, body: bytes) -> None:
         self._operations.update(body)

@@ -98,6 +98,10 @@ class Project:
     path: Path | None = None
     """The project file, where there is one."""
     _document: Any = None
+    drawn_from: Mapping[str, Any] | None = None
+    """Where the cases are a random sample of a production log: its number of `requests`, and its `period`."""
+    warnings: Sequence[str] = ()
+    """From reading that log."""
 
     @property
     def systems(self) -> Mapping[str, SystemConfig]:

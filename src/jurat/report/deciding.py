@@ -75,6 +75,8 @@ def deciding_cases(evaluation: Evaluation) -> CaseFilter | None:
         return where._replace(label="failed") if rule.by_labels else where._replace(change="failed")
     if row is None:
         return None
+    if row.comparison.samples:
+        return where._replace(change="failed") if row.comparison.kind == "pass_fail" else where
     labelled = row.comparison.labelled
     if labelled and labelled.broken and (row.corrected or row.comparison._finding in BY_LABELLED_PAIRS):
         return where._replace(label="broken")

@@ -107,5 +107,7 @@ def _finding(row: ComparisonRow) -> str:
     before, after, change, span = row.figures
     parts = [f"{row.outcome}: {row.heading} changed by {change} ({row.confidence} interval {span})"]
     parts += [f"from {before} to {after}"] if before and after else []
-    parts += ["corrected"] if row.corrected else ["{} broken, {} fixed".format(*row.counts)]
+    parts += ["corrected"] * bool(row.corrected) + ["{} broken, {} fixed".format(*row.counts)] * any(
+        row.counts
+    )
     return ", ".join([*parts, row.accounted, *row.notes]) + "."

@@ -25,6 +25,7 @@ _DOUBTS: dict[Finding | None, tuple[str, str]] = {
         "Judge in doubt",
         "Labels found harm in earlier outputs of this system, so the judge's scores grant no pass.",
     ),
+    Finding.WEAK_LABELS_DOUBT: ("Labels in doubt", "The labels are worse than the judge says."),
     Finding.ALWAYS_FAILS: ("Every case fails", "A metric that no case passes cannot show a drop."),
 }
 
@@ -78,6 +79,13 @@ def _comparison(row: ComparisonRow) -> KeyFigure:
             )
         caption = f"Of {count(labelled.pairs, pairs)}. The labels find {labelled.fixed:,} fixed."
         return KeyFigure(row.heading, f"{labelled.broken:,} broken", [judge, margin], caption=caption)
+    if cause is Finding.MIX_DECIDES and found.samples:
+        change = figure(found.samples.at_baseline_mix, row.units.change)
+        shown, why = (
+            _change(row),
+            f"The traffic moved between slices. At the earlier mix, the change is {change}.",
+        )
+        return replace(shown, lines=[why, *shown.lines])
     if cause in _DOUBTS:
         return KeyFigure(row.heading, _DOUBTS[cause][0], _DOUBTS[cause][1:])
     if cause is Finding.FLIPS:
@@ -118,6 +126,8 @@ def _change(row: ComparisonRow) -> KeyFigure:
     if row.corrected:
         judge = point(found.difference, row.units.change)
         lines = [f"Corrected by {row.scored}. The judge alone reports {judge}."]
+    elif both := found.samples:
+        lines = [f"On {count(both.baseline, 'case')} before, and {both.candidate:,} others after."]
     elif found.scope == "suite":
         lines = [f"Averaged over the tries of these {count(found.n, 'case')}."]
     else:

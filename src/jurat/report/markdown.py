@@ -137,7 +137,7 @@ def _case(shown: CaseText) -> Iterator[str]:
 
 
 def _steps(evaluation: Evaluation, config: Path | None) -> str:
-    if evaluation.run is None:
+    steps = [step for step in next_steps(evaluation, config) if step.command.startswith("jurat ")]
+    if not (steps := [step for step in steps if len(step.command) < 500]):
         return ""
-    steps = [step for step in next_steps(evaluation, config) if len(step.command) < 500]
     return "**Next:**\n\n" + "\n".join(f"    # {step.purpose}\n    {step.command}" for step in steps)

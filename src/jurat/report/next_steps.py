@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,11 +47,17 @@ def next_steps(
         # The report's cases are compared with the baseline, and not with the anchor.
         commands = [step._replace(link="") for step in steps if step.words]
         steps = [_Step("See what changed since the anchor", link="#anchor"), *commands]
+    if evaluation.unpaired and (run := evaluation.unpaired.candidate.run):
+        return _sample_steps(replace(evaluation, run=run), project_flags(config), in_report)
     if evaluation.run is None:
         links = [NextStep(step.purpose, "", step.link) for step in steps if step.link and in_report]
         return [*links, *_table_steps(evaluation, in_report)]
     steps += _steps_without_a_pair(own) if not own.metrics else ()
     steps += _judge_steps(own)
+    if evaluation._samples:
+        steps.insert(
+            0, _Step("Compare it with the sample before", ["compare", "--unpaired", *evaluation._samples])
+        )
     if evaluation._absent_baseline:
         steps.insert(0, _Step("Make this run the baseline", ["accept"]))
     if not in_report:
@@ -144,13 +150,27 @@ def _steps_without_a_pair(evaluation: Evaluation) -> Iterator[_Step]:
             yield _Step("Decide between two systems", ["compare", *pair])
 
 
+def _sample_steps(evaluation: Evaluation, flags: Sequence[object], in_report: bool) -> list[NextStep]:
+    """An unpaired comparison is not stored, so these lead into the candidate's own run."""
+    steps = [*_reading_steps(evaluation, in_report), *_judge_steps(evaluation)]
+    found = [NextStep(s.purpose, command(*s.words, *flags) if s.words else "", s.link) for s in steps]
+    if in_report:
+        return found
+    return [
+        *(step for step in found if step.command),
+        NextStep("Write the full report", "add --html report.html"),
+    ]
+
+
 def _table_steps(evaluation: Evaluation, in_report: bool) -> Iterator[NextStep]:
     """With no project there is no stored run to look into, only flags to add to the same command."""
     if evaluation._can_settle:
         yield NextStep("Decide for these cases, from their repeats", "add --settle")
     if not in_report:
-        yield NextStep("Read the cases side by side", "add --html report.html")
-    if any(
+        yield NextStep(
+            f"Read the cases{'' if evaluation.unpaired else ' side by side'}", "add --html report.html"
+        )
+    if not evaluation.unpaired and any(
         found.basis in ("scores", "judge") and not found.corrected for found in evaluation.metrics.values()
     ):
         yield NextStep("Correct a judge with a column of people's labels", "add --human COLUMN")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from jurat.gate.blame import blame_sentence
 from jurat.gate.causes.explain import cause_sentence
 from jurat.gate.results import Evaluation
+from jurat.report import unpaired
 from jurat.report.deciding import decisive
 from jurat.text import listing
 
@@ -54,7 +55,9 @@ def _reasons(evaluation: Evaluation) -> list[str]:
 def _advice(evaluation: Evaluation, strict: bool) -> str | None:
     """An inconclusive verdict exits 0, and so could be taken for a pass."""
     if evaluation.verdict != "inconclusive":
-        return _ADVICE.get(evaluation.verdict or "")
+        return (_ADVICE | unpaired.ADVICE if evaluation.unpaired else _ADVICE).get(evaluation.verdict or "")
     build = "and under --strict it fails" if strict else "though it fails a build only under --strict"
     build = "and the gate is strict, so it fails" if evaluation.strict else build
-    return f"This is NOT a pass, {build}: get more evidence before you ship."
+    return (
+        f"This is NOT a pass, {build}: get more evidence{'' if evaluation.unpaired else ' before you ship'}."
+    )

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from jurat.gate.results import Comparison, Evaluation, Repeats, Summary, all_summaries, metric_kinds
 from jurat.labels.results import Corrected, JudgeStatus
+from jurat.report import unpaired
 from jurat.report.costs import costs
 from jurat.report.grid import Grid
 from jurat.report.increases import rule_name
@@ -153,6 +154,7 @@ def footnotes(evaluation: Evaluation) -> dict[str, list[str]]:
         "Also": Opening.of(evaluation).others,
         "Order": [grid.note] if (grid := Grid.of(evaluation)) else [],
         "Scope": scope(evaluation),
+        "Mix": unpaired.mix(evaluation),
         **repeated_cases(evaluation),
         "Rules": _rules(evaluation),
         **accounts(evaluation),
@@ -170,7 +172,7 @@ def footnotes(evaluation: Evaluation) -> dict[str, list[str]]:
 def accounts(evaluation: Evaluation) -> dict[str, list[str]]:
     """By label, the cases that are skipped, new or removed. It is empty when there are none."""
     new, removed, baseline = evaluation.new_cases, evaluation.removed_cases, evaluation.baseline
-    found = {"Scored": _scored(evaluation)}
+    found = {"Scored": _scored(evaluation), "Left out": unpaired.left_out(evaluation)}
     if new:
         found["New"] = [
             f"{count(len(new), 'case')} that {baseline} lacks, held to the hard rules and not compared: "

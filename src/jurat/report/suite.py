@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from jurat.gate.results import Comparison, Evaluation, Settling
+from jurat.report import unpaired
 from jurat.text import Units, count, interval, listing, metric_phrase
 
 _LISTED_IDS = 6
@@ -14,6 +15,8 @@ def scope(evaluation: Evaluation) -> list[str]:
     """One sentence, or none where there is no verdict."""
     if evaluation.verdict in (None, "invalid"):
         return []
+    if evaluation.unpaired:
+        return unpaired.scope(evaluation)
     if (anchor := evaluation.anchor) and anchor.verdict == evaluation.verdict:
         own = {found.scope for found in evaluation.metrics.values() if found.gated}
         if evaluation._anchor_decides or (anchor.scope == evaluation.scope and evaluation.scope not in own):

@@ -88,7 +88,8 @@ class ComparisonRow:
     @property
     def counts(self) -> list[str]:
         """How many cases broke, and how many were fixed."""
-        return ["", ""] if self.corrected else [f"{self.comparison.broken:,}", f"{self.comparison.fixed:,}"]
+        found = self.comparison
+        return ["", ""] if self.corrected or found.samples else [f"{found.broken:,}", f"{found.fixed:,}"]
 
     @property
     def decisive(self) -> bool:
@@ -115,6 +116,8 @@ class ComparisonRow:
         """`2/20` for `2 of 20 scored`, and one number where every case is scored."""
         if self.corrected:
             return f"{self.corrected.labels:,}"
+        if both := self.comparison.samples:
+            return f"{both.baseline:,}+{both.candidate:,}"
         cases = self.comparison.cases
         return f"{cases.scored:,}/{cases.total:,}" if cases.scored < cases.total else f"{cases.total:,}"
 
@@ -191,14 +194,19 @@ def _blocking_rules(evaluation: Evaluation) -> dict[tuple[str, str | None], list
 def _changed(found: Comparison) -> bool:
     """Whether any case got worse or better, by its scores or its labels, lacks a score or was removed."""
     by_labels = found.corrected and found.corrected.difference.estimate
-    return bool(found.broken or found.fixed or found.missing or found.cases.removed or by_labels)
+    by_means = found.samples and (found.difference is None or found.difference.estimate)
+    return bool(found.broken or found.fixed or found.missing or found.cases.removed or by_labels or by_means)
 
 
 def _urgency(found: Comparison, overall: Comparison, ruled: bool) -> int:
     """A slice's place in the table, from 0 for one with bad news that counts, to `_NOT_URGENT`."""
     if ruled or (found.counts and found.outcome != "pass" and not found.critical) or found.outcome == "block":
         return 0
-    if found.critical and found.gated and (found.verdict != "pass" or found.broken or found.fixed):
+    if (
+        found.critical
+        and found.gated
+        and (found.verdict != "pass" or found.broken or found.fixed or found.samples)
+    ):
         return 1
     if found.outcome == "warn":
         return 2
@@ -222,7 +230,9 @@ def _rows(metric: str, name: str | None, found: Comparison, rules: Sequence[Rule
 
 
 def scored(result: Comparison | Summary) -> str:
-    """`100 of 300 scored`"""
+    """`100 of 300 scored` or, for two samples, `90+110 of 210 scored`."""
+    if isinstance(result, Comparison) and (both := result.samples):
+        return f"{both.baseline:,}+{both.candidate:,} of {result.cases.total:,} scored"
     return scored_of(result.n, result.cases.total or result.n + result.missing)
 
 
@@ -326,7 +336,9 @@ def _comparison_table(evaluation: Evaluation, max_slices: int, narrow: bool) -> 
             else:
                 cells = [*row.counts, row.outcome, row.scored, "; ".join(row.notes)]
             rows.append(TextRow(row.depth, [row.name, *row.figures, *cells]))
-        changed = any(row.comparison.broken or row.comparison.fixed for row in group.hidden)
+        changed = any(
+            row.comparison.broken or row.comparison.fixed or row.comparison.samples for row in group.hidden
+        )
         if group.more and (changed or group.rows[-1].slice is not None):
             rows.append(_remark(group.more, columns))
     return TextTable(columns, "wrrrrrl" if narrow else "wrrrrrrlrw", rows)

@@ -30,14 +30,14 @@ def unpaired_cases(baseline_rate: float, candidate_rate: float, *, power: float 
     within("candidate_rate", candidate_rate, 0, 1)
     between("the gap between the rates", abs(candidate_rate - baseline_rate), 0)
     variance = baseline_rate * (1 - baseline_rate) + candidate_rate * (1 - candidate_rate)
-    return max(_up((Z + _quantile(power)) ** 2 * variance / (candidate_rate - baseline_rate) ** 2), 2)
+    return max(_up((Z + quantile(power)) ** 2 * variance / (candidate_rate - baseline_rate) ** 2), 2)
 
 
 def disagreements_needed(won: float, *, power: float = POWER) -> int:
     """Differing cases to show that one system wins the share `won` of them."""
     within("won", won, 0, 1)
     between("the gap between won and 0.5", abs(won - 0.5), 0)
-    return _up(((Z / 2 + _quantile(power) * math.sqrt(won * (1 - won))) / (won - 0.5)) ** 2)
+    return _up(((Z / 2 + quantile(power) * math.sqrt(won * (1 - won))) / (won - 0.5)) ** 2)
 
 
 def paired_cases(change: float, disagreement: float, *, power: float = POWER, exact: bool = False) -> int:
@@ -76,7 +76,7 @@ def graded_cases(change: float, spread: float, *, paired: bool = True, power: fl
     between("the size of change", abs(change), 0)
     between("spread", spread, 0)
     # Under 6 differing cases no sign-flip test is significant.
-    return max(_up((1 if paired else 2) * ((Z + _quantile(power)) * spread / change) ** 2), 6)
+    return max(_up((1 if paired else 2) * ((Z + quantile(power)) * spread / change) ** 2), 6)
 
 
 def rate_width_cases(width: float, rate: float = 0.5) -> int:
@@ -110,7 +110,7 @@ def smallest_change(n: int, disagreement: float, *, power: float = POWER) -> flo
     within("disagreement", disagreement, 0, 1)
     if n < 6:
         return None
-    differing, z_power = n * disagreement, _quantile(power)
+    differing, z_power = n * disagreement, quantile(power)
     one_way = _bisect(lambda share: binomial(n, share)[:6].sum() <= 1 - power, 0, min(1, 50 / n))
     if one_way >= disagreement:
         return one_way
@@ -178,7 +178,7 @@ def roughly_to_block(change: float, disagreement: float, level: float) -> int | 
     if change >= 0:
         return None
     spread, z = math.sqrt(max(disagreement - change * change, 0)), NormalDist().inv_cdf(1 - level)
-    return max(_up(((z * math.sqrt(disagreement) + _quantile(POWER) * spread) / change) ** 2), 6)
+    return max(_up(((z * math.sqrt(disagreement) + quantile(POWER) * spread) / change) ** 2), 6)
 
 
 def noise_chance(n: int, disagreement: float, drop: float) -> float:
@@ -191,7 +191,7 @@ def noise_chance(n: int, disagreement: float, drop: float) -> float:
     return float(chances[b - c > drop + 1e-9].sum())
 
 
-def _quantile(power: float) -> float:
+def quantile(power: float) -> float:
     within("power", power, 0.5, 0.999)
     return NormalDist().inv_cdf(power)
 
@@ -227,7 +227,7 @@ def _roughly_to_pass(broken: float, fixed: float, margin: float, power: float) -
     room = fixed - broken + margin
     if room <= 1e-9:
         return None
-    needed = Z * float(_spread_at(broken, fixed, margin)) + _quantile(power) * _spread(broken, fixed)
+    needed = Z * float(_spread_at(broken, fixed, margin)) + quantile(power) * _spread(broken, fixed)
     return _up((needed / room) ** 2)
 
 

@@ -17,7 +17,7 @@ from jurat.scores import ScoreTable
 from jurat.store import connection, rows
 from jurat.store.rows import Origin, RunRecord, now
 
-WITH_VERDICT: Sequence[Origin] = ("run", "compare")
+WITH_VERDICT: Sequence[Origin] = ("run", "compare", "log")
 """The runs that a command can mean by "the latest"."""
 
 

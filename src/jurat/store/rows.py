@@ -24,8 +24,9 @@ from jurat.settings.calibration import CalibrationConfig
 from jurat.settings.gate import GateConfig
 
 SqlRow = Sequence[Any]
-Origin: TypeAlias = Literal["run", "file", "compare", "anchor"]
-"""An exported baseline that was read, a comparison across runs and one with an anchor are runs too."""
+Origin: TypeAlias = Literal["run", "file", "compare", "anchor", "log"]
+"""An exported baseline that was read, a comparison across runs, one with an anchor, and the scores of a
+production log are runs too."""
 
 REPLY = "finish_reason, input_tokens, output_tokens, latency_ms, cost, model_version, details, text"
 SCORE = (

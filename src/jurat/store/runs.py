@@ -139,8 +139,9 @@ def runs_of_change(store: Store, change: str, limit: int) -> list[RunRecord]:
 def past_systems(store: Store) -> list[str]:
     """The name of every system that was ever run, the latest first."""
     query = (
-        "SELECT key FROM runs, json_each(setup, '$.systems') WHERE json_extract(setup, '$.origin') = 'run' "
-        "AND finished IS NOT NULL GROUP BY key ORDER BY max(number) DESC, min(id)"
+        "SELECT key FROM runs, json_each(setup, '$.systems') "
+        "WHERE json_extract(setup, '$.origin') IN ('run', 'log') AND finished IS NOT NULL GROUP BY key "
+        "ORDER BY max(number) DESC, min(id)"
     )
     return [name for (name,) in store.db.execute(query)]
 

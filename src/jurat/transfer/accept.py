@@ -116,6 +116,10 @@ def _file(config: Path, gate: GateConfig, key: str) -> Path:
 def _run(store: Store, number: int | None) -> RunRecord:
     run = next(iter(store.runs(1, origins=["run"])), None) if number is None else store.run(number)
     run = run or store.run()
+    if run.origin == "log":
+        raise InputError(
+            f"Run {run.number} scores a production log, and not your cases. Use `jurat run` first."
+        )
     if run.origin != "run":
         raise InputError(
             f"Run {run.number} made no outputs of its own. Name one that did: `jurat runs` lists them."

@@ -25,12 +25,17 @@ class AlignedSystems:
                     "for another comparison. Run it again without --stop-early: the replies so far are "
                     "cached."
                 )
+        if "log" in (old.run.origin, new.run.origin):
+            raise InputError("A sample of a production log has requests of its own. Add --unpaired.")
         self.old, self.new = old, new
         self.cases = list(new.cases.values())
         self.baseline = MatchedBaseline(old, self.cases, digests_of(new.store, new.run, "undrawn"), accepted)
         self.edits = self.baseline.edits()
         if not self.baseline.matches:
-            raise InputError(f"{old.name} and {new.name} share no case: every case is new or edited.")
+            raise InputError(
+                f"{old.name} and {new.name} share no case: every case is new or edited. If they are two "
+                "random samples of different requests, add --unpaired."
+            )
         self._remedy = (
             f"To score both alike, put `baseline: {old.name}` and `candidate: {new.system}` in the gate, "
             "and use `jurat run`."

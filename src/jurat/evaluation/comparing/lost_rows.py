@@ -15,6 +15,10 @@ from jurat.text import count
 
 _FEWEST_SHOWN = 0.9
 """Where a smaller share of the baseline's rows has an output, an empty cell only means that none was kept."""
+_BLANKS = (
+    "A blank passes any check that only forbids something, so those scores count as missing. If the outputs "
+    "were just not recorded, remove the `output` column."
+)
 
 
 def with_lost_rows(file: ScoreFile, baseline: str, candidate: str) -> ScoreFile:
@@ -39,11 +43,26 @@ def with_lost_rows(file: ScoreFile, baseline: str, candidate: str) -> ScoreFile:
     ]
     if blanks:
         warnings.append(
-            f"{candidate} has {count(blanks, 'blank output')} where {baseline} has an answer. A blank "
-            "passes any check that only forbids something, so those scores count as missing. If the outputs "
-            "were just not recorded, remove the `output` column."
+            f"{candidate} has {count(blanks, 'blank output')} where {baseline} has an answer. {_BLANKS}"
         )
     return replace(file, table=replace(file.table, scores=scores), warnings=[*file.warnings, *warnings])
+
+
+def without_passing_blanks(file: ScoreFile, baseline: str, candidate: str) -> ScoreFile:
+    """For two samples, in which no blank output has an answer to be set against."""
+    scores, blanks = dict(file.table.scores), 0
+    for name, blank in file.blank.items():
+        column = scores[name]
+        old, new = (column.system == column.systems.index(system) for system in (baseline, candidate))
+        if old.any() and blank[old].mean() <= 1 - _FEWEST_SHOWN:
+            gains = NormalisedScale.of(file.table.metrics[name]).normalised(column.value) > 0
+            scores[name] = column.made_missing(
+                unearned := blank & gains & (old | new), MissingCause.NO_OUTPUT
+            )
+            blanks = max(blanks, int(unearned.sum()))
+    warning = f"The table has {count(blanks, 'blank output')} with scores that are not the worst. {_BLANKS}"
+    warnings = [*file.warnings, *[warning] * bool(blanks)]
+    return replace(file, table=replace(file.table, scores=scores), warnings=warnings)
 
 
 def _on_new_blanks(

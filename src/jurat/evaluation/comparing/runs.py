@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from jurat.documents import document, plain
-from jurat.errors import InputError
 from jurat.evaluation.comparing.alignment import AlignedSystems
 from jurat.evaluation.stored import evaluate_run, with_answered_metric, with_standards
-from jurat.evaluation.system_refs import SystemRef, find_system
+from jurat.evaluation.system_refs import SystemRef, find_system, named_apart
 from jurat.gate.anchor import against_anchor
 from jurat.gate.check import check_gate
 from jurat.gate.results import Evaluation
@@ -32,7 +31,7 @@ def compare_stored(
     store: Store, baseline: str, candidate: str, config: Path, settings: Mapping[str, Any]
 ) -> Evaluation:
     """The gate is the project file's or, without one, that of the candidate's run. `settings` override it."""
-    old, new = _named(find_system(store, baseline), find_system(store, candidate))
+    old, new = named_apart(find_system(store, baseline), find_system(store, candidate))
     standards = read_standards(config) or Standards(gate=new.run.gate, calibration=new.run.calibration)
     gate = gate_with(standards.gate, {**settings, "baseline": old.name, "candidate": new.name})
     anchor = _anchor(store, gate, old, new, config.parent)
@@ -70,23 +69,10 @@ def _against_anchor(
         # A pairwise judge's scores against the anchor are in the run's own comparison with it.
         own = store.run(new.run.anchor_run)
         new = replace(new, run=own) if any(info.kind == "pairwise" for info in own.metrics) else new
-    older, newer = _named(anchor, new)
+    older, newer = named_apart(anchor, new)
     both = AlignedSystems(older, newer, old if old.run.origin == "file" else None)
     second = against_anchor(gate.model_copy(update={"anchor": older.name, "candidate": newer.name}))
     return _as_a_run(store, both, second, standards, "anchor").run or 0
-
-
-def _named(old: SystemRef, new: SystemRef) -> tuple[SystemRef, SystemRef]:
-    """Give the two distinct names: `old` and `new` within one run, and `bot@3` and `bot@4` across runs."""
-    if old.run.number == new.run.number:
-        if old.system == new.system:
-            raise InputError(
-                f"{old.name} and {new.name} are both {old.system} in run {old.run.number}. Name two."
-            )
-        return replace(old, name=old.system), replace(new, name=new.system)
-    if old.name == new.name or "file" not in (old.run.origin, new.run.origin):
-        old, new = (replace(ref, name=f"{ref.system}@{ref.run.number}") for ref in (old, new))
-    return old, new
 
 
 def _as_a_run(

@@ -23,7 +23,7 @@ from jurat.records import Case, CaseRecords, Repetition, Signature
 from jurat.scores import ScoreTable
 from jurat.settings.gate import GateConfig
 
-_CASES_PER_READ = 20_000
+CASES_PER_READ = 20_000
 
 
 def compare_table(
@@ -62,7 +62,7 @@ def compare_table(
 
     def details() -> Iterator[CaseDetail]:
         changes = case_changes(table, *systems)
-        while some := list(islice(changes, _CASES_PER_READ)):
+        while some := list(islice(changes, CASES_PER_READ)):
             records = file.records([changed.id for changed in some], systems)
             for changed in some:
                 # A case that only other systems have is skipped, and has no records.

@@ -102,6 +102,11 @@ class Contrast:
         return replace(self, ignores_groups=True) if self.compared.unit == "group" else None
 
     @property
+    def size(self) -> int:
+        """How many cases each system is compared on."""
+        return self.paired.size
+
+    @property
     def changes(self) -> tuple[int, int]:
         """How many of the paired cases broke, and how many were fixed."""
         return count_changes(self.pairs.difference[self.paired])

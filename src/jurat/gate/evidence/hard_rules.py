@@ -11,10 +11,10 @@ import numpy as np
 from jurat.gate.compared import Compared, positions
 from jurat.gate.evidence.contrast import Contrast
 from jurat.gate.evidence.corrections import CorrectedContrast
-from jurat.gate.evidence.weak_labels import labels_by_case
+from jurat.gate.evidence.weak_labels import label_shift, labels_by_case
 from jurat.gate.findings import Finding, Role
-from jurat.gate.non_inferiority import LOG_E_TO_SETTLE, NonInferiorityTest
-from jurat.gate.pairing import CaseScores, NormalisedScale, chosen, tally
+from jurat.gate.non_inferiority import LOG_E_TO_SETTLE
+from jurat.gate.pairing import CaseScores, NormalisedScale, chosen, tally, tally_in
 from jurat.gate.results import Increase
 from jurat.labels.correction import Corrector
 from jurat.records import ANSWERED, HARD_FAIL, MetricInfo
@@ -127,7 +127,8 @@ class SystemRules:
     def _answered(self) -> Iterator[RuleCheck]:
         """Block on crashes. Without this rule, the scores that they lose would only make the run invalid."""
         compared, baseline = self.compared, self.compared.baseline
-        if ANSWERED not in compared.metrics:
+        # Samples of traffic differ by chance, so there only the test on `answered` can tell a rise in crashes.
+        if ANSWERED not in compared.metrics or compared.table.weights is not None:
             return
         own = compared.scores(self.system, ANSWERED)
         difference, cases = own.normalised - 1, own.scored
@@ -229,12 +230,11 @@ class SystemRules:
             return Finding.UNSETTLED, remark
         if corrected or by_judge is not Finding.SCORES_PASS:
             return None
-        gaps = np.nan_to_num(labels - scores.worst)
-        gap = NonInferiorityTest(tally(gaps, labelled, table.groups), 0, exact=info.kind == "graded")
-        # Only a judge that is significantly kinder than the labels is taken to be as kind elsewhere.
-        shift = gap.mean if gap.direction < 0 else gaps[cases].mean()
+        shift = label_shift(self.compared, self.system, scores, cases)
         if shift < 0 and scores.worst[cases].mean() + shift < floor:
-            worse = f"{np.count_nonzero(gaps[labelled] < 0):,} of {count(labelled.size, 'labelled output')}"
+            worse = (
+                f"{(labels < scores.worst)[labelled].sum():,} of {count(labelled.size, 'labelled output')}"
+            )
             return Finding.UNSETTLED, f" But {worse} are worse than the judge says. Label more to settle it."
         judge = self._doubted_judge(info.name)
         return (Finding.UNSETTLED, f" That rests on {judge}.") if judge else None
@@ -243,13 +243,13 @@ class SystemRules:
         """What is found of a mean, the mean in its own units, and what to add to the message."""
         table, coverage = self.compared.table, self.compared.coverage
         cases, pending, scale = coverage.cases(name), coverage.pending(name), NormalisedScale.of(scores.info)
-        seen = tally(scores.normalised, chosen(scores.scored, cases), table.groups)
+        seen = tally_in(table, scores.normalised, chosen(scores.scored, cases))
         if seen is None:
             return None
         due = chosen(self._due(scores.info.name), cases)
-        finding = _at_least(scale.normalised(limit), seen, tally(scores.worst, due, table.groups), pending)
+        finding = _at_least(scale.normalised(limit), seen, tally_in(table, scores.worst, due), pending)
         remark = _why_unsettled(pending, int(np.isin(due, table.removed).sum()))
-        if finding is Finding.SCORES_PASS and table.groups is not None:
+        if finding is Finding.SCORES_PASS and table.groups is not None and table.weights is None:
             by_case = tally(scores.worst, due, table.contents)
             if by_case and by_case.mean < scale.normalised(limit) - _ROUNDING:
                 finding, remark = Finding.UNSETTLED, _BY_CASE
@@ -258,7 +258,7 @@ class SystemRules:
 
     def _no_failure(self, rule: str, metric: str, cases: Ints) -> Iterator[RuleCheck]:
         """One failure among these cases blocks, whether a score or a label shows it."""
-        table, ran = self.compared.table, self.compared.coverage.ran
+        table, ran = self.compared.table, self.compared.coverage.ran & self.compared.had(self.system)
         scores, due = self.compared.scores(self.system, metric), self._due(metric)
         # Repeats that do not fill a last trial of pass^k can still fail.
         scores = scores.tries if scores.info.reduce == "all" else scores
@@ -297,7 +297,8 @@ class SystemRules:
     def _due(self, metric: str) -> Flags:
         """The cases that should have a score: the system's own, and the baseline's, removed ones too."""
         own = self.compared.scores(self.system, metric).applies
-        return own | self.compared.pairs(metric).applies if self.compared.baseline else own
+        shares_cases = self.compared.baseline and not self.compared.table.samples
+        return own | self.compared.pairs(metric).applies if shares_cases else own
 
     def _doubted_judge(self, metric: str) -> str | None:
         if Finding.UNTRUSTED in self.standing[metric]:

@@ -9,7 +9,7 @@ from jurat.gate.compared import Compared
 from jurat.gate.evidence.contrast import Contrast
 from jurat.gate.findings import Role
 from jurat.gate.non_inferiority import LEVEL
-from jurat.gate.pairing import by_unit
+from jurat.gate.pairing import chosen, tally_in
 from jurat.records import ANSWERED, MetricInfo, MissingCause
 from jurat.settings.gate import GateConfig
 
@@ -65,14 +65,14 @@ def hidden_by_wide_scale(contrast: Contrast, gate: GateConfig) -> tuple[float, f
     info, (low, high) = contrast.info, contrast.info.scale
     if info.kind != "graded" or low < 0 or high in _RATING_TOPS or not contrast.can_block:
         return None
-    if not contrast.paired.size or _has_chosen_margin(contrast, gate):
+    if not contrast.size or _has_chosen_margin(contrast, gate):
         return None
     table, pairs = contrast.compared.table, contrast.pairs
     # One slice of many is often that much worse by chance.
     if contrast.role is Role.GUARD and contrast.scored.p_values[0] > LEVEL / len(table.slices):
         return None
     before, after = (
-        float(by_unit(scores.mean, contrast.paired, table.groups).mean())
+        found.mean if (found := tally_in(table, scores.mean, chosen(scores.scored, contrast.paired))) else 0.0
         for scores in (pairs.baseline, pairs.candidate)
     )
     worse_by = after - before if info.lower_is_better else before - after

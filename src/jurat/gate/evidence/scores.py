@@ -43,7 +43,7 @@ def score_findings(
             yield Finding.LOSSES_COULD_FAIL
     elif dropped and contrast.scored.may_block:
         yield Finding.SCORES_FAIL
-    if gate.too_missing(contrast.pairs.missing_share) or (contrast.missing.size and not contrast.paired.size):
+    if gate.too_missing(contrast.pairs.missing_share) or (contrast.missing.size and not contrast.size):
         yield Finding.TOO_MANY_MISSING
     if _always_fails(contrast):
         yield Finding.ALWAYS_FAILS
@@ -64,7 +64,7 @@ def score_findings(
 
 def _guard_findings(contrast: Contrast, guards: Sequence[Contrast]) -> Iterator[Finding]:
     """A slice that need not pass must still not escape a block because its evidence was lost or pooled."""
-    if contrast.missing.size >= max(_FEWEST_TO_BLOCK, contrast.paired.size + 1):
+    if contrast.missing.size >= max(_FEWEST_TO_BLOCK, contrast.size + 1):
         yield Finding.UNMEASURED
 
     def would_block(test: NonInferiorityTest) -> bool:
@@ -91,8 +91,8 @@ def _plainly_worse(test: NonInferiorityTest) -> bool:
 
 def _always_fails(contrast: Contrast) -> bool:
     scores = contrast.pairs.candidate
-    if contrast.metric == ANSWERED or not contrast.paired.size:
+    if contrast.metric == ANSWERED or not contrast.size:
         return False
     # Where the cases broke and there is no pass to withhold, that they broke is the news.
-    explained = contrast.changes[0] and not contrast.scored.non_inferior
-    return not (explained or chosen(scores.normalised > 0, contrast.paired).size)
+    explained = contrast.scored.mean < 0 and not contrast.scored.non_inferior
+    return not (explained or chosen(scores.scored & (scores.normalised > 0), contrast.paired).size)

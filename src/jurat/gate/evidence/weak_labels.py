@@ -17,7 +17,7 @@ from jurat.gate.evidence.contrast import Contrast, count_changes
 from jurat.gate.evidence.corrections import CorrectedContrast
 from jurat.gate.findings import Finding, Role
 from jurat.gate.non_inferiority import NonInferiorityTest, significant_drops
-from jurat.gate.pairing import DIGITS, NormalisedScale, chosen, tally
+from jurat.gate.pairing import DIGITS, CaseScores, NormalisedScale, chosen, tally
 from jurat.gate.results import LabelledPairs
 from jurat.labels.correction import BLOCK_LEVEL
 from jurat.scores import Flags, Floats, Ints, Labels, ScoreTable
@@ -33,6 +33,19 @@ def labels_by_case(table: ScoreTable, metric: str, system: str) -> Floats:
     labels, size = known_labels(table, metric), len(table.case_ids)
     given = labels.settled.of_system(system).case_means(size) if labels else np.full(size, np.nan)
     return NormalisedScale.of(table.metrics[metric]).normalised(given)
+
+
+def label_shift(compared: Compared, system: str, scores: CaseScores, cases: Ints) -> float:
+    """How far labels move one system's normalised mean on these cases from where its judge has it.
+
+    Only a judge that is significantly kinder than the labels is taken to be as kind elsewhere.
+    """
+    labels = labels_by_case(compared.table, scores.info.name, system)
+    gaps, labelled = np.nan_to_num(labels - scores.worst), chosen(~np.isnan(labels), cases)
+    gap = NonInferiorityTest(
+        tally(gaps, labelled, compared.table.groups), 0, exact=scores.info.kind == "graded"
+    )
+    return gap.mean if gap.direction < 0 else float(gaps[cases].mean())
 
 
 @dataclass(frozen=True)
@@ -136,7 +149,9 @@ class LabelledContrast:
 
 
 def labelled_contrasts(compared: Compared, contrasts: Sequence[Contrast]) -> list[LabelledContrast]:
-    """Those of the contrasts that the labels say something about."""
+    """Those of the contrasts that the labels say something about. Two samples have no labelled pairs."""
+    if compared.table.samples:
+        return []
     known = {metric: known_labels(compared.table, metric) for metric in compared.metrics}
     cases = {metric: LabelledCases(compared, metric, labels) for metric, labels in known.items() if labels}
     found = (LabelledContrast(each, cases[each.metric]) for each in contrasts if each.metric in cases)

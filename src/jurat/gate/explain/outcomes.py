@@ -15,13 +15,18 @@ from jurat.gate.evidence.weak_labels import LabelledContrast
 from jurat.gate.figures.comparison import cases_needed
 from jurat.gate.findings import Finding, Question
 from jurat.gate.suite.explain import why_unsettled
+from jurat.gate.unpaired.contrast import UnpairedContrast
+from jurat.gate.unpaired.evidence import UnpairedQuestion
+from jurat.gate.unpaired.explain import means, why_undecided
 from jurat.records import Estimate, MetricInfo
 from jurat.settings.gate import GateConfig
 from jurat.text import amount, count, counts, flag, reduced_name, scored_of, short_percent
 
 
 def broke(contrast: Contrast) -> str:
-    """`35 of 1,000 cases broke and 0 were fixed`"""
+    """`35 of 1,000 cases broke and 0 were fixed`, or the two means where no case is shared."""
+    if isinstance(contrast, UnpairedContrast):
+        return means(contrast)
     broken, fixed = contrast.changes
     worse, better = ("broke", "fixed") if contrast.info.kind == "pass_fail" else ("got worse", "better")
     cases = count(contrast.paired.size, "case")
@@ -184,12 +189,14 @@ def _too_few_scores(evidence: Evidence, metric: str) -> Iterator[str]:
 def why_inconclusive(evidence: Evidence, answer: Answer) -> str:
     contrast, cause = answer.contrast, answer.outcome.cause
     judge = f'The judge of "{contrast.metric}"'
+    if isinstance(answer.question, UnpairedQuestion) and (why := why_undecided(answer.question, cause)):
+        return why
     if cause is Finding.WEAK_LABELS_DOUBT and (labelled := answer.question.labelled):
         return _doubted_by_labels(answer, labelled)
     if cause is Finding.CASES_FAIL:
         return _hidden_in_groups(contrast)
     if cause is Finding.ALWAYS_FAILS:
-        both = "Both systems have" if not contrast.changes[0] else f"{evidence.gate.candidate} has"
+        both = "Both systems have" if not contrast.scored.mean else f"{evidence.gate.candidate} has"
         return (
             f"{both} the worst score on every case of {contrast.name}, so it cannot show that the change is "
             "safe. Check that the metric measures what you mean."
@@ -308,7 +315,7 @@ def _more_cases(answer: Answer) -> str:
     if more is None:
         complete = contrast.worst is contrast.scored
         return "It needs more cases." if complete else "It needs more cases, with none missing or removed."
-    which = (" in the slice" if contrast.slice else "") + (
-        ", labelled like these," if answer.by_correction else ""
-    )
+    which = " in the slice" if contrast.slice else ""
+    which += " on each side" if isinstance(contrast, UnpairedContrast) else ""
+    which += ", labelled like these," if answer.by_correction else ""
     return f"About {count(more, 'more case')}{which} would settle it."

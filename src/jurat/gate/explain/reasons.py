@@ -67,7 +67,7 @@ def _blocks(evidence: Evidence, blocked: list[Answer], rules: Sequence[RuleQuest
 def _chance_of_noise(evidence: Evidence) -> Iterator[str]:
     """How often a `max_drop` that the user set would block an unchanged system, on any metric and slice."""
     limit = evidence.gate.max_drop
-    if not isinstance(limit, float):
+    if not isinstance(limit, float) or evidence.compared.table.samples:
         return
     tallies = {(each.metric, each.slice): each.contrast.scored.differences for each in evidence.margins}
     chances = [

@@ -15,7 +15,7 @@ from jurat.gate.evidence.gather import Evidence
 from jurat.gate.evidence.hard_rules import hard_fail_metrics
 from jurat.gate.evidence.judges import MAX_FLIP_RATE, flips
 from jurat.gate.findings import Finding
-from jurat.gate.pairing import chosen, tally
+from jurat.gate.pairing import chosen, tally, tally_in
 from jurat.gate.suite.explain import suite_warnings
 from jurat.records import MetricInfo, MissingCause
 from jurat.scores import ScoreColumn
@@ -26,6 +26,9 @@ from jurat.text import amount, count, metric_phrase, reduced_name, short_percent
 _SLICE_HARD_FAIL_RATE = 0.10
 _UNREADABLE_RATE = 0.02
 _REASKED_RATE = 0.10
+
+_EFFECTIVE_SHARE = 0.8
+"""A sample of traffic gets a warning where its effective size is under this share of its cases."""
 
 NO_VERDICT = "The gate has no baseline and no hard rule, so there is no verdict."
 
@@ -141,6 +144,9 @@ def _hard_fails_in_slices(evidence: Evidence) -> Iterator[str]:
 
 def _pooled_cases(compared: Compared) -> Iterator[str]:
     table = compared.table
+    if table.weights is not None:
+        yield from _effective_sizes(compared)
+        return
     if table.contents is not None:
         yield (
             f"The {count(table.contents.size, 'case')} include copies, and come to "
@@ -152,6 +158,17 @@ def _pooled_cases(compared: Compared) -> Iterator[str]:
             yield (
                 f"The groups hold from {sizes.min():,} to {sizes.max():,} cases. Each group counts once, so "
                 "the figures are averages over groups, not over cases."
+            )
+
+
+def _effective_sizes(compared: Compared) -> Iterator[str]:
+    for system in compared.table.systems:
+        cases = chosen(compared.had(system))
+        found = tally_in(compared.table, np.zeros(len(compared.table.case_ids)), cases)
+        if found and found.n < _EFFECTIVE_SHARE * cases.size:
+            yield (
+                f"The {count(cases.size, 'case')} of {system} tell only as much as {found.n:,.0f} "
+                "independent ones, as some share a session or repeat a request. The intervals allow for that."
             )
 
 

@@ -15,9 +15,12 @@ from jurat.gate.figures.corpus import corpus
 from jurat.gate.figures.pairwise import wins_and_losses
 from jurat.gate.findings import Finding, Role
 from jurat.gate.non_inferiority import LEVEL
-from jurat.gate.pairing import CaseScores, NormalisedScale, tally
+from jurat.gate.pairing import CaseScores, NormalisedScale, chosen, tally_in
 from jurat.gate.results import Basis, CaseCounts, Comparison, Rule
 from jurat.gate.suite.contrast import SuiteContrast
+from jurat.gate.unpaired.contrast import UnpairedContrast
+from jurat.gate.unpaired.evidence import UnpairedQuestion
+from jurat.gate.unpaired.figures import more_on_each_side, two_samples
 from jurat.labels.correction import BLOCK_LEVEL
 from jurat.records import Estimate
 from jurat.stats.intervals import Z
@@ -31,6 +34,7 @@ _NOTES = {
     Finding.WEAK_LABELS_FAIL: "blocked by the labels",
     Finding.WEAK_LABELS_DOUBT: "the labels put it in doubt",
     Finding.CASES_FAIL: "worse case by case",
+    Finding.MIX_DECIDES: "the traffic moved",
     Finding.ALWAYS_FAILS: "every case fails",
     Finding.FLIPS: "the judge flips with the order",
     Finding.FAILED_AUDIT: "the judge failed its audit",
@@ -63,7 +67,7 @@ def comparisons(evidence: Evidence, decision: Decision, seed: int, own_checks: b
             comparison,
             slices=slices.setdefault(contrast.metric, {}),
             battles=wins_and_losses(contrast, comparison) if comparison.kind == "pairwise" else None,
-            corpus_difference=corpus(systems, contrast.paired, groups, seed),
+            corpus_difference=None if comparison.samples else corpus(systems, contrast.paired, groups, seed),
         )
     return found
 
@@ -75,6 +79,9 @@ def cases_needed(answer: Answer) -> int | None:
     lacks_cases = answer.outcome.cause in (None, Finding.LOSSES_COULD_FAIL, Finding.LABELS_UNSURE)
     if not (lacks_cases and seen and worst and change) or contrast.scope == "suite":
         return None
+    if isinstance(contrast, UnpairedContrast):
+        more = more_on_each_side(contrast)
+        return _rounded_up(more) if more else None
     if answer.corrected and answer.by_correction:
         if answer.corrected.labels_needed or change.low > -margin:
             return None
@@ -88,7 +95,10 @@ def cases_needed(answer: Answer) -> int | None:
     if not any(totals):
         return None
     cases_per_unit = contrast.paired.size / seen.n if contrast.compared.unit == "group" else 1
-    more = max(min(filter(None, totals)) - seen.n, seen.n / 10, 1) * cases_per_unit
+    return _rounded_up(max(min(filter(None, totals)) - seen.n, seen.n / 10, 1) * cases_per_unit)
+
+
+def _rounded_up(more: float) -> int:
     step = 10 ** max(len(str(int(more))) - 2, 0)
     return int(-(-more // step) * step)
 
@@ -101,7 +111,7 @@ def _comparison(answer: Answer, own_checks: bool) -> Comparison:
     on_traffic = contrast.on_traffic.interval if isinstance(contrast, SuiteContrast) else None
 
     def mean(scores: CaseScores) -> Estimate | None:
-        found = tally(scores.normalised, contrast.paired, coverage.table.groups)
+        found = tally_in(coverage.table, scores.normalised, chosen(scores.scored, contrast.paired))
         return scale.score(coverage.interval(found, contrast.slice)) if found else None
 
     return Comparison(
@@ -132,6 +142,7 @@ def _comparison(answer: Answer, own_checks: bool) -> Comparison:
         traffic_difference=on_traffic and scale.difference(on_traffic),
         reduce=info.reduce,
         k=info.k,
+        samples=two_samples(answer.question) if isinstance(answer.question, UnpairedQuestion) else None,
         _finding=answer.outcome.cause,
     )
 
@@ -180,9 +191,9 @@ def _notes(answer: Answer) -> Iterator[str]:
     if isinstance(contrast, SuiteContrast):
         yield "exact, on these cases" if contrast.scored.strata.exact else "on these cases"
     units = contrast.scored.differences.n if contrast.scored.differences else 0
-    if units < contrast.paired.size:
+    if units < contrast.paired.size and not isinstance(contrast, UnpairedContrast):
         yield count(units, contrast.compared.unit)
-    if contrast.slice is not None and contrast.paired.size < SMALL_SLICE and contrast.scope == "traffic":
+    if contrast.slice is not None and contrast.size < SMALL_SLICE and contrast.scope == "traffic":
         yield f"under {SMALL_SLICE} cases"
     if answer.question.corrected:
         yield from answer.question.corrected.correction.notes

@@ -11,7 +11,7 @@ from jurat.gate.compared import Compared
 from jurat.gate.coverage import Coverage
 from jurat.gate.figures.corpus import corpus
 from jurat.gate.figures.repeats import judge_repeats, system_repeats
-from jurat.gate.pairing import DIGITS, CaseScores, NormalisedScale, chosen, tally
+from jurat.gate.pairing import DIGITS, CaseScores, NormalisedScale, chosen, tally_in
 from jurat.gate.results import CaseCounts, Summary, SystemSummary
 from jurat.labels.correction import corrected_mean
 from jurat.scores import Flags
@@ -35,8 +35,7 @@ def summaries(compared: Compared, seed: int) -> dict[str, SystemSummary]:
 
 def _overall(compared: Compared, system: str, metric: str, seed: int) -> Summary:
     table, coverage, scores = compared.table, compared.coverage, compared.scores(system, metric).tries
-    column, had = scores.column, np.ones(len(table.case_ids), dtype=np.bool_)
-    had[table.new if system == compared.baseline else table.removed] = False
+    column, had = scores.column, compared.had(system)
     given = {flag: rows[column.scored] for flag, rows in column.flags.items()}
     corrected = None if compared.baseline else corrected_mean(table, metric, system)
     slices = {name: _summary(coverage, scores, had, name) for name in table.slices}
@@ -55,11 +54,11 @@ def _overall(compared: Compared, system: str, metric: str, seed: int) -> Summary
 
 
 def _summary(coverage: Coverage, scores: CaseScores, had: Flags, slice_name: str | None) -> Summary:
-    """`had` marks the cases that this system had: the baseline lacks the new, the others the removed."""
+    """`had` marks the cases that this system had."""
     info, applicable = scores.info, chosen(scores.applies & had, coverage.cases(slice_name))
     cases, total = chosen(scores.scored, applicable), chosen(had, coverage.planned(slice_name)).size
     counts = CaseCounts(total, cases.size, total - applicable.size, applicable.size - cases.size)
-    normalised = tally(scores.normalised, cases, coverage.table.groups)
+    normalised = tally_in(coverage.table, scores.normalised, cases)
     if normalised is None:
         return Summary(
             info.kind, info.scale, 0, counts.missing, None, cases=counts, lower_is_better=info.lower_is_better

@@ -25,7 +25,7 @@ from jurat.labels.calibration import legend
 from jurat.labels.calibration.trust import kappa_name
 from jurat.ranking.results import MAX_CIRCLES
 from jurat.records import HARD_FAIL
-from jurat.report import costs, increases, sentences, tables
+from jurat.report import costs, increases, sentences, tables, unpaired
 from jurat.report.deciding import decisive
 from jurat.report.grid import Grid
 from jurat.report.html import plots
@@ -171,6 +171,7 @@ def _environment() -> jinja2.Environment:
         "legend": legend,
         "Opening": Opening,
         "Grid": Grid,
+        "mix_of_slices": unpaired.mix,
         "max_circles": MAX_CIRCLES,
     }
     templates.globals |= {"asset": _asset, "asset_hash": _asset_hash, "version": __version__}

@@ -90,4 +90,6 @@ def _worth_a_line(row: ComparisonRow) -> bool:
 def _changes(row: ComparisonRow) -> str:
     if row.corrected:
         return f"{row.heading}, corrected: {'; '.join(row.notes)}."
+    if row.comparison.samples:
+        return f"{row.heading}: {'; '.join(row.notes)}."
     return "; ".join(["{}: {} broken, {} fixed".format(row.heading, *row.counts), *row.notes]) + "."

@@ -1,0 +1,164 @@
+"""One system's sample of requests, from the store or from a table, and two of them as one score table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from jurat.errors import InputError
+from jurat.evaluation.system_refs import SystemRef
+from jurat.formats.harvested import FAILURE, RANDOM, drawn_weight, has_harvested_id
+from jurat.formats.scores.file import ScoreFile
+from jurat.gate.pairing import chosen
+from jurat.labels.known import KnownLabels
+from jurat.records import ANSWERED, Case, CaseRecords, MetricInfo, Score
+from jurat.running.answers import answered_afresh
+from jurat.scores import Floats, Ints, Labels, ScoreColumn, ScoreTable, with_dimensions
+from jurat.store.database import Store
+
+
+@dataclass(frozen=True)
+class SystemSample:
+    """A system of a table, under the `name` that it has in the comparison."""
+
+    name: str
+    table: ScoreTable
+    system: str
+    cases: Ints
+    """The positions in the table of those that were drawn at random."""
+    records: Callable[[Sequence[str]], Mapping[str, CaseRecords]]
+    """Reads the texts of the cases with these ids."""
+    weights: Floats | None = None
+    """For a harvest, how many requests each of the `cases` stands for."""
+    left_out: int = 0
+    run: int | None = None
+
+
+def stored_sample(ref: SystemRef, store_path: Path) -> SystemSample:
+    store, run, cases = ref.store, ref.run, list(ref.cases.values())
+    if run.stop:
+        raise InputError(
+            f"Run {run.number} stopped early for its own gate, so its cases are no fair sample. Run it again "
+            "without --stop-early: the replies so far are cached."
+        )
+    metrics = [info for info in run.metrics if info.kind != "pairwise" and info.name != ANSWERED]
+    own, columns = replace(ref, name=ref.system), with_dimensions(metrics)
+
+    def records_of(source: SystemRef, case: Case) -> CaseRecords:
+        """A reply with no answer fails `answered`, also where its run had no gate to say so."""
+        outputs = source.outputs(case)
+        scores = [score for score in source.scores(case) if score.column in (*columns, ANSWERED)]
+        return CaseRecords(case, outputs, answered_afresh(case, outputs, scores, columns, baseline=""))
+
+    def records(ids: Sequence[str]) -> dict[str, CaseRecords]:
+        with Store.open(store_path, create=False) as opened:
+            return {name: records_of(replace(ref, store=opened), ref.cases[name]) for name in ids}
+
+    scores: list[Score] = [score for case in cases for score in records_of(own, case).scores]
+    metrics += [MetricInfo(ANSWERED)] * any(score.metric == ANSWERED for score in scores)
+    table = ScoreTable.of(cases, metrics, scores, systems=run.systems)
+    table = replace(table, known_labels=KnownLabels(store, run, cases).by_metric(table))
+    sample = SystemSample(ref.name, table, ref.system, np.arange(len(cases)), records, run=run.number)
+    return _random_share(sample, lambda ids: [ref.cases[name] for name in ids])
+
+
+def table_sample(file: ScoreFile, system: str) -> SystemSample:
+    table, own = file.table, np.zeros(len(file.table.case_ids), dtype=np.bool_)
+    for column in table.scores.values():
+        own[column.of_system(system).case] = True
+    table = replace(table, known_labels=table.labels)
+    sample = SystemSample(system, table, system, chosen(own), lambda ids: file.records(ids, [system]))
+    return _random_share(sample, lambda ids: [own.case for own in map(sample.records(ids).__getitem__, ids)])
+
+
+def _random_share(sample: SystemSample, read: Callable[[Sequence[str]], Sequence[Case]]) -> SystemSample:
+    """Of a harvest, only what it drew at random. Its failures would pull any mean down."""
+    table, ids = sample.table, [sample.table.case_ids[i] for i in sample.cases.tolist()]
+    marked = [case for name in (RANDOM, FAILURE) for case in table.slices.get(name, ())]
+    if not (has_harvested_id(ids) or (ids and np.isin(sample.cases, marked).all())):
+        return sample
+    weights = np.array([drawn_weight(case) for case in read(ids)])
+    if not weights.any():
+        raise InputError(
+            f"The cases of {sample.name} come from `jurat harvest`, and none is marked as drawn at random, "
+            f"by the slice `{RANDOM}` or by a `weight`. Score a random sample of the log itself: `jurat "
+            "score LOG`."
+        )
+    slices = {name: cases for name, cases in table.slices.items() if name not in (RANDOM, FAILURE)}
+    return replace(
+        sample,
+        table=replace(table, slices=slices),
+        cases=sample.cases[weights > 0],
+        weights=weights[weights > 0],
+        left_out=int((weights == 0).sum()),
+    )
+
+
+@dataclass(frozen=True)
+class JoinedSamples:
+    """The candidate's cases come first, and then the baseline's."""
+
+    baseline: SystemSample
+    candidate: SystemSample
+
+    def table(self, metrics: Mapping[str, MetricInfo]) -> ScoreTable:
+        sides, systems = list(self._sides()), [self.baseline.name, self.candidate.name]
+        size = sum(sample.cases.size for sample, _ in sides)
+
+        def joined(columns: Callable[[ScoreTable], Mapping[str, ScoreColumn]]) -> dict[str, ScoreColumn]:
+            found: dict[str, ScoreColumn] = {}
+            for sample, position in sides:
+                for name in filter(metrics.__contains__, columns(sample.table)):
+                    own = _moved(columns(sample.table)[name], sample, position, systems)
+                    found[name] = found[name].joined(own) if name in found else own
+            return found
+
+        slices: dict[str, list[Ints]] = {}
+        for sample, position in sides:
+            for name, cases in sample.table.slices.items():
+                if (kept := position[cases][position[cases] >= 0]).size:
+                    slices.setdefault(name, []).append(kept)
+        by_model = any(own.by_model for sample, _ in sides for own in sample.table.known_labels.values())
+        labels = joined(lambda table: {name: own.settled for name, own in table.known_labels.items()})
+        return ScoreTable(
+            case_ids=[f"{i} {sample.name}" for sample, _ in sides for i in sample.cases.tolist()],
+            systems=systems,
+            metrics=metrics,
+            scores=joined(lambda table: table.scores),
+            slices={name: np.concatenate(slices[name]) for name in sorted(slices)},
+            groups=self._groups(),
+            known_labels={name: Labels(own, by_model=by_model) for name, own in labels.items() if own},
+            off_scale=joined(lambda table: table.off_scale),
+            samples={sample.name: np.isin(np.arange(size), position) for sample, position in sides},
+            weights=np.concatenate(
+                [np.ones(s.cases.size) if s.weights is None else s.weights for s, _ in sides]
+            ),
+        )
+
+    def origins(self) -> Iterator[tuple[SystemSample, str]]:
+        """For each case of the joined table, its sample and its id there."""
+        for sample, _ in self._sides():
+            yield from ((sample, sample.table.case_ids[i]) for i in sample.cases.tolist())
+
+    def _sides(self) -> Iterator[tuple[SystemSample, Ints]]:
+        """Each sample, with the place in the joined table of each case of its own table, or -1."""
+        for sample, start in ((self.candidate, 0), (self.baseline, self.candidate.cases.size)):
+            position = np.full(len(sample.table.case_ids), -1)
+            position[sample.cases] = start + np.arange(sample.cases.size)
+            yield sample, position
+
+    def _groups(self) -> Ints:
+        """No group has cases of both samples."""
+        new, old = (s.cases if s.table.groups is None else s.table.groups[s.cases] for s, _ in self._sides())
+        return np.concatenate([2 * new, 2 * old + 1])
+
+
+def _moved(column: ScoreColumn, sample: SystemSample, position: Ints, systems: Sequence[str]) -> ScoreColumn:
+    """The sample's rows of a column, as rows of the joined table."""
+    own = column.of_system(sample.system)
+    own = own.take(position[own.case] >= 0)
+    system = np.full(len(own), systems.index(sample.name))
+    return replace(own, systems=systems, system=system, case=position[own.case])

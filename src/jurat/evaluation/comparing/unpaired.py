@@ -1,0 +1,185 @@
+"""`jurat compare --unpaired`: the verdict on two random samples of different requests. Nothing is stored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+from jurat import __version__
+from jurat.errors import InputError
+from jurat.evaluation.comparing.lost_rows import without_passing_blanks
+from jurat.evaluation.comparing.samples import JoinedSamples, stored_sample, table_sample
+from jurat.evaluation.comparing.table import CASES_PER_READ
+from jurat.evaluation.full_result import CaseDetail, FullResult, detail_of
+from jurat.evaluation.stored import judges_of, with_standards
+from jurat.evaluation.system_refs import SystemRef, find_system, named_apart
+from jurat.evaluation.usage import RunCalls
+from jurat.formats.scores.battles import is_battle_table
+from jurat.formats.scores.reading import read_table
+from jurat.formats.source import Source
+from jurat.formats.table_options import TableOptions
+from jurat.gate.case_changes import case_changes
+from jurat.gate.evaluate import evaluate
+from jurat.gate.results import Evaluation
+from jurat.project.file import Standards, gate_with, named_standards, read_standards
+from jurat.records import ANSWERED, MetricInfo, Signature
+from jurat.scores import ScoreTable
+from jurat.settings.gate import GateConfig
+from jurat.store.database import Store, store_beside
+from jurat.text import listing
+
+_ONLY_FOR_A_SUITE = ("anchor", "must_pass_cases", "max_increase", "settle")
+"""The keys of a gate that need the same cases on both sides."""
+
+
+def compare_unpaired(
+    options: TableOptions, baseline: str, candidate: str, config: Path | None, settings: Mapping[str, Any]
+) -> FullResult:
+    """The two systems are a table's or, where `options` name none, the store's."""
+    for key in filter(settings.get, _ONLY_FOR_A_SUITE):
+        raise InputError(f"`{key}` needs the same cases on both sides, so it cannot go with --unpaired.")
+    if options:
+        return _of_a_table(replace(options, unpaired=True), baseline, candidate, config, settings)
+    return _of_the_store(baseline, candidate, config or Path("jurat.yaml"), settings)
+
+
+def _of_a_table(
+    options: TableOptions, baseline: str, candidate: str, config: Path | None, settings: Mapping[str, Any]
+) -> FullResult:
+    source = Source(options)
+    if is_battle_table(source):
+        raise InputError(f"{source.name}: each battle is a pair already. Leave out --unpaired.")
+    file = read_table(source)
+    systems = file.system(baseline), file.system(candidate)
+    if systems[0] == systems[1]:
+        raise InputError(f"The baseline and the candidate are both {systems[0]}. Name two systems.")
+    file = without_passing_blanks(file, *systems)
+    both = JoinedSamples(*(table_sample(file, system) for system in systems))
+    table = both.table(file.table.metrics)
+    gate, unused = _gate(named_standards(config).gate, settings, table)
+    signature = _signature(gate, scores=file.digest, model_labels=options.model_labels)
+    return _result(
+        both, table, evaluate(table, gate, signature=signature, own_checks=False), [*file.warnings, *unused]
+    )
+
+
+def _of_the_store(baseline: str, candidate: str, config: Path, settings: Mapping[str, Any]) -> FullResult:
+    path = store_beside(config).resolve()
+    with Store.open(path) as store:
+        old, new = named_apart(find_system(store, baseline), find_system(store, candidate))
+        standards = read_standards(config) or Standards(gate=new.run.gate, calibration=new.run.calibration)
+        old, new = (replace(ref, run=with_standards(ref.run, standards)) for ref in (old, new))
+        both = JoinedSamples(stored_sample(old, path), stored_sample(new, path))
+        before, metrics = both.baseline.table.metrics, dict(both.candidate.table.metrics)
+        if not before.keys() & metrics.keys() - {ANSWERED}:
+            raise InputError(f"{old.name} and {new.name} share no metric. {_remedy(old)}")
+        if ANSWERED in before:
+            metrics[ANSWERED] = before[ANSWERED]
+        # A metric that only the baseline has stays in the table, where it withholds a pass if it gates.
+        table = both.table(metrics | {name: info for name, info in before.items() if name not in metrics})
+        gate, unused = _gate(standards.gate, settings, table)
+        signature = _signature(gate, runs={ref.name: ref.run.signature for ref in (old, new)})
+        found = evaluate(
+            table,
+            gate,
+            signature=signature,
+            judges=judges_of(store, old.run) | judges_of(store, new.run),
+            invalid=dict(_unlike(old, new, list(table.metrics.values()))),
+        )
+        warnings = [*old.outdated(baseline), *new.outdated(candidate), *unused, *_overlap(old, new)]
+        return _result(both, table, found, warnings)
+
+
+def _gate(
+    stated: GateConfig | None, settings: Mapping[str, Any], table: ScoreTable
+) -> tuple[GateConfig, list[str]]:
+    """A project's gate is written for its suite. What two samples cannot be held to is left out, and said.
+
+    The `settings` were given for this very comparison, so a name in them that the samples lack is an error.
+    """
+    stated, known = stated or GateConfig(), {*table.metrics, ANSWERED}
+    unused = [key for key in _ONLY_FOR_A_SUITE if getattr(stated, key)]
+    kept: dict[str, Any] = {key: getattr(GateConfig(), key) for key in unused}
+    for key in ("metrics", "margins", "must_pass", "min", "min_per_slice", "critical_slices"):
+        value, present = getattr(stated, key) or (), table.slices if key == "critical_slices" else known
+        if (absent := [name for name in value if name not in present]) and key not in settings:
+            unused.append(f"{key} for {listing(absent)}")
+            names = tuple(name for name in value if name in present)
+            kept[key] = {name: value[name] for name in names} if isinstance(value, dict) else names
+    if kept.get("metrics") in ((), (ANSWERED,)):
+        kept["metrics"] = None
+    old, new = table.systems
+    gate = gate_with(stated.model_copy(update=kept), {**settings, "baseline": old, "candidate": new})
+    return gate, [f"These parts of the gate cannot be checked on these samples: {'; '.join(unused)}."] * bool(
+        unused
+    )
+
+
+def _signature(gate: GateConfig, **parts: Any) -> Signature:
+    stated = gate.model_dump(mode="json", exclude_defaults=True)
+    return Signature.of(**parts, gate=stated, unpaired=True, method=f"jurat {__version__}")
+
+
+def _remedy(ref: SystemRef) -> str:
+    again = "`jurat score`" if ref.run.origin == "log" else "`jurat run`"
+    return f"Score both with the same metrics, by {again}. Replies that are cached cost nothing."
+
+
+def _unlike(old: SystemRef, new: SystemRef, metrics: Sequence[MetricInfo]) -> Iterator[tuple[str, str]]:
+    """Each metric on which the two were not scored alike, with a sentence that says why."""
+    infos = [{info.name: info for info in ref.run.metrics} for ref in (old, new)]
+    calls = [RunCalls(ref.store, ref.run) for ref in (old, new)]
+    for name, info in ((info.name, info) for info in metrics if not info.parent and info.name != ANSWERED):
+        if lacking := [ref.name for ref, own in zip((old, new), infos, strict=True) if name not in own]:
+            yield name, f'{lacking[0]} was not scored on "{name}". {_remedy(old)}'
+        elif len({(own[name].signature, own[name].reduce, own[name].k) for own in infos}) > 1:
+            rater = "judge" if info.judged else "check"
+            yield name, f'"{name}" had one {rater} for {old.name} and another for {new.name}. {_remedy(old)}'
+        elif info.judged:
+            then, now = calls[0].judge_versions(name, old.system), calls[1].judge_versions(name, new.system)
+            if then and now and then != now:
+                yield (
+                    name,
+                    (
+                        f'The judge of "{name}" answered as {listing(then)} for {old.name} and as '
+                        f"{listing(now)} "
+                        f"for {new.name}, so their scores cannot be compared. Score both again with "
+                        "--no-cache."
+                    ),
+                )
+
+
+def _overlap(old: SystemRef, new: SystemRef) -> Iterator[str]:
+    before, after = ({case.digest for case in ref.cases.values()} for ref in (old, new))
+    if len(before & after) > min(len(before), len(after)) / 2:
+        yield (
+            f"{old.name} and {new.name} share most of their cases. Without --unpaired they are compared case "
+            "by case, which needs far fewer of them."
+        )
+
+
+def _result(both: JoinedSamples, table: ScoreTable, found: Evaluation, warnings: Sequence[str]) -> FullResult:
+    assert found.unpaired
+    old, new = both.baseline, both.candidate
+    unpaired = replace(
+        found.unpaired,
+        baseline=replace(found.unpaired.baseline, left_out=old.left_out, run=old.run),
+        candidate=replace(found.unpaired.candidate, left_out=new.left_out, run=new.run),
+    )
+
+    def details() -> Iterator[CaseDetail]:
+        origins, changes = (
+            dict(zip(table.case_ids, both.origins(), strict=True)),
+            case_changes(table, None, None),
+        )
+        while some := list(islice(changes, CASES_PER_READ)):
+            for _, run in groupby(some, lambda changed: origins[changed.id][0].name):
+                own = list(run)
+                records = origins[own[0].id][0].records([origins[changed.id][1] for changed in own])
+                yield from (detail_of(changed, records[origins[changed.id][1]]) for changed in own)
+
+    found = replace(found, unpaired=unpaired, warnings=(*warnings, *found.warnings))
+    return FullResult(found, len(table.case_ids), details)

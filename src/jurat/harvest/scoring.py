@@ -1,0 +1,158 @@
+"""`jurat score`: a random sample of a production log, as a project that scores the logged outputs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from jurat.errors import InputError, unknown
+from jurat.formats.harvested import has_harvested_id
+from jurat.formats.tables import write_rows
+from jurat.formats.traces.entries import DetailedExchange
+from jurat.formats.traces.periods import Period
+from jurat.formats.traces.reading import LogReader, log_files
+from jurat.harvest.candidates import CandidateCase, candidate_of
+from jurat.harvest.project import is_built_in_check, no_model
+from jurat.harvest.spool import Spool, spooled
+from jurat.metrics.base import Subject
+from jurat.project.file import Project, build_project, read_settings
+from jurat.records import Case, MissingCause, Reply
+from jurat.running.tasks import run_blocking
+from jurat.text import listing
+
+_FOR_THE_SUITE = ("gate", "conversation", "repeats")
+_OUTPUT_COLUMNS = ("id", "output", "error", "finish_reason", "context", "messages")
+
+
+@dataclass(frozen=True)
+class LogSample:
+    """Which requests to draw, and how to read them."""
+
+    logs: Sequence[Path]
+    size: int
+    period: Period | None
+    mask: bool
+    columns: Mapping[str, str]
+    encoding: str
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return self.period.name if self.period else self.logs[0].resolve().name.partition(".")[0] or "log"
+
+
+class _Request(NamedTuple):
+    case: Case
+    reply: Reply | None
+    """`None` where the log has neither an output nor an error."""
+
+
+@contextmanager
+def project_of_log(config: Path, sample: LogSample, name: str, metrics: Sequence[str]) -> Iterator[Project]:
+    """The project's metrics, or those named, with the drawn requests for its cases and its one system."""
+    settings = read_settings(config)
+    entries = settings.get("metrics") if isinstance(settings.get("metrics"), dict) else {}
+    for metric in metrics:
+        if metric not in entries:
+            raise InputError(f"{config}: --metric: {unknown('metric', metric, map(str, entries))}")
+    for metric in [metric for metric in entries if metrics and metric not in metrics]:
+        del entries[metric]
+    for key in _FOR_THE_SUITE:
+        settings.pop(key, None)
+
+    reader = LogReader(log_files(sample.logs), sample.columns, sample.encoding)
+    with spooled(reader, sample.seed, sample.period) as spool:
+        requests, total = _drawn(spool, sample), spool.requests
+        warnings = [*reader.warnings(), *spool.warnings()]
+    with TemporaryDirectory() as folder:
+        outputs = Path(folder, "log.jsonl")
+        write_rows(outputs, _OUTPUT_COLUMNS, map(_output_row, requests))
+        settings["cases"] = [request.case for request in requests]
+        settings["systems"] = {name: {"outputs": str(outputs)}}
+        project = build_project(settings, config.parent, path=config)
+        if unfit := [m for m in project.metrics if not run_blocking(_can_score(project, m, requests))]:
+            if metrics or len(unfit) == len(project.metrics):
+                raise InputError(
+                    f"{config}: {_lacking(unfit)} Use a check or a judge that needs none of those."
+                )
+            for metric in unfit:
+                del entries[metric]
+            project = build_project(settings, project.root, path=config)
+            warnings.append(f"{_lacking(unfit)} The other metrics are scored.")
+        drawn_from = {"requests": total, "period": sample.period and sample.period.name}
+        yield replace(project, drawn_from=drawn_from, warnings=warnings)
+
+
+def _drawn(spool: Spool, sample: LogSample) -> list[_Request]:
+    """Every request has the same chance, and one that repeats another is a case of its own."""
+    spool.pick_at_random(min(sample.size / spool.requests, 1.0))
+    errors, seen, requests = spool.with_errors(), Counter[str](), []
+    for number, exchange, _ in spool.picks():
+        _, logged = candidate_of(exchange, [], sample.mask)
+        case_id = logged.log_id or f"request-{number + 1}"
+        seen[case_id] += 1
+        case = Case(
+            case_id if seen[case_id] == 1 else f"{case_id} ({seen[case_id]})",
+            logged.input,
+            tuple(logged.messages),
+            logged.context,
+            slices=tuple(logged.slice),
+            group=logged.group or None,
+            columns={"log_id": case_id, "time": logged.time, "customer": logged.customer},
+        )
+        requests.append(_Request(case, _reply(exchange, logged, failed=number in errors)))
+    logs = listing(map(str, sample.logs))
+    if has_harvested_id(seen):
+        raise InputError(
+            f"{logs}: these cases come from `jurat harvest`, which picks out the failures. Give `jurat "
+            "score` the log itself."
+        )
+    if not any(request.reply and request.reply.text for request in requests):
+        raise InputError(f"{logs}: no request has an output. Name its field with --column output=FIELD.")
+    return requests
+
+
+def _reply(exchange: DetailedExchange, logged: CandidateCase, *, failed: bool) -> Reply | None:
+    """A request that failed gave its user nothing, which is a blank reply and not a missing one."""
+    if exchange.output is None and not (failed or exchange.trajectory):
+        return None
+    context = None if logged.logged_context is None else tuple(logged.logged_context)
+    messages = tuple(logged.logged_messages or ())
+    return Reply(logged.logged_output, exchange.finish_reason, context=context, messages=messages)
+
+
+def _output_row(request: _Request) -> dict[str, Any]:
+    if (reply := request.reply) is None:
+        return {"id": request.case.id, "output": None, "error": "the log does not hold it"}
+    return {
+        "id": request.case.id,
+        "output": reply.text,
+        "finish_reason": reply.finish_reason,
+        "context": reply.context,
+        "messages": reply.messages or None,
+    }
+
+
+async def _can_score(project: Project, name: str, requests: Sequence[_Request]) -> bool:
+    """A built-in check costs nothing to try, which shows whether the log reports what it reads."""
+    metric, is_free = project.metrics[name], is_built_in_check(project.metric_configs[name].type)
+    with suppress(InputError):
+        for case, reply in () if metric.info.kind == "pairwise" else requests:
+            if reply and metric.scores(case, reply):
+                tried = await metric.score(Subject(case, reply), no_model) if is_free else ()
+                if not any(score.missing is MissingCause.NOT_REPORTED for score in tried):
+                    return True
+    return False
+
+
+def _lacking(metrics: Sequence[str]) -> str:
+    names = listing(f'"{name}"' for name in metrics)
+    return (
+        f"{names} cannot score this log, for want of a reference, a column, passages, a second system, or a "
+        "figure such as the latency."
+    )

@@ -1,0 +1,46 @@
+"""A comparison of two samples of traffic, in words: what to do, what it holds for, and the mix of slices."""
+
+from __future__ import annotations
+
+from jurat.gate.results import Evaluation
+from jurat.gate.unpaired.explain import moves
+from jurat.records import ANSWERED
+from jurat.text import Units, count, figure
+
+ADVICE = {
+    "block": "The scores have got worse. Find out why.",
+    "pass": "The scores have held, as far as these metrics can tell.",
+}
+
+
+def scope(evaluation: Evaluation) -> list[str]:
+    assert evaluation.unpaired
+    old, new = evaluation.unpaired.baseline, evaluation.unpaired.candidate
+    return [
+        f"This takes {count(old.cases, 'case')} of {evaluation.baseline} and {new.cases:,} others of "
+        f"{evaluation.candidate} for random samples. A change may come from the system or from what it was "
+        "asked."
+    ]
+
+
+def left_out(evaluation: Evaluation) -> list[str]:
+    if not (both := evaluation.unpaired) or not (both.baseline.left_out or both.candidate.left_out):
+        return []
+    return [
+        f"{count(both.baseline.left_out, 'case')} of {evaluation.baseline} and {both.candidate.left_out:,} "
+        f"of {evaluation.candidate} were not drawn at random, such as harvested failures."
+    ]
+
+
+def mix(evaluation: Evaluation) -> list[str]:
+    """Whether traffic moved between slices, and each gated metric's change had it not."""
+    if not evaluation.unpaired:
+        return []
+    lines = [
+        f"{name} changes by {figure(change, Units.of(found.kind, found.scale).change)} at the mix of slices "
+        f"that {evaluation.baseline} had."
+        for name, found in evaluation.metrics.items()
+        if name != ANSWERED and found.gated and found.samples and (change := found.samples.at_baseline_mix)
+    ]
+    moved = evaluation.unpaired.moved
+    return [f"The traffic moved: {moves(moved)}.", *lines] if moved else lines
