@@ -1,12 +1,21 @@
 """A stand-in model for a shop's agent, in OpenAI's chat and Responses APIs, and what a run stored."""
 
 import json
+import os
 import re
 
 from support.endpoint import completion
 from support.outcomes import store_in
 
 from jurat.store.database import Store
+
+
+def without_tracers(url):
+    """The environment for a process in which every SDK's host is the stand-in, with no other setting."""
+    tracers = ("OTEL_", "LANGSMITH_", "LANGCHAIN_", "LANGFUSE_", "OPENAI_", "LOGFIRE_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(tracers)}
+    hosts = ("STAND_IN_URL", "OPENAI_BASE_URL", "LANGSMITH_ENDPOINT", "LANGFUSE_BASE_URL")
+    return kept | dict.fromkeys(hosts, url) | {"LANGSMITH_TRACING": "false", "no_proxy": "*"}
 
 
 def shop_model(call):

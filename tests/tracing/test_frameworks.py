@@ -1,7 +1,6 @@
 """Real agents, which return only their answer, against a stand-in model on loopback."""
 
 import json
-import os
 import shutil
 from collections import Counter
 from importlib.util import find_spec
@@ -11,9 +10,9 @@ import pytest
 from support.endpoint import Endpoint
 from support.outcomes import ended, lines
 from support.projects import start, write_project
-from tracing.shop import orders, results, shop_model, steps, stored_replies
+from tracing.shop import orders, results, shop_model, steps, stored_replies, without_tracers
 
-PACKAGES = ("pydantic_ai", "langgraph", "agents", "openinference")
+PACKAGES = ("pydantic_ai", "langgraph", "agents", "openinference", "langfuse")
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not all(map(find_spec, PACKAGES)), reason="the [frameworks] extra is not installed"),
@@ -38,9 +37,7 @@ def model():
 def run(tmp_path, model):
     """Runs a project in a process of its own, since instrumenting a framework lasts for the process."""
     shutil.copytree(Path(__file__).parent / "apps", tmp_path, dirs_exist_ok=True)
-    tracers = ("OTEL_", "LANGSMITH_", "LANGCHAIN_", "OPENAI_", "LOGFIRE_")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(tracers)}
-    environment |= {"STAND_IN_URL": model.url, "OPENAI_BASE_URL": model.url, "LANGSMITH_TRACING": "false"}
+    environment = without_tracers(model.url)
 
     def run(count, systems, **config):
         write_project(orders(count), tmp_path, systems=systems, **{"metrics": {"path": PATH}, **config})
@@ -107,6 +104,13 @@ def test_a_call_that_two_instrumentations_report_counts_once(run, tmp_path):
 
 def test_a_loop_around_the_openai_client_needs_no_tool_spans(run, tmp_path):
     run(8, {"bot": agent("with_openai_client:answer")})
+    for (_, order), reply in stored_replies(tmp_path).items():
+        assert_found_and_tracked(reply, order)
+        assert_usage(reply, order)
+
+
+def test_an_agent_that_langfuse_observes(run, tmp_path):
+    run(8, {"bot": agent("with_langfuse:answer")})
     for (_, order), reply in stored_replies(tmp_path).items():
         assert_found_and_tracked(reply, order)
         assert_usage(reply, order)

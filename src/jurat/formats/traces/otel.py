@@ -23,8 +23,8 @@ NAME = "OpenTelemetry"
 REMEDY = (
     "Tracers leave the content out unless told to capture it: turn that on, and export the traces again. "
     "If it is sent as events, name the file of log records too. The attributes that are read are those of "
-    "the GenAI conventions, OpenInference and Langfuse. For others, use --column input=PATH on a file that "
-    "has one span a line."
+    "the GenAI conventions, OpenInference and Langfuse. For others, export the spans with the console "
+    "exporter, and name the attribute with --column input=attributes.NAME."
 )
 _ENVELOPES = {"resourceSpans", "resourceLogs", "resource_spans", "resource_logs"}
 _PREFIXES = ("gen_ai.", "openinference.", "llm.input_messages", "attributes.")
