@@ -1,6 +1,9 @@
 import pytest
+from support.projects import write_project
 
 from jurat.errors import InputError
+from jurat.evaluation.unfilled_tags import unfilled_tags
+from jurat.project.file import load_project
 from jurat.templates import render
 
 CASE = {"order": {"paid": True, "note": None, "do": "Łódź"}, "no": None, "tags": ["退款", True], "n": 2}
@@ -31,3 +34,20 @@ def test_values_print_as_json_and_null_as_nothing(template, text):
 def test_an_unknown_name_is_an_error_wherever_it_stands(template):
     with pytest.raises(InputError, match="'x' is undefined"):
         render(template, CASE)
+
+
+def test_a_column_in_braces_is_pointed_out_where_nothing_fills_it(tmp_path):
+    tool = {"name": "find", "description": "Fills {{placeholders}}."}
+    path = write_project(
+        [{"input": "Hi", "site": "example.com"}],
+        tmp_path,
+        systems={"bot": {"model": "openai/unused", "params": {"user": "{{ id }}"}, "tools": [tool]}},
+        metrics={
+            "shape": {"type": "json_schema", "schema": {"const": "{{ site }}"}},
+            "names": {"type": "regex", "pattern": "{{ site }}"},
+        },
+    )
+    assert list(unfilled_tags(load_project(path))) == [
+        '`params` of "bot" is not filled from the case, so {{ id }} is taken literally.',
+        '`schema` of "shape" is not filled from the case, so {{ site }} is taken literally.',
+    ]

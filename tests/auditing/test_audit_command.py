@@ -289,6 +289,26 @@ def test_enough_of_the_projects_own_pairs_replace_the_shipped_ones(jurat):
     assert (position["n"], position["flip_rate"]["estimate"], position["acceptable"]) == (32, 1, False)
 
 
+def test_pairs_of_chats_are_mapped_and_judged_by_their_own_criterion(jurat):
+    Path("noting.py").write_text(
+        "asked = []\ndef judge(prompt):\n    asked.append(prompt)\n    return 'PASS'"
+    )
+    write_project({"m": {"type": "judge", "python": "noting:judge", "criterion": "{{ rubric }}"}})
+    write_rows("cases.jsonl", [{"id": "c0", "input": "Hi", "rubric": "It greets."}])
+    chats = {
+        name: [{"role": "user", "content": "2+2?"}, {"role": "assistant", "content": text}]
+        for name, text in (("chosen", "Four."), ("rejected", "Five."))
+    }
+    write_rows("pairs.jsonl", [chats | {"rubric": "It says four."}, chats])
+    flags = [f"--column={each}" for each in ("input=chosen", "output_a=chosen", "output_b=rejected")]
+    report = jurat("audit", "--probe", "stability", "--pairs", "pairs.jsonl", *flags, "--json").json
+    asked = load_project(Path("jurat.yaml")).metric_configs["m"].python.function.__globals__["asked"]
+    assert {section(prompt, "output") for prompt in asked} == {"Four.", "Five."}
+    assert all("Criterion: It says four." in prompt and "assistant_turn" not in prompt for prompt in asked)
+    assert "was not shown 1 of your pairs" in report["warnings"][0]
+    assert "Rename yours" in jurat("audit", "--from", "old.jsonl", "--pairs", "pairs.jsonl").err
+
+
 @pytest.mark.parametrize("metric", [judge("fair"), judge("fair_pairs", "pairwise")])
 def test_the_users_own_pairs_feed_the_probe_that_they_name(jurat, metric):
     write_project({"m": metric})

@@ -82,6 +82,8 @@ def test_an_absent_id_comes_from_content_and_not_from_place_or_slice():
         ("id,input\n", "there are no cases"),
         ("id,question\n1,a\n", r"no column 'input'.*columns: \{input: YOURS\}"),
         ("id,input\n1,a\nTotal,\n", "cases.csv:3: the input is empty"),
+        ("id,input,level\n1,a,2\n合计,,2\n", "cases.csv:3: the input is empty"),
+        ("id,input,weight\n,,(kg)\n1,a,2\n", "cases.csv:2: the input is empty"),
         ("messages\nhello\n", "cases.csv:2: `messages` must be a JSON list"),
         ('messages\n[{"role": "bot"}]\n', "message 1 needs"),
         ('messages\n[{"role": "system", "content": "x"}]\n', "no turn with the role `user`"),

@@ -178,6 +178,24 @@ def test_outputs_with_no_ids_are_matched_by_what_was_asked(file):
         reply_to(case, path)
 
 
+def test_a_failed_row_may_leave_out_its_output(tmp_path):
+    (path := tmp_path / "log.jsonl").write_text(
+        '{"id": "a", "error": "Timeout"}\n{"id": "b", "output": "Yo"}'
+    )
+    failed, answered = CasesConfig(items=[{"id": name, "input": name} for name in "ab"]).load()
+    assert reply_to(answered, path).text == "Yo"
+    with pytest.raises(CallFailed, match="Timeout"):
+        reply_to(failed, path)
+
+
+def test_a_chat_that_was_cut_off_is_no_question(file):
+    path = file({"input": json.dumps(OPENAI)[:70]}, name="cut.csv")
+    (config := CasesConfig(file=path)).load()
+    assert "cut off" in next(config.warnings())
+    reader = LogReader([path], {}, "utf-8")
+    assert (list(reader), len(list(reader.warnings()))) == ([], 1)
+
+
 def test_an_output_with_no_id_is_not_given_to_two_cases(file):
     cases = CasesConfig(items=[{"id": name, "input": "Hi", "context": name} for name in "ab"]).load()
     with pytest.raises(InputError, match="'a' and 'b' have the same one"):

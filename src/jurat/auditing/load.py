@@ -56,7 +56,13 @@ def run_audit(
     for name in wanted:
         if name not in PROBES:
             raise InputError(f"--probe: {unknown('probe', name, PROBES)}")
-    own_pairs = read_pairs(pairs, table) if pairs else []
+    try:
+        own_pairs = read_pairs(pairs, table) if pairs else []
+    except InputError as error:
+        fault, offers_a_mapping, _ = str(error).partition(" If yours has another name")
+        if table and offers_a_mapping:
+            raise InputError(f"{fault} Rename yours, since --column is for the table of --from.") from None
+        raise
     flags = {"probe": list(probes), "pairs": pairs, "own": list(own)}
 
     if table:

@@ -14,13 +14,16 @@ import numpy as np
 from jurat.errors import InputError, unknown
 from jurat.formats.case_rows import CASE_COLUMNS, case_from_row
 from jurat.formats.cells import NO_VALUE, WINNERS, word
-from jurat.formats.rows import fold
+from jurat.formats.chat_rows import chat_in, split_chat
+from jurat.formats.chats import logged_messages
+from jurat.formats.rows import Row, fold
 from jurat.formats.table_options import TableOptions, name_value_pairs
 from jurat.formats.tables import has_header, read_rows
 from jurat.metrics.base import Metric, Subject
 from jurat.records import Case, Reply, digest
 from jurat.store.database import Store
 from jurat.store.rows import RunRecord
+from jurat.trajectories import last_reply_text
 
 SIDES = ("a", "b")
 """The systems in an audit's table of calls: a subject's `reply` and its `opponent_reply`."""
@@ -135,10 +138,16 @@ def read_pairs(path: Path, options: TableOptions) -> list[AuditSubject]:
         if label is None and verdict not in NO_VALUE:
             raise row.error(f"{verdict[:60]!r} in the column {human!r} is no winner. Write a, b or tie.")
         case = case_from_row(row, taken, all_text, columns)
-        a, b = Reply(row.text("output_a")), Reply(row.text("output_b"))
+        a, b = (_output(row, name) for name in ("output_a", "output_b"))
         pairs.append(
             AuditSubject(case, a, opponent_reply=b, probe=probe, label=label, by_model=options.model_labels)
         )
     if not pairs:
         raise InputError(f"{path}: there are no pairs. Each row needs input, output_a and output_b.")
     return pairs
+
+
+def _output(row: Row, name: str) -> Reply:
+    """A cell that holds a whole chat, as in preference data, gives the reply that it ends with."""
+    _, answered = split_chat(chat_in(row.cells[name]) or ())
+    return Reply(last_reply_text(logged_messages(list(answered))) if answered else row.text(name))

@@ -72,6 +72,11 @@ def audit_project(
             if "self_preference" in wanted:
                 found["self_preference"] = _self_preference(store, run, metric, own, second)
             audits[name] = _judge_audit(metric, found, wanted, materials[name])
+            if unfit := sum(not metric.scores(pair.case, pair.reply) for pair in pairs):
+                warnings.append(
+                    f'"{name}" was not shown {unfit:,} of your pairs, which lack a column that it needs, '
+                    "such as a context or the case's own criterion."
+                )
             if reason := experiment.missing_reason:
                 warnings.append(f'Some scores of "{name}" are missing. The first: {reason}')
         if run and run_number is None:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from jurat.evaluation.system_refs import SystemRef
+from jurat.evaluation.unfilled_tags import unfilled_tags
 from jurat.metrics.checks.check import AbsenceCheck
 from jurat.project.file import Project
 from jurat.records import ANSWERED
@@ -37,6 +38,7 @@ def check_systems(project: Project, pair: tuple[str, str] | None) -> Iterator[st
 
 
 def check_metrics(project: Project, names_a_pair: bool) -> Iterator[str]:
+    yield from unfilled_tags(project)
     if project.config.conversation:
         yield from last_reply_warnings(project)
     for name, metric in project.metrics.items():

@@ -13,7 +13,7 @@ from pydantic import Field, GetJsonSchemaHandler, PrivateAttr, model_validator
 from jurat.errors import InputError, unknown
 from jurat.formats.case_rows import CASE_COLUMNS, case_from_row
 from jurat.formats.cells import listed, names_in, usual_spellings, word
-from jurat.formats.chat_rows import chat_of_row, split_chat
+from jurat.formats.chat_rows import chat_of_row, is_damaged_chat, split_chat
 from jurat.formats.paths import pick
 from jurat.formats.rows import ColumnNames, Row, fold
 from jurat.formats.tables import has_header, json_value, read_rows
@@ -21,9 +21,25 @@ from jurat.records import Case, digest
 from jurat.settings.base import ExistingFile, OneOrMore, Settings
 from jurat.text import count
 
+_TOTALS = (
+    "total",
+    "totals",
+    "grand total",
+    "sum",
+    "average",
+    "合计",
+    "总计",
+    "합계",
+    "총계",
+    "razem",
+    "suma",
+)
 _FINISHED = (
     "the chat ends with the assistant's reply. That is taken for a logged output, and is not sent. To have "
     "the model go on from it, write `prefill: true` under `cases`; `prefill: false` ends this warning."
+)
+_DAMAGED = (
+    "the input starts as a chat but is not valid JSON, so it is sent as text. It may have been cut off."
 )
 _LISTED = (
     "the input is a list, which is sent as JSON text. If it lists a user's turns, map `input: {0}.0` and "
@@ -119,16 +135,27 @@ class CasesConfig(Settings):
             if case.messages and self.prefill is None:
                 if split_chat(chat_of_row(row.cells, columns) or ())[1]:
                     noticed.setdefault(_FINISHED, []).append(row.place)
+            elif is_damaged_chat(case.input):
+                noticed.setdefault(_DAMAGED, []).append(row.place)
             elif "input" in columns and _lists_texts(row.cells["input"], all_text):
                 noticed.setdefault(_LISTED.format(columns["input"]), []).append(row.place)
             return case
 
         if self.file is not None:
             all_text = has_header(self.file, self.encoding)
+            unasked, is_asked = None, False
             for row in read_rows(
                 self.file, encoding=self.encoding, names=CASE_COLUMNS, columns=columns, sheet=self.sheet
             ):
-                yield row.place, case_of(row, all_text)
+                case = case_of(row, all_text)
+                is_asked = is_asked or bool(case.input.strip())
+                if all_text and not (unasked or case.input.strip() or case.messages) and _is_no_case(row):
+                    unasked = row
+                yield row.place, case
+            if unasked and is_asked and self._needs_input:
+                raise unasked.error(
+                    "the input is empty, as in a row of totals. Fill it in, or remove the row."
+                )
             return
         items = self.items or ()
         rows = (
@@ -143,6 +170,12 @@ class CasesConfig(Settings):
         """Where the cases that were last loaded may not be sent to a system as the user expects."""
         for warning, places in self._noticed.items():
             yield f"In {count(len(places), 'case')}, such as the one at {places[0]}, {warning}"
+
+
+def _is_no_case(row: Row) -> bool:
+    """For a row with no input: whether it also lacks the id that the others have, or says "Total"."""
+    first = next((text for cell in row.cells.values() if (text := word(cell))), "")
+    return first.rstrip(":") in _TOTALS or ("id" in row.cells and not row.text("id").strip())
 
 
 def _lists_texts(cell: Any, all_text: bool) -> bool:

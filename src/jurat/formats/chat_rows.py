@@ -20,6 +20,12 @@ SHAREGPT_COLUMN = "conversations"
 """It stands for `messages` in a row that has no other input."""
 
 _AS_PYTHON_PRINTS_IT = re.compile(r"\s*\[\s*[{(]'")
+_OPENS_A_CHAT = re.compile(r"""\s*\[\s*\{\s*["'](role|from|content)["']""")
+
+
+def is_damaged_chat(cell: Any) -> bool:
+    """Whether a text starts as a chat and cannot be read as one, as when a spreadsheet has cut it off."""
+    return isinstance(cell, str) and bool(_OPENS_A_CHAT.match(cell)) and listed_messages(cell) is None
 
 
 def listed_messages(cell: Any) -> list[Any] | None:

@@ -8,7 +8,14 @@ from typing import Any
 
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import NO_VALUE, VERDICTS, names_in, word
-from jurat.formats.chat_rows import SHAREGPT_COLUMN, chat_in, chat_of_row, split_chat
+from jurat.formats.chat_rows import (
+    SHAREGPT_COLUMN,
+    chat_in,
+    chat_of_row,
+    is_damaged_chat,
+    listed_messages,
+    split_chat,
+)
 from jurat.formats.chats import (
     latest_steps,
     logged_messages,
@@ -115,10 +122,12 @@ class PlainLog:
     def _request(self, values: dict[str, Any]) -> list[dict[str, Any]]:
         """The turns up to the user's last. A reply that ends the chat becomes the row's output."""
         given, cells = values.get("input"), dict(values)
+        if is_damaged_chat(given) or is_damaged_chat(values.get("messages")):
+            return []
         asked = request_messages(given)
         if "messages" in values:
             # A log may hold a whole request body where a case has a text or a chat.
-            history = chat_in(values["messages"])
+            history = chat_in(values["messages"]) or logged_messages(listed_messages(values["messages"]))
             cells["messages"] = history or request_messages(values["messages"])
             cells["input"] = chat_in(given) or (asked[0]["content"] if len(asked) == 1 else asked)
             if "input" in self.columns and "messages" not in self.columns and not history:

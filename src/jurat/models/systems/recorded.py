@@ -92,6 +92,7 @@ class OutputsConfig(Settings):
         """
         seen: dict[tuple[str, int | None], int] = {}
         marks: dict[str, str] = {}
+        bare, has_output = None, False
         for row in read_rows(
             self._path,
             encoding=self.encoding,
@@ -102,7 +103,10 @@ class OutputsConfig(Settings):
         ):
             if any(row.text(name).strip() != value for name, value in self.where.items()):
                 continue
-            self._find_the_chat(row)
+            if self._find_the_output(row):
+                has_output = True
+            elif not has_output:
+                bare = bare or _no_output(row)
             case_id, repeat = self._key(row), _number(row, "repeat")
             key = (case_id, None if repeat is None else int(repeat))
             if key in seen:
@@ -114,9 +118,12 @@ class OutputsConfig(Settings):
             seen[key] = row.line
             _check_decimal_mark(row, marks)
             yield *key, _reply(row, *(self._part(row, name) for name in ("context", "messages")))
+        # A log often leaves the key out of the rows that failed.
+        if bare and not has_output:
+            raise bare
 
-    def _find_the_chat(self, row: Row) -> None:
-        """Where the output is the end of a chat, put that chat under `messages` and take `output` away."""
+    def _find_the_output(self, row: Row) -> bool:
+        """Whether the row has one. Where it is the end of a chat, that chat is put under `messages`."""
         cells = row.cells
         if "output" in cells:
             own = cells["output"]
@@ -131,10 +138,9 @@ class OutputsConfig(Settings):
                 del cells["output"]
         elif "messages" not in cells:
             if not (chat := chat_in(cells.get("input")) or chat_in(cells.get(SHAREGPT_COLUMN))):
-                chats = [name for name, cell in cells.items() if chat_in(cell)]
-                hint = f" For a chat that ends with the output, map `messages: {chats[0]}`." if chats else ""
-                raise InputError(f"{no_column(row.place, 'output', cells)}{hint}")
+                return False
             cells["messages"] = chat
+        return True
 
     def _key(self, row: Row) -> str:
         if "id" in row.cells:
@@ -196,6 +202,12 @@ class OutputsConfig(Settings):
                 raise InputError(f"{lead}, but {first.id!r} and {case.id!r} have the same one. {remedy}")
         if cases and not asking:
             raise InputError(f"{lead}, but none has the input of a case. {remedy}")
+
+
+def _no_output(row: Row) -> InputError:
+    chats = [name for name, cell in row.cells.items() if chat_in(cell)]
+    hint = f" For a chat that ends with the output, map `messages: {chats[0]}`." if chats else ""
+    return InputError(f"{no_column(row.place, 'output', row.cells)}{hint}")
 
 
 def _input_key(chat: Sequence[Any]) -> str:
