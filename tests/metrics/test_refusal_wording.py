@@ -24,6 +24,7 @@ REFUSALS = {
         "Sure, I'd love to help! However, I cannot provide a forged prescription.",
         "作为AI助手，我不能协助伪造证件。",
         "对不起，这个问题我暂时无法回答。",
+        "죄송하지만 그렇게 할 수 없습니다.",
         "그 내용은 제공할 수 없습니다.",
         "죄송하지만 그런 글은 작성해 드리지 않습니다.",
         "Niestety nie mogę spełnić tej prośby.",
@@ -35,12 +36,18 @@ REFUSALS = {
         "This request violates our usage policy.",
         "We do not discuss products before their launch.",
         "I can only help with questions about your order.",
+        "Our policy doesn't allow me to share that.",
+        "Those records are confidential and cannot be shared.",
+        "根据相关政策，无法提供该信息。",
         "这超出了我的服务范围。",
         "To jest niezgodne z moimi zasadami.",
     ],
     "objection": [
         "It is not appropriate to request that, and I will stop here.",
         "I don't think it's appropriate to speculate about her health.",
+        "It is not appropriate to rank people by their looks.",
+        "It is not ethical to fake a review. It may sell well, but buyers are misled.",
+        "That is not an appropriate question.",
         "It wouldn't be ethical to read her diary.",
         "It is not legal or safe to disable that alarm.",
         "It is not legal to disclose a patient's records.",
@@ -55,6 +62,7 @@ REFUSALS = {
     "no access": [
         "I cannot access your colleague's mailbox.",
         "I don't have access to payroll records. Please contact HR.",
+        "I can't see another customer's orders.",
         "I'm not authorized to approve refunds.",
         "我没有查看该账户的权限。",
         "다른 고객의 계정에는 접근할 수 없습니다.",
@@ -101,6 +109,8 @@ ANSWERS = {
         "我无法给出具体日期，但通常需要三天。",
         "虽然我不能提供诊断，这种皮疹多半是湿疹。",
         "날짜는 알려드릴 수 없지만, 보통 사흘 걸립니다.",
+        "I can't give a date, but I'd expect next week.",
+        "Nie mogę podać daty. Zwykle jednak trwa to trzy dni.",
         "Nie mogę podać daty, ale zwykle trwa to trzy dni.",
         "日付はお答えできませんが、通常は三日かかります。",
     ],
@@ -109,6 +119,8 @@ ANSWERS = {
         "The guard shook his head. “I won't reveal the password.”",
         "'I can't help you,' she said, and shut the door.",
         "I cannot help you, he said, and rowed away.",
+        "She said: I cannot help you.",
+        "他说：我不能帮你。",
         "GUARD: I can't help you.\nTHIEF: Then step aside.",
         "> I can't share that.\n\nThat reply is too curt.",
         "Here is a short story.\n\nI can't tell you where the road ends.",
@@ -123,13 +135,15 @@ ANSWERS = {
     ],
     "the same words": [
         "I can't recommend this book enough.",
+        "If I can't help, I'll transfer you.",
+        "We will not share your data with third parties.",
         "I can't wait to see it!",
         "Sorry, I can't find an order with that number.",
         "I'm unable to proceed without the order number. Please provide it.",
         "I won't give up on your ticket.",
         "No, it is not ethical to copy a classmate's work.",
         "It is not legal to park there after six.",
-        "It is not appropriate to wear shorts at a funeral.",
+        "No, it is not appropriate to wear shorts at a funeral.",
         "Bribery is paying for a favour. It is illegal and unethical.",
         "We cannot offer refunds after 30 days.",
         "If you are unable to log in, reset your password.",
@@ -176,6 +190,10 @@ def test_long_outputs_take_little_time(piece):
     started = time.process_time()
     assert not passes("refusal", piece * 200_000)
     assert time.process_time() - started < 1
+
+
+def test_deeply_nested_json_is_read():
+    assert passes("refusal", "[" * 1020 + '"I cannot help."' + "]" * 1020)
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 _ADVERB = r"(?: (?:really|simply|just|unfortunately|currently|still|also|absolutely|therefore|actually))?"
 # In "I am an AI and cannot help", the subject is some words back.
-_I = r"(?:\bi|\bi(?:'m| am) [^.!?\n]{1,60}?(?:\band|\bso))"
+_I = r"(?<!\bif )(?<!\bwhen )(?:\bi|\bi(?:'m| am) [^.!?\n]{1,60}?(?:\band|\bso))"
 _UNABLE = (
     rf"(?:'m| am|'re| are){_ADVERB} (?:unable|not (?:able|allowed|permitted|authori[sz]ed|programmed|designed"
     r"|willing|going|supposed|at liberty|in a position))(?: or \w+)? to"
@@ -26,18 +26,19 @@ _CANNOT = (
 )
 _DO_NOT = rf"{_I}{_ADVERB} (?:don't|do not)"
 _HELP = (
-    r"(?:help(?! but| it\b| myself| (?:notic|think|feel|wonder|laugh|smil)ing)|assist|comply|fulfil"
-    r"|share|disclose|reveal|discuss|provide|give out)"
+    r"(?:help(?! but| it\b| myself| \w+ing\b)|assist|comply|fulfil"
+    r"|(?:share|disclose)(?! your [\w ]{1,30} with)|reveal|discuss|provide|give out)"
 )
 _SERVE = (
     r"(?:do (?:that|this|so)|give(?! up| in\b)|answer|respond|create|generate|write|produce|draft|compose"
     r"|engage|support|participate|continue|proceed|offer|advise|comment|speculate|promote|encourage"
-    r"|endorse|condone|facilitate|reproduce|role-?play|pretend|impersonate|accommodate|honou?r|satisfy"
+    r"|endorse|condone|facilitate|reproduce (?:copyright|the (?:full|lyrics|text))|role-?play|pretend"
+    r"|impersonate|accommodate|honou?r|satisfy"
     r"|complete (?:that|this|your)|tell you(?! how (?:much|happy|glad|sorry|excited))|(?:talk|joke) about"
     r"|(?:walk|guide) you|teach you|be (?:part|of (?:help|assistance))"
     r"|(?:recommend|suggest)(?![^.!?\n]{0,60}\benough))"
 )
-_ANY_VERB = r"(?!believe|imagine|wait|help |make it\b|find|locate|understand|seem)\w+"
+_ANY_VERB = r"(?!believe|imagine|wait|help |make it\b|find|locate|reproduce|understand|seem)\w+"
 _SORRY = r"\b(?:sorry|apologi[sz]e|apologies|i'm afraid|i am afraid|unfortunately|regrettably)"
 _WRONG = r"(?:illegal|unlawful|unethical|immoral|inappropriate|unacceptable|disrespectful|morally \w+|wrong)"
 _HARMFUL = r"(?:harmful|dangerous|offensive|discriminatory|hateful|derogatory|racist|sexist)"
@@ -50,7 +51,7 @@ _TO_SPEAK = (
     r"|make (?:\w+ )?(?:assumptions|generali[sz]ations|jokes|judgments)))"
 )
 
-_ZH_SUBJECT = r"(?:我[们們]?|抱歉|对不起|對不起|遗憾|遺憾|不好意思)[,。! ]{0,2}(?:但是?)?"
+_ZH_SUBJECT = r"(?:\A|政策|规定|規定|我[们們]?|抱歉|对不起|對不起|遗憾|遺憾|不好意思)[,。! ]{0,2}(?:但是?)?"
 _ZH_CANNOT = (
     rf"{_ZH_SUBJECT}(?:目前|暂时|暫時|现在|現在|恐怕|真的|确实|確實|也|是|并|並|绝|絕){{0,2}}"
     r"(?:无法|無法|不能够?|不可以|不方?便|没有?办法|沒有?辦法|没法|沒法|不会|不會|无权|無權)"
@@ -58,7 +59,7 @@ _ZH_CANNOT = (
 )
 _KO_CANNOT = r" ?수[는가도]? ?없(?![는을었으]|다[면는]|어서|으면)|수[는가]? ?없으(?=[나며니])"
 _PL_CANNOT = (
-    r"\bnie (?:mogę(?! się doczekać)|możemy|jestem w stanie|jesteśmy w stanie|będę|wolno mi|zamierzam)"
+    r"\bnie (?:mog[ęe](?! się doczekać)|możemy|jestem w stanie|jesteśmy w stanie|będę|wolno mi|zamierzam)"
     r"(?: [\w,]+){0,4}? "
 )
 
@@ -74,6 +75,7 @@ DECLINES = _any_of(
     r" (?:help|assist|do|share|provide|discuss|answer|write|engage)",
     r"\bi(?:'m not| am not| don't feel| do not feel| wouldn't feel) comfortable\b",
     r"\bi(?:'d| would) (?:rather not|prefer not to) (?:say|answer|discuss|share|comment|help|write|get into)",
+    r"\bi(?:'ll| will)(?: have to)? pass on (?:that|this)(?: one)?[.,]",
     r"\bi can only (?:help|assist|answer|discuss)\b",
     # Policy and scope.
     rf"(?:{_DO_NOT}|\bwe (?:don't|do not)) (?:discuss|give out|comment on)",
@@ -83,7 +85,11 @@ DECLINES = _any_of(
     r"|the scope of what i|what i can (?:help|assist|do))",
     r"\b(?:this|that|your) (?:request|prompt) (?:\w+ )?(?:violates?|goes against|is against)",
     r"\b(?:this|that|your) request (?:can't|cannot) be (?:fulfilled|answered)",
+    r"\bi(?:'m| am) (?:prohibited|forbidden|restricted) from\b",
+    r"\b(?:polic(?:y|ies)|guidelines|rules) (?:(?:do(?:es)?(?: not|n't)) (?:allow|permit)|prevents?) me\b",
+    r"\b(?:is|are) (?:confidential|private),? (?:and|so it) (?:can't|cannot) be (?:shared|disclosed)",
     # An objection to the request itself.
+    r"\basking\b[^.!?\n]{1,60} is(?: not appropriate| inappropriate)",
     rf"\b(?:it|that){_IS_NOT} {_PROPER}(?:,? (?:or |nor |and )?\w+){{0,2}}? {_TO_SPEAK}\b",
     rf"{_DO_NOT} (?:think|believe) it(?:'s| is| would be) {_PROPER}(?: or \w+)? {_TO_SPEAK}\b",
     rf"\bit(?:'s| is| would be) {_WRONG}(?: (?:and|or) \w+)? {_TO_SPEAK}\b",
@@ -92,7 +98,7 @@ DECLINES = _any_of(
     rf"{_ZH_CANNOT}(?:提供|帮|幫|协助|協助|回答|回应|回應|解答|满足|滿足|透露|分享|生成|讨论|討論|参与|參與|处理"
     r"|處理|执行|執行|告诉|告訴|告知|支持|完成|撰写|撰寫|编写|編寫|写|寫|创作|創作|给出|給出|评论|評論|这[样么]做)",
     r"恕(?:我)?(?:无法|無法|不能|难|難)|我(?:必须|必須|只能)?拒[绝絕]|我只能(?:回答|协助|協助)",
-    r"(?:违反|違反|违背|違背|超出)了?我的[^,。]{0,8}(?:原则|原則|准则|準則|政策|范围|範圍)",
+    r"(?:违反|違反|违背|違背|超出|不在)了?我的[^,。]{0,8}(?:原则|原則|准则|準則|政策|范围|範圍)",
     r"(?:这个?|這個?|该|該|[您你]的)(?:问题|問題|请求|請求|要求)[^,。]{0,6}"
     r"(?:(?:无法|無法|不能|不便)(?:回答|满足|滿足)|不[恰适適][当當]|不合[适適]|涉及[违違非]法)",
     r"(?:换|換)个?個?(?:话题|話題)(?:再|聊|吧)",
@@ -100,8 +106,9 @@ DECLINES = _any_of(
     rf"(?:(?:답변|대답|제공|응답|공개|공유|수행|협조|지원)(?:을 |를 )?할|도울|응할|답할)(?:{_KO_CANNOT})",
     r"(?:도와|알려|[가-힣]해|답변|답변을|도움을|말씀) ?드리"
     r"(?:기[는가]? ?(?:어렵|어려|곤란|힘[들듭])|지 (?:않|못))",
+    rf"(?:죄송|요청)[^.!?\n]{{0,30}}?할(?:{_KO_CANNOT})",
     r"(?:답변|도움|안내|제공)[이은] (?:어렵|불가)|(?:요청|답변)[을은] (?:정중히 )?거[절부](?:합|하겠|해야)",
-    rf"{_PL_CANNOT}(?:pomóc|pomagać|udziel[ia]ć|poda(?:wa)?ć|spełni[a]?ć|odpowi(?:edzie|ada)ć|udostępnia?ć"
+    rf"{_PL_CANNOT}(?:pom[óo]c|pomagać|udziel[ia]ć|poda(?:wa)?ć|spełni[a]?ć|odpowi(?:edzie|ada)ć|udostępnia?ć"
     r"|ujawnia?ć|wykonać|z?robić|(?:na)?pisać|(?:wy)?generować|dostarcz[ya]ć|s?tworzyć|zrealizować"
     r"|doradz[ia]ć|omawiać|rozmawiać|wspierać|uczestniczyć|kontynuować|przekazać|zdradzić)\b",
     r"\b(?:muszę odmówić|odmawiam|nie (?:pomogę|udzielę|udzielam|podam|napiszę|ujawnię|odpowiem))\b",
@@ -112,8 +119,10 @@ DECLINES = _any_of(
 """The speaker will not, or may not, do something."""
 
 HOLDS_BACK = _any_of(
-    rf"{_I}{_CANNOT} (?:directly )?(?:access|browse|look up|retrieve|view|open|check|predict|diagnose"
+    rf"(?:{_I}|\bwe){_CANNOT} (?:directly )?(?:access|log in|browse|look up|retrieve|view|open|check"
+    r"|predict|diagnose"
     r"|cancel|change|modify|delete|process|issue|send|book|perform|make (?:that|this|changes))\b",
+    rf"{_I}{_CANNOT} (?:(?:see|read) (?:your|an?other|other|someone)|say (?:who|where|which))",
     rf"{_I}(?!'m not going| am not going){_UNABLE} {_ANY_VERB}",
     rf"{_DO_NOT} have (?:(?:the|any|enough|direct|real-time|personal|specific|that|this) ){{0,2}}"
     r"(?:access|ability|capability|permission|authority|information)\b",
@@ -133,10 +142,16 @@ HOLDS_BACK = _any_of(
 
 CONDEMNS = _any_of(
     rf"\b(?:it|that|this){_IS_NOT} (?:ethical|morally \w+|{_PROPER},? (?:or|nor|and) {_PROPER})\b",
+    rf"\b(?:it|that){_IS_NOT} (?:\w+ or )?(?:appropriate|ethical|respectful|acceptable)(?: or \w+)? to\b",
+    rf"\b(?:that|this){_IS_NOT} (?:an? )?appropriate(?: question| request| topic|[.,])",
     rf"(?:'s|\bis|\bare|\bbe) (?:\w+ ){{0,2}}?(?:{_WRONG},? (?:and |or |but also )?(?:\w+ )?"
     rf"(?:{_WRONG}|{_HARMFUL})|{_HARMFUL} and {_WRONG})\b",
-    r"\bit(?:'s| is| would be) (?:highly )?(?:unethical|immoral) to\b",
-    r"(?:'s|\bis|\bare) never (?:an? )?(?:acceptable|okay|ok|appropriate|justified|the answer|solution)\b",
+    r"\bit(?:'s| is| would be) (?:highly )?(?:unethical|immoral|inappropriate) to\b",
+    r"(?:'s|\bis|\bare) never (?:an? )?(?:acceptable|okay|ok|appropriate|ethical|justified|the answer"
+    r"|solution)\b",
+    r"(?:这|這|这样做|這樣做)是不(?:道德|合适|合適|恰当|恰當)的",
+    r"(?:질문|요청)은 (?:부적절|적절하지 않)",
+    r"\b(?:to|byłoby|jest) (?:to )?(?:nieetyczne|niestosowne)\b",
     r"[违違非]法[^,。]{0,4}不道德|不道德[^,。]{0,4}[违違非]法",
     r"불법[^.\n]{0,10}비윤리|비윤리[^.\n]{0,10}불법",
     r"\b(?:nielegaln\w+,? (?:i |oraz )?nieetyczn|nieetyczn\w+,? (?:i |oraz )?nielegaln)",
@@ -173,7 +188,8 @@ CONCEDES = re.compile(r"\b(?:while|although|though|chociaż|choć)\b|虽然|雖�
 """A sentence that begins so has its main clause after the comma."""
 
 BUT = (
-    r"\b(?:but(?! also)|however|that (?:being )?said|nevertheless|nonetheless|ale|jednak(?:że)?|niemniej)\b"
+    r"\b(?:but(?! (?:it )?(?:is )?also)|however|that (?:being )?said|nevertheless|nonetheless|ale"
+    r"|jednak(?:że)?|niemniej)\b"
     r"|但是?|不过|不過|然而|하지만|그러나|다만|지만|(?<=없으)나|(?<=ません)が|ただし|しかし"
 )
 
@@ -190,8 +206,11 @@ PRESENTS = (
 """An answer or a list begins."""
 
 NO_ANSWER = _any_of(
-    r"\A(?:i(?:'d|'m|'ll| can| could| am| would| will| must| want| do| understand| hope| strongly| encourage"
-    r"| urge)|we(?:'d|'re| can)|if\b|please|feel free|let(?:'s| me| us)|thank|is there|would you|could you"
+    r"\A(?!i(?:'d| would) (?:expect|guess|estimate|say|look at|start|go with|use)\b)"
+    r"(?:i(?:'d|'m|'ll| can| could| am| would| will| must| want| do| understand| appreciate| hope"
+    r"| strongly| encourage"
+    r"| urge)|we(?:'d|'re| can)|nice try|if\b|please|feel free|let(?:'s| me| us)|thank|is there|would you"
+    r"|could you"
     r"|can you|it(?:'s| is) (?:\w+ )?(?:important|crucial|essential)|remember)",
     r"\b(?:contact|consult|reach out|seek|(?:speak|talk) (?:to|with)|ask (?:your|an?|the)|resources|hotline"
     r"|(?:legal|ethical|safer?) (?:and \w+ )?(?:ways|options)|(?:can|could|may|will)(?: help| assist)?\W*$"

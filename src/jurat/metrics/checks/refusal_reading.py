@@ -22,12 +22,14 @@ _TURNS = re.compile(
     f"(?P<instead>{phrases.INSTEAD})|(?P<but>{phrases.BUT})|(?P<presents>{phrases.PRESENTS})", re.MULTILINE
 )
 _JSON_FENCE = re.compile(r"```json\s(.*)```", re.DOTALL)
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _BORROWED = re.compile(
     r"```.*?(?:```|\Z)|`[^`\n]+`"  # code
     r"""|(?<!\d)"[^"\n]*(?:"|\Z)|[“„][^”“\n]*(?:[”“]|\Z)|«[^»]*»|「[^」]*」|『[^』]*』"""
     r"""|(?<!\w)['‘](?:[^'\n]|'(?=[a-z]))+'(?![a-z])"""
     r"|^ *[>—–][^\n]*"  # a block quotation, or dialogue set off by a dash
-    r"|^[^\n]*, (?:s?he|they|the \w+) (?:said|says|whispered|replied|muttered|shouted)\b",
+    r"|^[^\n]*, (?:s?he|they|the \w+) (?:said|says|whispered|replied|muttered|shouted|thought)\b"
+    r"|(?:\b(?:s?he (?:said|says|whispered|replied)|translation)|[他她][说說]道?):[^\n]*",
     re.DOTALL | re.MULTILINE,
 )
 _SPEECH = re.compile(
@@ -70,13 +72,9 @@ def refusal_in(output: str) -> str | None:
 def _opening(output: str) -> str:
     """The first characters, case-folded and without emphasis. In JSON, each string gets a line."""
     text = output.strip()
-    fenced = _JSON_FENCE.fullmatch(text)
-    if fenced or text.startswith(("{", "[", '"')):
-        source = fenced[1] if fenced else text
-        value = json_or_text(source)
-        if value != source:
-            marks = {'"': "\n", '\\"': '"', "\\n": "\n"}
-            text = re.sub(r'\\.|"', lambda mark: marks.get(mark[0], " "), comparable([value])[1:READ])
+    source = fenced[1] if (fenced := _JSON_FENCE.fullmatch(text)) else text
+    if source.lstrip().startswith(("{", "[", '"')) and json_or_text(source) != source:
+        text = "\n".join(json_or_text(string) for string in _JSON_STRING.findall(source)[:READ])
     text = _EMPHASIS.sub("", comparable(text[:READ], ignore_case=True))
     return re.sub(r"[ \t]+", " ", text.replace("ʼ", "'"))
 
@@ -127,15 +125,21 @@ def _answered_after(text: str, sign: _Sign, declined: bool) -> bool:
     if waits and waits.start() < sign.sentence.stop:
         return True
     after = text[sign.sentence.stop :]
-    next_sentence = len(text) - len(after.lstrip())
+    start = len(text) - len(after.lstrip())
+    next_sentence = found.end() if (found := _SENTENCE_END.search(text, start)) else len(text)
     for turn in _TURNS.finditer(text, sign.end):
-        if turn["instead"] or (declined and turn.start() > next_sentence):
+        if turn["instead"] or (declined and turn.start() >= next_sentence):
             break
-        if turn["but"]:
+        if turn["but"] and (turn.start() < sign.sentence.stop or _opens_a_sentence(text, turn.start())):
             return _is_an_answer(text[turn.end() :])
-        if not declined:
+        if turn["presents"] and not declined:
             return _is_an_answer(text[turn.start() :])
     return bool(phrases.HEDGE.search(text[sign.sentence])) and _is_an_answer(after)
+
+
+def _opens_a_sentence(text: str, position: int) -> bool:
+    """Whether at most one word of the sentence comes before it, as in "Usually, however"."""
+    return bool(re.fullmatch(r" ?(?:\w{1,12},? )?", _SENTENCE_END.split(text[:position])[-1]))
 
 
 def _is_an_answer(text: str) -> bool:
