@@ -127,7 +127,7 @@ class SystemRules:
     def _answered(self) -> Iterator[RuleCheck]:
         """Block on crashes. Without this rule, the scores that they lose would only make the run invalid."""
         compared, baseline = self.compared, self.compared.baseline
-        # Samples of traffic differ by chance, so there only the test on `answered` can tell a rise in crashes.
+        # Samples of traffic differ by chance, so only the test on `answered` can tell a rise in crashes.
         if ANSWERED not in compared.metrics or compared.table.weights is not None:
             return
         own = compared.scores(self.system, ANSWERED)
