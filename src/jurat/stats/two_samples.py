@@ -32,15 +32,16 @@ def p_of_a_drop(before: Tally, after: Tally) -> float:
     """The one-sided p-value at which `newcombe` just excludes 0, after a continuity correction.
 
     Without the correction, one failure in a small sample would be significant beside a large sample with
-    hardly any. It moves half of each sample's most telling value to that sample's mean.
+    hardly any. It moves each sample's most telling value to that sample's mean, which for rates near a half
+    is Yates's correction.
     """
     correction = (after.mean - after.values[0]) / after.n + (before.values[-1] - before.mean) / before.n
-    if after.mean - before.mean + correction / 2 >= 0:
+    if after.mean - before.mean + correction >= 0:
         return 1.0
     excluded, included = 0.0, _LARGEST_Z
     while included - excluded > 1e-4:
         z = (excluded + included) / 2
-        is_drop = newcombe(before, after, z).high + correction / 2 < 0
+        is_drop = newcombe(before, after, z).high + correction < 0
         excluded, included = (z, included) if is_drop else (excluded, z)
     return normal_cdf(-excluded)
 

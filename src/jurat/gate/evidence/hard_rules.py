@@ -258,7 +258,8 @@ class SystemRules:
 
     def _no_failure(self, rule: str, metric: str, cases: Ints) -> Iterator[RuleCheck]:
         """One failure among these cases blocks, whether a score or a label shows it."""
-        table, ran = self.compared.table, self.compared.coverage.ran & self.compared.had(self.system)
+        table, ran = self.compared.table, self.compared.coverage.ran
+        cases = chosen(table.samples[self.system], cases) if table.samples else cases
         scores, due = self.compared.scores(self.system, metric), self._due(metric)
         # Repeats that do not fill a last trial of pass^k can still fail.
         scores = scores.tries if scores.info.reduce == "all" else scores
