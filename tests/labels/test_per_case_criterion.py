@@ -1,12 +1,20 @@
 """Labelling and calibrating a judge whose criterion is filled from each case."""
 
+import re
+from pathlib import Path
+
 import pytest
 from support.labelling import PAIRWISE, TONE, label_by_sheet, read_csv, rubric, write_project
 
 from jurat.labels import question
+from jurat.labels.batch import Rater
+from jurat.labels.book import LabelBook
+from jurat.labels.draws import draw_batch
 from jurat.labels.page.rubric import shown_parts
+from jurat.labels.page.session import LabellingSession
 from jurat.metrics.judges.rubric import RubricConfig
 from jurat.records import Case
+from jurat.store.database import Store
 
 OWN = {"criterion": "{{ rubric }}"}
 
@@ -36,6 +44,30 @@ def test_a_rubrics_parts_are_filled_after_they_are_read():
     assert [anchor["text"] for anchor in dimension["anchors"]] == ["Level 1.", "It says this\n1: and that."]
     assert "It denies this" in hard_fail["description"]
     assert "{{" not in question.criterion(info, case)
+
+
+def test_the_page_shows_each_cases_criterion(jurat):
+    write_project(cases=3, metric=TONE | OWN, case=with_rubrics())
+    jurat("run")
+    with Store.open(Path(".jurat/jurat.db")) as store:
+        session, seen = (
+            LabellingSession(draw_batch(LabelBook.of(store, store.run()), store.run()), Rater("a")),
+            set(),
+        )
+        while step := (state := session.state())["step"]:
+            seen.add((step["input"], state["criterion"]))
+            session.answer(step["handle"], 1.0, "")
+    assert seen == {(f"What is {i}?", f"Says {i}.") for i in range(3)}
+
+
+def test_the_report_and_the_disagreements_show_it(jurat):
+    write_project(cases=20, broken=8, changed=8, metric=TONE | OWN, case=with_rubrics())
+    jurat("run")
+    label_by_sheet(jurat)
+    listed = jurat("calibrate", "--disagreements").out
+    assert re.search(r"What is (\d+)\?\s+Criterion:\s+Says \1\.", listed)
+    jurat("report", "--html", "report.html")
+    assert all(text in Path("report.html").read_text() for text in ("Criterion of right", "Says 3."))
 
 
 def test_labels_outlast_a_new_column_but_not_a_new_rubric(jurat):

@@ -101,6 +101,7 @@ def evaluate_run(store: Store, run: RunRecord, *, cases: Sequence[Case] | None =
         removed_cases=tuple(run.edits.removed) if run.edits else (),
         retired_cases=tuple(run.edits.retired) if run.edits else (),
         pinned=run.pinned or None,
+        _criteria={info.name: info.criterion for info in run.metrics if info.judged},
     )
     found = _with_blame(
         store, run, table, replace(found, warnings=(*found.warnings, *unwatched(found, run.gate)))

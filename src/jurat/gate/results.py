@@ -419,6 +419,8 @@ class Evaluation:
     """For the scores of a production log: the names of the sample before and of this one."""
     _can_settle: bool = False
     """The verdict is inconclusive, and `--settle` might decide it."""
+    _criteria: Mapping[str, str] = field(default_factory=dict)
+    """By judge, its criterion as it is written, which a report fills from each case."""
 
     def exit_code(self, strict: bool = False) -> int:
         unsure = 3 if strict or self.strict else 0

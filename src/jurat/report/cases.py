@@ -13,6 +13,7 @@ from jurat.display.plain_text import in_brief, question
 from jurat.display.transcript import Entry, calls_of, entries, is_plain, turn_answered
 from jurat.evaluation.full_result import CaseDetail, FullResult
 from jurat.gate.results import Evaluation, metric_kinds
+from jurat.metrics.judges.per_case import own_criterion
 from jurat.records import HARD_FAIL, Kind, Output, Reply, Score
 from jurat.report.deciding import deciding_cases
 from jurat.report.lead_ups import LeadUps
@@ -152,6 +153,12 @@ class CaseText:
         fields = [("Input", question(case)), ("Context", case.context)]
         fields += [("Reference", reference) for reference in case.references]
         return [(label, text) for label, text in fields if text]
+
+    @property
+    def criteria(self) -> list[tuple[str, str]]:
+        """By label, each judge's criterion that is filled from the case."""
+        own = {name: own_criterion(text, self.case) for name, text in self._evaluation._criteria.items()}
+        return [(f"Criterion of {name}", text) for name, text in own.items() if text]
 
     @cached_property
     def turns(self) -> list[Entry]:

@@ -52,6 +52,7 @@ def _print_disagreement(found: Calibration, each: Disagreement) -> None:
         "Input": "" if chat else each.input,
         "Context": each.context,
         "Reference": each.reference,
+        **each.view.get("case", {}).get("columns", {}),
         "Output": each.output,
     }
     _print_texts(texts)

@@ -257,6 +257,7 @@ class JudgeCalibrator:
                 labelled.case,
                 labelled.output,
                 labelled.opponent_output,
+                self._info.criterion,
                 id=labelled.id,
                 reason=judged.scores[labelled.id].reason,
                 note=labelled.note,

@@ -10,6 +10,7 @@ from jurat.display.transcript import calls_of, entries, is_plain, passages_as_te
 from jurat.display.view import excerpted
 from jurat.labels.calibration.trust import TrustEvidence
 from jurat.labels.results import KappaWeighting, Trust
+from jurat.metrics.judges.per_case import own_criterion
 from jurat.project.provenance import Provenance
 from jurat.records import Case, Estimate, Kind, Reply, Signature
 
@@ -180,12 +181,14 @@ class Disagreement:
     """Its row among the metric's scores, by which the table's source finds its texts."""
 
     def with_texts(
-        self, case: Case, reply: Reply, opponent: Reply | None = None, **more: Any
+        self, case: Case, reply: Reply, opponent: Reply | None = None, criterion: str = "", **more: Any
     ) -> Disagreement:
         """A score table holds no texts, so its source adds the case's, the outputs', and `more` fields."""
         reference = "\n".join(case.references)
         more |= _output_fields(reply, "") | (_output_fields(opponent, "opponent_") if opponent else {})
         more["view"] = excerpted(case, [reply, opponent] if opponent else [reply], MAX_CHARS)
+        if own := own_criterion(criterion, case):
+            more["view"]["case"]["columns"]["Criterion"] = own[:MAX_CHARS]
         return replace(
             self, case_id=case.id, input=case.input, context=case.context, reference=reference, **more
         )

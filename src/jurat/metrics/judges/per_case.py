@@ -49,6 +49,11 @@ def filled_from(text: str, case: Case) -> str | None:
         raise
 
 
+def own_criterion(text: str, case: Case) -> str:
+    """What to show beside a case. It is empty where the text is the same for every case."""
+    return (filled_from(text, case) or "") if names_in(text) else ""
+
+
 def is_filled_from(text: str, cases: Sequence[Case]) -> bool:
     """Whether a text is a template for these cases: they have all its names, or one of them can fill it."""
     if not names_in(text):

@@ -32,13 +32,13 @@ class CaseBodies:
         self.shortened = 0
 
     def of(self, shown: CaseText) -> dict[str, Any]:
-        fields = [(label, *self._cut(text)) for label, text in shown.fields]
+        fields = [(label, *self._cut(text)) for label, text in (*shown.fields, *shown.criteria)]
         repeats = [list(outputs) for _, outputs in groupby(shown.outputs, lambda output: output.repeat)]
         if picked := shown.examples is not shown.outputs:
             repeats.insert(0, shown.examples)
         lead_ups = [self._lead_ups(shown, outputs) for outputs in repeats]
         body = {
-            "fields": [[label, self._texts.prose(part), note] for label, part, note in fields],
+            "fields": [[safe(label), self._texts.prose(part), note] for label, part, note in fields],
             "repeats": [self._repeat(outputs) for outputs in repeats],
         }
         optional = {
