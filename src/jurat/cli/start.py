@@ -50,23 +50,54 @@ def init(
         Literal["plain", "rag", "agent", "chat"],
         Option(help="What to gate: single answers, retrieval, an agent's tool calls, or conversations."),
     ] = "plain",
+    config: Annotated[
+        Path | None,
+        Option("--from", help="Translate this promptfoo config, and list what could not be translated."),
+    ] = None,
 ) -> None:
     """Start a commented project that runs as it is."""
     from jurat.console.printing import out, print_json
     from jurat.demo.examples import copy_example
-    from jurat.labels.file import add_records
-    from jurat.text import command, listing
+    from jurat.errors import InputError
+    from jurat.text import command
 
     if schema:
         from jurat.project.file import ProjectConfig
 
         print_json(ProjectConfig.model_json_schema())
         return
-    files = copy_example("starter" if template == "plain" else template, folder)
+    if config and template != "plain":
+        raise InputError("Give --from or --template, not both.")
+    if config:
+        _translate(config, folder)
+    else:
+        _finish(folder, copy_example("starter" if template == "plain" else template, folder))
+        if template == "plain":
+            out.line(
+                "For another kind of project, use --template rag, agent or chat in a new folder.", indent=0
+            )
+    out.next_steps(command("run") if folder == Path() else command("run", folder / "jurat.yaml"))
+
+
+def _translate(config: Path, folder: Path) -> None:
+    from jurat.console.printing import out
+    from jurat.formats.files.new_files import write_new_files
+    from jurat.transfer.promptfoo.explain import print_translation
+    from jurat.transfer.promptfoo.project import translate
+    from jurat.transfer.promptfoo.project_file import project_files
+
+    found = translate(config, folder)
+    _finish(folder, write_new_files(project_files(found, folder)))
+    print_translation(out, found)
+
+
+def _finish(folder: Path, files: list[Path]) -> None:
+    """Add the labels file, and say what was written."""
+    from jurat.console.printing import out
+    from jurat.labels.file import add_records
+    from jurat.text import listing
+
     if not (labels := folder / "labels.jsonl").exists():
         add_records(labels)
-        files += [labels, labels.with_name(".gitattributes")]
+        files = [*files, labels, labels.with_name(".gitattributes")]
     out.line(f"Wrote {listing([str(path) for path in files])}.", indent=0)
-    if template == "plain":
-        out.line("For another kind of project, use --template rag, agent or chat in a new folder.", indent=0)
-    out.next_steps(command("run") if folder == Path() else command("run", folder / "jurat.yaml"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from jurat.errors import InputError
+from jurat.formats.files.new_files import write_new_files
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -16,10 +16,4 @@ def copy_example(name: str, folder: Path) -> list[Path]:
         for path in sorted((EXAMPLES / name).iterdir())
         if path.is_file()
     }
-    for path, content in files.items():
-        if path.exists() and path.read_bytes() != content:
-            raise InputError(f"{path} exists already and was left alone. Name another folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for path, content in files.items():
-        path.write_bytes(content)
-    return list(files)
+    return write_new_files(files)

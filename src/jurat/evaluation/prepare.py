@@ -168,7 +168,7 @@ def _repetition(project: Project, metrics: Sequence[Metric], stored: SystemRef |
     random = [
         metric.info.name
         for metric in metrics
-        if project.metric_configs[metric.info.name].VARIES
+        if project.metric_configs[metric.info.name].varies
         or not all(model.is_deterministic for model in metric.models)
     ]
     return Repetition(first_look, limits, [stored.name] if stored else [], deterministic, random)

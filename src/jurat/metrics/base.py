@@ -145,6 +145,11 @@ class MetricConfig(Settings):
         """Whether a system's spans are worth collecting for it."""
         return self.READS_STEPS
 
+    @property
+    def varies(self) -> bool:
+        """`VARIES`, for a type in which that depends on the keys."""
+        return self.VARIES
+
     def for_cases(self, cases: Sequence[Case]) -> Self:
         """The config to build from, with whatever it must learn from all the cases, such as IDF weights."""
         return self

@@ -34,6 +34,7 @@ TYPES = {
     "max_chars": "checks.limits:MaxChars",
     "max_tokens": "checks.limits:MaxTokens",
     "max_latency_ms": "checks.limits:MaxLatency",
+    "promptfoo": "checks.promptfoo:Assertion",
     "python": "checks.function:FunctionConfig",
     "retrieval": "retrieval:Retrieval",
     "exact_match": "reference.overlap:ExactMatch",
