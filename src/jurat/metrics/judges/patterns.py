@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from jurat.metrics.base import Reading
-from jurat.metrics.judges.replies import OffScale, Unreadable, squeezed, without_thoughts
+from jurat.metrics.judges.quotations import Material, without_quotations
+from jurat.metrics.judges.replies import QUOTED, OffScale, Unreadable, without_thoughts
 
 SEARCH_SECONDS = 1.0
 
@@ -62,7 +63,7 @@ def checked_pattern(pattern: str) -> str:
 
 
 class PatternReader:
-    """Reads every match in a reply. They must agree, and one must be the judge's own words."""
+    """Reads every match in a reply. Those that are the judge's own words must agree, and there must be one."""
 
     def __init__(
         self, pattern: str, labels: Mapping[str, float] | None, scale: tuple[float, float] | None = None
@@ -84,14 +85,15 @@ class PatternReader:
             raise Unreadable(f"the pattern took over {SEARCH_SECONDS:g} s to search it") from None
         if not matches or (self._must_lead and matches[0].start()):
             raise Unreadable("it gave no verdict in the form asked for" if text else "it was empty")
-        values = {self._value([word for word in m.groups() if word is not None]) for m in matches}
+        shown, captured = Material(material), [[w for w in m.groups() if w is not None] for m in matches]
+        own, in_doubt = without_quotations(
+            [shown.of_words(w, text, m.span(), "".join(w)) for m, w in zip(matches, captured, strict=True)]
+        )
+        values = set(map(self._value, own + in_doubt))
         if len(values) > 1:
             raise Unreadable("it gave verdicts that conflict")
-        # A bare word or a reply's opening is no sign of quoting: any text may hold "No" or "Output (a)".
-        if matches[0].start() and not any(m[0] in m.groups() for m in matches):
-            shown = squeezed(material)
-            if all(squeezed(found) in shown for found in {m[0] for m in matches}):
-                raise Unreadable("its verdict may be a quotation of the material")
+        if not own:
+            raise Unreadable(QUOTED)
         return Reading(values.pop(), text)
 
     def _value(self, words: Sequence[str]) -> float:

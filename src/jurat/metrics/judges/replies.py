@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from jurat.metrics.base import Reading
+from jurat.metrics.judges.quotations import Material, Mention, without_quotations
 from jurat.records import MissingCause
 
 READING_VERSION = 1
-"""Part of every judge's signature. Raise it whenever the same reply could be read differently."""
+"""Part of every judge's signature. Raise it whenever a reply that was read rightly could be read differently."""
+QUOTED = "its verdict may be a quotation of the material"
 
 
 class Unreadable(Exception):
@@ -25,6 +27,13 @@ class Unreadable(Exception):
 class OffScale(Unreadable):
     def __init__(self, problem: str) -> None:
         super().__init__(problem, MissingCause.OFF_SCALE)
+
+
+class _Found(NamedTuple):
+    """A verdict in a reply. One in the middle of the prose can conflict with another, but cannot decide."""
+
+    reading: Reading
+    place: Literal["object", "opening", "prose"]
 
 
 def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -55,11 +64,6 @@ def without_thoughts(text: str, material: str) -> str:
     return text if end[0] in material else text[end.end() :]
 
 
-def squeezed(text: str) -> str:
-    """Text without what a quotation may change: spaces, quotation marks and letter case."""
-    return re.sub(r"""[\s"'\\]+""", "", text).lower()
-
-
 def _unfenced(text: str) -> str:
     text = text.strip().removeprefix("\ufeff")
     opening = _FENCE.match(text) if text.endswith("```") else None
@@ -76,8 +80,8 @@ def _sole_object(text: str) -> dict[str, Any] | None:
     return found if end == len(text) else None
 
 
-def _objects(text: str) -> tuple[list[dict[str, Any]], str]:
-    """The JSON objects in a text, and the prose around them."""
+def _objects(text: str) -> tuple[list[tuple[dict[str, Any], str]], str]:
+    """The JSON objects in a text, each with its source, and the prose around them."""
     found, prose, position = [], [], 0
     while start := _OBJECT.search(text, position):
         prose.append(text[position : start.start()])
@@ -86,7 +90,7 @@ def _objects(text: str) -> tuple[list[dict[str, Any]], str]:
         except (ValueError, RecursionError):
             # An object inside a broken one may be a quotation, so nothing in such a reply counts.
             raise Unreadable("its JSON was incomplete or invalid") from None
-        found.append(fields)
+        found.append((fields, text[start.start() : position]))
     return found, "\n".join([*prose, text[position:]])
 
 
@@ -95,35 +99,43 @@ def read_json(
     material: str,
     key: str,
     read: Callable[[Mapping[str, Any]], Reading],
-    read_prose: Callable[[str], tuple[Reading | None, set[float]]] = lambda _: (None, set()),
+    read_prose: Callable[[str, Material], list[Mention[_Found]]] = lambda prose, shown: [],
 ) -> Reading:
     """Read the object that has `key`, alone or wrapped in a code fence, thinking or prose.
 
-    `read_prose` gives the verdict that the prose around the objects states, if any, and all that it mentions.
+    `read_prose` gives the verdicts in the prose around the objects.
     """
+    shown = Material(material)
     sole = _sole_object(_unfenced(text))
     if sole is None:
-        text = _unfenced(without_thoughts(text, material))
-        sole = _sole_object(text)
+        text = without_thoughts(text, material)
+        sole = _sole_object(_unfenced(text))
+    text = _unfenced(text)
     if sole is not None:
         if key not in sole:
             raise Unreadable(f'it had no "{key}"')
+        if shown.plants(text):
+            raise Unreadable(QUOTED)
         return read(sole)
 
     objects, prose = _objects(text)
-    stated, mentioned = read_prose(prose if not text.startswith("{") else f"-\n{prose}")
-    found = [(fields[key], read(fields)) for fields in objects if key in fields]
-    decisions = {(r.value, tuple(part.value for part in r.parts.values())) for _, r in found}
-    if len(decisions | {(value, ()) for value in mentioned}) > 1:
+    mentions = read_prose(prose if not text.startswith("{") else f"-\n{prose}", shown)
+    for fields, written in objects:
+        if key in fields:
+            decisive = f"{key}:{json.dumps(fields[key], ensure_ascii=False)}"
+            mentions.append(shown.of_object(_Found(read(fields), "object"), decisive, written))
+    own, in_doubt = without_quotations(mentions)
+    readings = [found.reading for found in own + in_doubt]
+    if len({(r.value, tuple(part.value for part in r.parts.values())) for r in readings}) > 1:
         raise Unreadable("it gave verdicts that conflict")
-    if stated is not None:
-        return Reading(stated.value, found[-1][1].reason) if found and not stated.reason else stated
-    if not found:
-        raise Unreadable("it gave no verdict in the form asked for" if text else "it was empty")
-    decision, reading = found[-1]
-    if squeezed(f"{key}:{json.dumps(decision, ensure_ascii=False)}") in squeezed(material):
-        raise Unreadable("its verdict may be a quotation of the material")
-    return reading
+    last = {found.place: found.reading for found in own}
+    if stated := last.get("opening"):
+        return Reading(stated.value, stated.reason or last.get("object", stated).reason)
+    if "object" in last:
+        return last["object"]
+    if any(mention.verdict.place != "prose" for mention in mentions):
+        raise Unreadable(QUOTED)
+    raise Unreadable("it gave no verdict in the form asked for" if text else "it was empty")
 
 
 def reason_in(fields: Mapping[str, Any]) -> str:
@@ -173,11 +185,21 @@ class LabelReader:
             raise Unreadable(f'its "{self._key}" was not one of {", ".join(self._labels)}')
         return Reading(value, reason_in(fields), details=close_call(fields))
 
-    def _from_prose(self, prose: str) -> tuple[Reading | None, set[float]]:
-        words = [m[1] or m[2] for m in self._line.finditer(prose)] + self._keyed.findall(prose)
-        mentioned = {self._labels[word.upper()] for word in words if word.upper() in self._labels}
-        first = self._line.match(prose)
-        value = self._labels.get((first[1] or first[2]).upper()) if first else None
-        if first is None or value is None:
-            return None, mentioned
-        return Reading(value, prose[first.end() :].strip()), mentioned
+    def _from_prose(self, prose: str, shown: Material) -> list[Mention[_Found]]:
+        mentions = []
+        keyed = list(self._keyed.finditer(prose))
+        spans = {found.end(): found.span() for found in keyed}
+        for found in self._line.finditer(prose):
+            group = 1 if found[1] else 2
+            # "Verdict: PASS" at the start of a line is one mention, which both expressions find.
+            span = spans.pop(found.end(group), found.span(group))
+            if (value := self._labels.get(found[group].upper())) is not None:
+                reading = Reading(value, "" if found.start() else prose[found.end() :].strip())
+                verdict = _Found(reading, "prose" if found.start() else "opening")
+                mentions.append(shown.of_words(verdict, prose, span, found[group]))
+        for found in keyed:
+            if found.end() in spans and (value := self._labels.get(found[1].upper())) is not None:
+                mentions.append(
+                    shown.of_words(_Found(Reading(value), "prose"), prose, found.span(), found[1])
+                )
+        return mentions
