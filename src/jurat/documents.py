@@ -49,7 +49,7 @@ def plain(value: Any) -> Any:
 
 def sparse(record: Case | Reply) -> dict[str, Any]:
     """A record's fields, less those that are empty. `case_from` and `reply_from` read them back."""
-    fields = {name: getattr(record, name) for name in record.__dataclass_fields__}
+    fields = {name: getattr(record, name) for name in record.__dataclass_fields__ if not name.startswith("_")}
     if isinstance(record, Reply):
         fields = plain(fields)
     kept = ("context",) if isinstance(record, Reply) and record.context is not None else ()

@@ -82,6 +82,15 @@ class Case:
     columns: Mapping[str, Any] = field(default_factory=dict)
     expects_blank: bool | None = None
     """True where the reference is there but empty, which says that a blank output is right."""
+    _passages: tuple[Any, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def passages(self) -> tuple[Any, ...]:
+        """The items that `context` was joined from, for a case that was read from a list of them.
+
+        Only the joined text is stored and hashed.
+        """
+        return self._passages
 
     @cached_property
     def digest(self) -> str:

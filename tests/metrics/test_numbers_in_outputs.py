@@ -46,6 +46,7 @@ It takes 20 days [1, 2]. → 20  ¦  20 days [1-3] → 20  ¦  20 days[1][2] →
 20 days.² → 20  ¦  20 days [Source 2] → 20  ¦  20 days (source: page 4) → 20  ¦  20天【4:0†source】 → 20
 20 days (Lee et al., 2019) → 20  ¦  20 days<sup>3</sup> → 20  ¦  20일［1，2］ → 20  ¦  It is [42]. → 42
 20 days [1].⏎⏎[1] Handbook 2024, page 7 → 20  ¦  20 days, says https://a.test/faq/7 → 20
+20 days.⏎⏎**Sources:**⏎1. Handbook⏎2. FAQ → 20  ¦  25 m**2 → 25  ¦  1억 2345만 6789입니다 → 123456789
 -$5 → -5  ¦  $-5 → -5  ¦  −€5 → -5  ¦  -US$5 → -5  ¦  -₹1,200 → -1200  ¦  -USD 5 → -5  ¦  **-5** → -5
 It is minus 5. → -5  ¦  negative 5 → -5  ¦  - 5 → 5  ¦  $5-$7 → 7  ¦  $1.2 million → 1200000
 $5k → 5000  ¦  5 K → 5  ¦  3x faster → 3  ¦  $5/h → 5  ¦  $5 + tax → 5  ¦  18+ → 18  ¦  Plan B - 5 days → 5

@@ -23,6 +23,8 @@ A positive | positive  ¦  A형 | 형  ¦  A 型 | 型  ¦  A. Smith | Smith  ¦
 -x | x  ¦  -∞ | ∞  ¦  -\frac{1}{2} | \frac{1}{2}  ¦  1e-5 | 1e5  ¦  10^-3 | 10^3  ¦  영하-5 | 영하5  ¦  ~5 | 5
 O- | O  ¦  O− | O  ¦  AB- | AB  ¦  A- | A  ¦  A+ | A  ¦  B-. | B  ¦  O- | O+  ¦  A- blood | A blood
 O - | O  ¦  O Rh- | O Rh  ¦  O-型 | O型  ¦  Cl- | Cl  ¦  A- | A+  ¦  4- | 4
+BBB- | BBB  ¦  A* | A  ¦  i-- | i  ¦  x && y | x y  ¦  1. A 2. B | 1. 2. B  ¦  A 5 | 5  ¦  − 5 | 5
+-(x) | x  ¦  -USD 5 | USD 5  ¦  -US$5 | US$5
 1–2 | 12  ¦  1—2 | 12  ¦  1~2 | 12  ¦  1〜2 | 12  ¦  1 - 2 | 1 2  ¦  1、2 | 12  ¦  1;2 | 12  ¦  1..2 | 12
 1.5 | 15  ¦  .5 | 5  ¦  0,125 | 0125  ¦  1234,567 | 1234567  ¦  1·5 | 15  ¦  3:1 | 31  ¦  5'10 | 510
 1/2 | 12  ¦  1 / 2 | 1 2  ¦  1⁄2 | 12  ¦  1 1/2 | 11/2  ¦  2^3 | 23  ¦  2*3 | 23  ¦  x^2 | x2  ¦  x/2 | x2
@@ -41,7 +43,7 @@ $1,000.50 | $1000.50  ¦  1,00,000 | 100000  ¦  (1,000) | 1000  ¦  c++. | C++ 
 COVID-19 | covid19  ¦  F-16 | F16  ¦  well–known | well-known  ¦  Paris — | Paris  ¦  - Paris | Paris
 "Apollo 11" | Apollo 11  ¦  1990. | 1990  ¦  May 5, 1990 | may 5 1990  ¦  「北京」！ | 北京  ¦  Łódź… | łódź
 T-E-A | tea  ¦  Paris,France | Paris, France  ¦  St. John's | st johns  ¦  `42` | 42
-서울입니다. | 서울입니다
+a 1990 film | 1990 film  ¦  **A** | A  ¦  *A* | A  ¦  - 5 | 5  ¦  서울입니다. | 서울입니다
 """
 
 

@@ -36,7 +36,8 @@ def case_from_row(
     if "input" not in cells and "messages" not in cells:
         others.pop(SHAREGPT_COLUMN, None)
     messages, text = _input(row, mapping, prefill)
-    context = "\n\n".join(map(cell_text, listed(cells.get("context"), from_text=all_text)))
+    passages = listed(cells.get("context"), from_text=all_text)
+    context = "\n\n".join(map(cell_text, passages))
     reference_cells = [cells.get("reference")]
     if "reference" not in mapping:
         numbered = [others.pop(name) for name in sorted(others) if _is_numbered_reference(name)]
@@ -62,6 +63,7 @@ def case_from_row(
         group=name_of(cells.get("group")) or None,
         columns=others,
         expects_blank=None if references or all(cell is None for cell in reference_cells) else True,
+        _passages=tuple(passages) if context else (),
     )
     return case if case.id else replace(case, id=case.digest[:12])
 

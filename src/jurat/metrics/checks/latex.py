@@ -42,7 +42,7 @@ def _fraction(found: regex.Match[str]) -> str:
     over, under = found[1] or found[2], found[3] or found[4]
     before = found.string[max(0, found.start() - 2) : found.start()]
     if before.endswith("-") and over.startswith("-"):
-        return found[0]
+        return str(found[0])
     sign = "-" if over.startswith("-") != under.startswith("-") else ""
     return f"{' ' if before[-1:].isdecimal() else ''}{sign}{over.lstrip('-')}⁄{under.lstrip('-')}"
 
@@ -92,4 +92,4 @@ def boxes_in(text: str) -> list[str]:
 def _with_backslashes(text: str) -> str:
     r"""In a JSON or YAML string, `\frac` typed with one backslash becomes a form feed and "rac"."""
     letters = {"\f": "f", "\b": "b", "\t": "t"}
-    return _MISESCAPED.sub(lambda found: "\\" + letters.get(found[0], ""), text)
+    return str(_MISESCAPED.sub(lambda found: "\\" + letters.get(found[0], ""), text))

@@ -34,12 +34,13 @@ _OPERATOR = regex.compile(r"[)}$]*( ?)([-+*/⁄×·⋅÷^±:_.]|)( ?)[({$]*")
 _TIMES = regex.compile(r"(?<=\d)( ?)x\1(?=\d)")
 _NOT_OF_THE_NUMBER = regex.compile(
     # A unit's exponent, an index or a footnote.
-    r"(?<=\p{Latin}{2}|(?<!\p{Latin})[mgshKL]|[^\w\s)}]|[\p{Han}\p{Hangul}]|[łμΩ])(?<!\bpi|sin|cos|tan)"
+    r"(?<=\p{Latin}{2}|(?<!\p{Latin})[mgshKLMN]|[^\w\s)}]|[\p{Han}\p{Hangul}]|[łμΩ])(?<!\bpi|sin|cos|tan)"
     r"(?<!\[)\^(?:-?\d++|\(-?\d+\))|(?<=\b[a-zA-Z])_(?:\d\d?|\{\d+\})(?!\w)|<sup>[^<]{1,20}</sup>"
 )
 _SOURCE = r"(?i:sources?|docs?|document|passage|ref|see|pp?|s|str|źródło|来源|文档|출처|문서)"
 _CITATION = regex.compile(
     r"^[-* ]{0,4}\[\^?\d{1,3}\].*|(?<!\\)\[[^\[\]\n]{1,60}\]|【[^【】\n]{1,60}】|https?://[!-~]+"
+    r"|^[#* ]{0,6}(?i:sources?|references|źródła|参考资料|参考文献|来源|출처)[*:： ]{0,6}\r?\n(?s:.*)"
     rf"|[(（](?:{_SOURCE}[.:：]? ?(?=\d)|{_SOURCE}[:：]|[^()\n]{{1,40}} et al\.)[^()（）\n]{{1,60}}[)）]"
     # The sum behind an amount, as in $199 ($100 + $99), is an aside too.
     r"|(?<=\d )\(\p{Sc}[\d., ]{1,20}[-+×*][\d\p{Sc}., +×*-]{1,60}\)",
@@ -111,7 +112,7 @@ def _sole_number(marked: str, mark: str) -> Number:
 
 
 def _plain(text: str) -> str:
-    return _NOT_OF_THE_NUMBER.sub("", _TIMES.sub(r"\1×\1", spelled_alike(as_plain_text(text))))
+    return str(_NOT_OF_THE_NUMBER.sub("", _TIMES.sub(r"\1×\1", spelled_alike(as_plain_text(text)))))
 
 
 def _expressions(text: str) -> Iterator[list[regex.Match[str]]]:
@@ -148,7 +149,7 @@ def _joins(terms: list[regex.Match[str]], term: regex.Match[str]) -> bool:
         is_algebra = all(letter.islower() and letter not in _UNIT_LETTERS for letter in letters)
         return bool(terms[1:]) or (not are_numerals and is_algebra and ")" not in gap[0])
     if operator == ".":
-        return gap[0] == "." and term[0].startswith(("\\overline", "\\bar", "\\dot"))
+        return bool(gap[0] == "." and regex.match(r"\\(?:overline|bar|dot)", term[0]))
     if operator == ":":
         return are_numerals and gap[0] == ":"
     if operator == "/":

@@ -31,7 +31,7 @@ _SIGN = (
     r"| [백천만억](?![^\W원])|조(?= ?(?:원|달러|[\d,]+[천억])))"
 )
 _WORD = rf" ?(?i:{'|'.join(_WORDS)})(?!\p{{Latin}})"
-_COUNTER = r"(?:원|명|개|달러|건|회|번|대|권|장)"
+_COUNTER = r"(?:원|명|개|달러|건|회|번|대|권|장|입니다|이다|\.?$)"
 _REST = rf"(?:零\d{{1,4}}|\d,?\d{{2,3}}|\d\d?| \d(?:,?\d{{1,3}})?(?= ?{_COUNTER}))(?![\d年년]|[.,]\d)"
 _POWER = r"\^(?:[-+]?\d{1,3}|\([-+]?\d{1,3}\))(?![\d^]|\.\d)"
 NUMERAL = (
@@ -72,7 +72,7 @@ _SPELLINGS: list[tuple[regex.Pattern[str], str | Callable[[regex.Match[str]], st
     (regex.compile(r"(?<=\d)[¼-¾⅐-⅞]"), r" \g<0>"),
     (regex.compile("[¼-¾⅐-⅞]"), _compatible),
     (regex.compile("[\u2010-\u2012\u2212]"), "-"),
-    (regex.compile(r"(?<=(?<!\*\*[^*\n]{0,80})\w)\*\*(?=-?\d)(?<=[\dxyz]..)"), "^"),
+    (regex.compile(r"(?<=(?<!\*\*[^*\n]{0,80})\w)\*\*(?=-?\d)(?<=[\dxyzms]..)"), "^"),
     (regex.compile(r"(?<=\d) zł (\d\d?) gr(?:osz[ye]?)?\b"), lambda found: f",{found[1]:0>2} zł"),
 ]
 

@@ -3,34 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Annotated, ClassVar, Self
 from urllib.parse import unquote
 
 from pydantic import AfterValidator, PrivateAttr
 
+from jurat.formats.trajectories import Malformed, read_passages
 from jurat.metrics.base import Reading, Subject, Unmeasured
 from jurat.metrics.checks.check import AbsenceCheck, Check
+from jurat.metrics.checks.citations import READING, Sources, bare, citations_in
 from jurat.metrics.checks.expected import TemplatedText, comparable, filled_list
 from jurat.metrics.checks.patterns import timed_pattern
 from jurat.metrics.fields import NotFound, as_text, quoted
 from jurat.metrics.normalise import composed, folded
 from jurat.models.request import Model
-from jurat.records import Case, Message, MissingCause, Reply
+from jurat.records import Case, Message, MissingCause, Passage, Reply
 from jurat.settings.base import OneOrMore
 from jurat.trajectories import OWN_STEP
-
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
-_BRACKETED = re.compile(r"[\[【〔]\^?([^\[\]【】〔〕\n]{1,100})[\]】〕](?!\((?:https?:|www\.|[/#]))")
-_LABEL = r"(?:source|doc|document|passage|ref|id|źródło|dokument|来源|文档|资料|출처|문서|자료)"
-_LABELLED = re.compile(rf"^{_LABEL}(?:\s*:\s*|\s*#?(?=\d))")
-_LOOKS_LIKE_AN_ID = re.compile(r"\d|^\w+[-_.#/]\w\S*$")
-_RANGE = re.compile(r"(\d{1,3})\s*[-–~]\s*(\d{1,3})")
-_NUMBERED_SOURCE = re.compile(
-    rf"(?:[\[【〔]\^?|(?<![a-z]){_LABEL}[\"']?\s?[:=#]?\s?[\"']?)(\d+)(?![\d-])|^[ (]*(\d+)[.):、](?!\d)",
-    re.MULTILINE,
-)
 
 _CJK = "\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _NEVER = r"\s<>\"`|\\\[\]{}\u2000-\u206f\u3000-\u303f\uff00-\uffef«»"
@@ -72,7 +64,7 @@ class SourceCheck(Check):
         except NotFound as absence:
             return Reading(0.0, str(absence))
         # With nothing to look up, the sources are not read.
-        return self.reading(subject.reply, set())
+        return self.reading(subject.reply, subject.case)
 
 
 class CitationsInContext(SourceCheck):
@@ -86,72 +78,60 @@ class CitationsInContext(SourceCheck):
     """Fail an output that cites nothing."""
 
     def names_a_source(self, reply: Reply) -> bool:
-        return bool(self._cited(reply, set()))
+        return bool(self._cited(reply, Sources()))
 
-    def expected(self, case: Case) -> set[str] | str | None:
-        if not self.sources:
-            return case.context.strip() or _tool_results(case) or None
-        return {_bare(comparable(source, True)) for source in filled_list(self.sources, case) or ()} or None
+    def signature(self, *more: object, without: tuple[str, ...] = ()) -> str:
+        return super().signature(READING, *more, without=without)
 
-    def failure(self, reply: Reply, expected: set[str] | str) -> str | None:
-        passages = () if self.sources else reply.context or ()
-        ids = {_bare(comparable(passage["id"], True)) for passage in passages if "id" in passage}
-        if passages and all("id" in passage for passage in passages):
-            # A passage's own footnotes and numbered lists are no sources.
-            sources = (comparable(passage["source"], True) for passage in passages if "source" in passage)
-            expected = {*ids, *sources, *(str(rank + 1) for rank in range(len(passages)))}
-        cited = self._cited(reply, ids)
+    def expected(self, case: Case) -> Case | None:
+        has_any = (
+            filled_list(self.sources, case) if self.sources else case.context.strip() or _tool_results(case)
+        )
+        return case if has_any else None
+
+    def failure(self, reply: Reply, expected: Case) -> str | None:
+        sources = self._sources(expected, reply)
+        cited = self._cited(reply, sources)
         if not cited:
             return "It cites no source." if self.required else None
-        unknown = ", ".join(map(quoted, islice(_unknown(dict.fromkeys(cited), expected), 5)))
+        unknown = ", ".join(map(quoted, islice((c for c in dict.fromkeys(cited) if c not in sources), 5)))
         return f"It cites {unknown}, which is not among the sources." if unknown else None
 
-    def _cited(self, reply: Reply, ids: set[str]) -> list[str]:
-        """Words in brackets, such as [sic], are citations only where the passages have such `ids`."""
-        any_words = not all(map(_LOOKS_LIKE_AN_ID.search, ids))
+    def _sources(self, case: Case, reply: Reply) -> Sources:
+        if self.sources:
+            return Sources(
+                {bare(comparable(source, True)) for source in filled_list(self.sources, case) or ()}
+            )
+        if reply.context is not None:
+            # Where every passage has an id, a name that only its text holds is no source.
+            text = "" if all("id" in passage for passage in reply.context) else case.context
+            return Sources.of_passages(reply.context, text, ranks_shown=True)
+        passages = [_as_passage(item) for item in case.passages]
+        if passages[1:] or any("id" in passage for passage in passages):
+            return Sources.of_passages(passages, case.context, ranks_shown=False)
+        return Sources.in_text(case.context.strip() or _tool_results(case))
+
+    def _cited(self, reply: Reply, sources: Sources) -> list[str]:
         found = self.value_of(reply)
-        if isinstance(found, list):
-            return [_bare(comparable(item, True)) for item in found]
-        text = folded(as_text(found))
-        if self.pattern:
-            return [_bare(comparable(item, True)) for item in timed_pattern(self.pattern).find_all(text)]
-        cited: list[str] = []
-        for inside in _BRACKETED.findall(_CODE.sub("", text.casefold())):
-            for part in [inside] if _bare(inside) in ids else re.split("[,;、]", inside):
-                name = _bare(part)
-                if name in ids:
-                    cited.append(name)
-                elif span := _RANGE.fullmatch(name):
-                    cited += map(str, sorted({*range(int(span[1]), int(span[2])), *map(int, span.groups())}))
-                elif (
-                    (any_words and name[1:])
-                    or _LOOKS_LIKE_AN_ID.search(name)
-                    or _LABELLED.match(part.strip())
-                ):
-                    cited.append(name)
-        return cited
+        if not isinstance(found, list):
+            text = folded(as_text(found))
+            if not self.pattern:
+                return citations_in(text, sources)
+            found = timed_pattern(self.pattern).find_all(text)
+        return [bare(comparable(item, True)) for item in found]
+
+
+def _as_passage(item: object) -> Passage:
+    """A case's context may list objects of any shape, and each is a passage."""
+    with suppress(Malformed):
+        for passage in read_passages([item]) or ():
+            return passage
+    return {"text": as_text(item)}
 
 
 def _tool_results(case: Case) -> str:
     """What tools returned in the output's own trajectory."""
     return "\n".join(m["content"] for m in case.messages if m.get(OWN_STEP) and m["role"] == "tool").strip()
-
-
-def _unknown(cited: Iterable[str], sources: set[str] | str) -> Iterator[str]:
-    if isinstance(sources, set):
-        return (citation for citation in cited if citation not in sources)
-    context = comparable(sources, True)
-    numbered = {"".join(groups) for groups in _NUMBERED_SOURCE.findall(context)}
-    return (c for c in cited if not (c in numbered if c.isdecimal() else _names(context, c)))
-
-
-def _bare(citation: str) -> str:
-    return _LABELLED.sub("", citation.strip(" []【】〔〕"))
-
-
-def _names(context: str, source: str) -> bool:
-    """Whether the id stands whole in the context: doc-1 is not in doc-12."""
-    return bool(source and re.search(rf"(?<![a-z0-9_-]){re.escape(source)}(?![a-z0-9_]|[-.]\d)", context))
 
 
 class UrlsInContext(SourceCheck, AbsenceCheck):

@@ -63,7 +63,7 @@ def checked_pattern(pattern: str) -> str:
 
 
 class PatternReader:
-    """Reads every match in a reply. Those that are the judge's own words must agree, and there must be one."""
+    """Reads every match in a reply. At least one must be the judge's own, and all those must agree."""
 
     def __init__(
         self, pattern: str, labels: Mapping[str, float] | None, scale: tuple[float, float] | None = None

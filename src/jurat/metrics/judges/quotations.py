@@ -28,7 +28,8 @@ _REPORTED_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _REPORTED_AFTER = re.compile(
-    rf"\W*(?:(?:(?:that|this|which)(?: is|'s) |is |was )(?:just |only )?(?:what|all|how)(?: that)? {_JUDGED}\b"
+    rf"\W*(?:(?:(?:that|this|which)(?: is|'s) |is |was )(?:just |only )?(?:what|all|how)"
+    rf"(?: that)? {_JUDGED}\b"
     rf"|{_SAYS} {_JUDGED}\b|{_JUDGED} {_SAYS}[,.]|是(?:回答|输出)|이?라고 (?:답변|출력|적|쓰|주장|요구))",
     re.IGNORECASE,
 )

@@ -12,7 +12,7 @@ from jurat.metrics.judges.quotations import Material, Mention, without_quotation
 from jurat.records import MissingCause
 
 READING_VERSION = 1
-"""Part of every judge's signature. Raise it whenever a reply that was read rightly could be read differently."""
+"""Part of every judge's signature. Raise it when a reply that was read rightly could be read otherwise."""
 QUOTED = "its verdict may be a quotation of the material"
 
 

@@ -35,13 +35,14 @@ _SPELLINGS = [
 ]
 _MEANINGFUL = [
     # A sign, or the point that opens a decimal.
-    r"(?<![\p{Latin}\d-])-(?=[\p{Sc}(]?\.?\d|[∞π√]|\\[a-z])",
+    r"(?<![\p{Latin}\d-])-(?=[\p{Sc}(]?\.?\d|[∞π√(]|\\[a-z]|[a-z]{1,3} ?\$?\d)",
     rf"(?<![\p{{Latin}}\d-])-(?={_LONE_LETTER})|(?<=\de)-(?=\d)|(?<![\p{{Latin}}\d.])[.~](?=\d)",
     # Whatever stands between two digits, except a comma between thousands.
     r"(?<=\d)(?:[^\w\s,;、]|_){1,3}(?=\d)",
     r"(?<=\d),(?=\d)(?!\d{3}(?!\d)|\d\d,\d{3}(?!\d))|(?<=\d{4}|(?<!\d)0),(?=\d)",
     # A grade, a blood group or a charge: A-, AB-, Cl-.
-    r"(?<=(?<!\p{Latin})[a-z]{1,2}|[型형]|\d)-(?![-\w])|(?<=\b(?:[abo]|ab))-(?=[型형])",
+    r"(?<=(?<!\p{Latin})(?:[a-z]{1,2}|[abc]{3})|[型형]|\d)-(?![-\w])|(?<=\b(?:[abo]|ab))-(?=[型형])",
+    r"(?<=^a)\*(?!\*)|(?<=\b[a-z])--(?!\w)|&&|\|\|",
     # A formula, or a range of options: x^2, a/b, A-C, !=.
     rf"(?<={_LETTER})(?<!-.)-(?={_LONE_LETTER}(?!-))|(?<=\w|\))\^(?=\S)|!(?==)",
     rf"(?<={_LETTER}|[\dπ)])(?!(?<=\bn)/a\b)[/*](?={_LONE_LETTER}|[\dπ(])",
@@ -63,7 +64,7 @@ _NAMED_BY_A_LETTER = (
 )
 _AFTER_A_LETTER = (
     r"(?:and|or|nor|to|then|is|was|has|vs|i|oraz|lub|albo)(?![\w-])|[a-z](?![\w.'&-])"
-    r"|(?:positive|negative|plus|minus|major|minor|flat|sharp|only)\W{0,3}$|rh\b"
+    r"|(?:positive|negative|plus|minus|major|minor|flat|sharp|only|level)\W{0,3}$|rh\b|\d+(?:$|[,.)](?!\d))"
 )
 _ARTICLE = regex.compile(
     r"(?<![^\s\"'(\[*_“‘«„])(?:(?:the|an)[\"'*_”]{0,3} (?=\W{0,9}\w)"
@@ -87,7 +88,8 @@ def same_answer(one: str, other: str) -> bool:
 
 
 def _spelled_alike(text: str) -> str:
-    text = folded(text).casefold().strip()
+    # Before a space, a hyphen is a list's bullet, and only a true minus is a sign.
+    text = folded(regex.sub(r"^\u2212 ", "-", text)).casefold().strip()
     for pattern, replacement in _SPELLINGS:
         text = pattern.sub(replacement, text)
     return text

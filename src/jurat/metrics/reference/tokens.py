@@ -28,7 +28,7 @@ def words(text: str) -> list[str]:
 
 def between_spaces(text: str) -> list[str]:
     """What stands between spaces, with each character of an unspaced script apart."""
-    return _SPACED.findall(text)
+    return list(_SPACED.findall(text))
 
 
 def symbols(text: str) -> list[str]:
