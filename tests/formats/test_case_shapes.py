@@ -102,7 +102,7 @@ def test_a_list_of_turns_as_the_input_is_pointed_out(section):
     config = section([{"turns": ["Q", "R"]}], input="turns")
     config.load()
     (warning,) = config.warnings()
-    assert 'map `input: turns.0` and add `conversation: {turns: "{{ turns }}"}`' in warning
+    assert 'leave `input` unmapped and add `conversation: {turns: "{{ turns }}"}`' in warning
 
 
 def test_an_instruction_that_is_never_sent_is_pointed_out(section):

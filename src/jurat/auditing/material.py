@@ -126,7 +126,7 @@ def read_pairs(path: Path, options: TableOptions) -> list[AuditSubject]:
     # Beside a table, --sheet and --column describe that table.
     sheet = None if options else options.sheet
     columns = {} if options else dict(name_value_pairs(options.columns, "--column", "input=question"))
-    taken = {fold(name) for name in (*_COLUMNS, *required, *columns.values())}
+    taken = {*_COLUMNS, *required, *map(fold, columns.values())}
     for row in read_rows(
         path, encoding=options.encoding, names=_COLUMNS, required=required, columns=columns, sheet=sheet
     ):

@@ -96,10 +96,10 @@ def _input(row: Row, mapping: Mapping[str, str], prefill: bool) -> tuple[tuple[M
         return (), cell_text(given)
     if text is None:
         column = "input" if is_blank(cell) else "messages"
-        raise row.error(
-            "the chat has no turn with the role `user`. Add one, or map the input to one message's text, as "
-            f"in `columns: {{input: {mapping.get(column, column)}.0.content}}`."
-        )
+        path = f"{mapping.get(column, column)}.0.content"
+        # A path reaches into JSON, but not into a cell's text.
+        other = f", or map one message's text: `columns: {{input: {path}}}`" * (row.cell(path) is not None)
+        raise row.error(f"the chat has no turn with the role `user`. Add one{other}.")
     return tuple(messages if prefill else split_chat(messages)[0]), text
 
 

@@ -42,8 +42,8 @@ _DAMAGED = (
     "the input starts as a chat but is not valid JSON, so it is sent as text. It may have been cut off."
 )
 _LISTED = (
-    "the input is a list, which is sent as JSON text. If it lists a user's turns, map `input: {0}.0` and "
-    'add `conversation: {{turns: "{{{{ {0} }}}}"}}`.'
+    "the input is a list, which is sent as JSON text. If it lists a user's turns, leave `input` unmapped "
+    'and add `conversation: {{turns: "{{{{ {0} }}}}"}}`.'
 )
 
 

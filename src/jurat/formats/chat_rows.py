@@ -44,6 +44,8 @@ def listed_messages(cell: Any) -> list[Any] | None:
 
 def chat_in(cell: Any) -> list[Any] | None:
     """The messages of a cell that may hold anything, such as an input. `None` where it is no chat."""
+    if isinstance(cell, str) and "[" not in cell:
+        return None
     value = decoded(cell)
     items = None if isinstance(value, dict) else listed_messages(value)
     is_chat = items and all(turns_of(item) is not None for item in items) and any(map(has_content, items))

@@ -112,6 +112,10 @@ def logged_messages(value: Any) -> list[dict[str, Any]]:
 
 def turns_of(message: Any) -> list[dict[str, Any]] | None:
     """One message as turns, since it may hold the results of several tools. `None` if it is no message."""
+    # Most messages are a role and a text, and a large log has each of them read several times.
+    is_plain = type(message) is dict and len(message) == 2 and type(message.get("content")) is str
+    if is_plain and message.get("role") in ROLES:
+        return [{"role": message["role"], "content": message["content"]}]
     if not isinstance(message, Mapping):
         return None
     if role := role_of(message):

@@ -121,7 +121,10 @@ class PlainLog:
 
     def _request(self, values: dict[str, Any]) -> list[dict[str, Any]]:
         """The turns up to the user's last. A reply that ends the chat becomes the row's output."""
-        given, cells = values.get("input"), dict(values)
+        given = values.get("input")
+        if isinstance(given, str) and "[" not in given and "messages" not in values:
+            return request_messages(given)
+        cells = dict(values)
         if is_damaged_chat(given) or is_damaged_chat(values.get("messages")):
             return []
         asked = request_messages(given)

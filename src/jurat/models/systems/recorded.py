@@ -128,8 +128,9 @@ class OutputsConfig(Settings):
         if "output" in cells:
             own = cells["output"]
             # Text that a system wrote is never unwrapped, even where it spells a message.
-            is_text = isinstance(own, str) and fold(self.columns.get("output", "")) not in _CHAT_COLUMNS
-            chat = None if is_text else chat_in([own] if isinstance(own, dict) and "role" in own else own)
+            if isinstance(own, str) and fold(self.columns.get("output", "")) not in _CHAT_COLUMNS:
+                return True
+            chat = chat_in([own] if isinstance(own, dict) and "role" in own else own)
             turns = logged_messages(chat)
             if chat and not any(turn["role"] == "user" for turn in turns):
                 cells["output"], cells["messages"] = last_reply_text(turns), cells.get("messages") or chat
