@@ -127,7 +127,7 @@ def test_slices_groups_repeats_and_outputs(read):
         ),
         ("id,system,score\n1,a,1\n,a,1\n", "t.csv:3: the id is empty"),
         ("id,system,score\n1,a,1\nTotal,,1\n", "t.csv:3: the system is empty"),
-        ("question,system,score\n1,a,1\n", "--column id=YOURS"),
+        ("number,system,score\n1,a,1\n", "--column id=YOURS"),
         ("id,system,group,score\n1,a,g,1\n1,b,h,1\n", "A case has one group"),
         ("id,system,note\n1,a,fine\n", "no column holds passes and fails"),
     ],

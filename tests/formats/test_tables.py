@@ -237,3 +237,9 @@ def test_any_table_survives_any_dialect(tmp_path_factory, rows, separator, start
 def test_what_is_written_reads_back(tmp_path_factory, rows, name):
     write_rows(tmp_path_factory.getbasetemp() / name, NAMES, rows)
     assert read(tmp_path_factory.getbasetemp() / name) == rows
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.json", "[{}]"), ("a.jsonl", "{}"), ("a.yaml", "- {}")])
+def test_a_lone_row_that_holds_a_list_of_objects_is_one_row(tmp_path, name, text):
+    (tmp_path / name).write_text(text.format('{"vars": {"q": "Hi"}, "checks": [{"type": "equals"}]}'))
+    assert [row.cells["input"] for row in read_rows(tmp_path / name, columns={"input": "vars.q"})] == ["Hi"]

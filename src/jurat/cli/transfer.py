@@ -18,7 +18,7 @@ def import_(
         list[Path],
         Argument(
             metavar="FILES...",
-            help="From promptfoo, Inspect, OpenAI Batch or Label Studio, or one run file of Jurat's.",
+            help="From promptfoo, Inspect, lm-eval, OpenAI Batch or Label Studio, or a run file of Jurat's.",
         ),
     ],
     out: Annotated[
@@ -34,6 +34,7 @@ def import_(
         list[Path] | None,
         Option("--requests", metavar="FILE", help="An OpenAI batch's request file. Once for each file."),
     ] = None,
+    values: options.Values = None,
     force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
@@ -54,7 +55,14 @@ def import_(
         _take_over(run_file, config, json)
         return
     result = import_results(
-        files, out, cases=cases, systems=system or (), requests=requests or (), encoding=encoding, force=force
+        files,
+        out,
+        cases=cases,
+        systems=system or (),
+        requests=requests or (),
+        values=values or (),
+        encoding=encoding,
+        force=force,
     )
     warn(*result.warnings)
     if json:

@@ -34,10 +34,13 @@ VERDICTS = YES_OR_NO | _opposites(
     ("通过", "不通过"), ("通过", "未通过"), ("通过", "失败"), ("合格", "不合格"),
     ("통과", "실패"), ("합격", "불합격"),
 )  # fmt: skip
-_TIES = ("tie", "draw", "tie(bothbad)", "bothbad", "bothgood", "平", "平局", "무승부", "remis")
+_TIES = (
+    *("tie", "draw", "bothbad", "bothgood", "平", "平局", "무승부", "remis"),
+    *("tie(bothbad)", "tie(inconsistent)", "tievote", "bothbadvote", "a=b"),
+)
 WINNERS = {
-    **dict.fromkeys(("a", "modela", "systema", "outputa", "left"), 1.0),
-    **dict.fromkeys(("b", "modelb", "systemb", "outputb", "right"), -1.0),
+    **dict.fromkeys(("a", "modela", "systema", "outputa", "left", "leftvote", "a>b", "a>>b"), 1.0),
+    **dict.fromkeys(("b", "modelb", "systemb", "outputb", "right", "rightvote", "b>a", "b>>a"), -1.0),
     **dict.fromkeys(_TIES, 0.0),
 }
 """Who won a battle: 1 for `a`, -1 for `b` and 0 for a tie. Look a cell up as `fold(word(cell))`."""
@@ -88,15 +91,23 @@ def parse_scale(scale: str | Scale) -> Scale:
 
 def listed(cell: Any, *, from_text: bool = True) -> list[Any]:
     """A cell's items. Text is one item, unless it spells a list of texts as JSON or pandas writes it."""
-    if from_text and isinstance(cell, str) and cell.lstrip().startswith("["):
-        items = decoded(cell)
-        if items is cell and cell.lstrip().startswith("['"):
-            not_a_list = suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError)
-            with not_a_list, warnings.catch_warnings(action="ignore"):
-                items = ast.literal_eval(cell.strip())
+    if from_text and isinstance(cell, str):
+        items = list_spelt(cell)
         if isinstance(items, list) and all(isinstance(item, str) for item in items):
             return [whole_characters(item) for item in items]
     return list(cell) if isinstance(cell, list | tuple) else [cell]
+
+
+def list_spelt(cell: Any) -> Any:
+    """The list that a text spells as JSON or pandas writes it. Any other cell comes back as it is."""
+    if not (isinstance(cell, str) and cell.lstrip().startswith("[")):
+        return cell
+    items = decoded(cell)
+    if items is cell and cell.lstrip().startswith(("['", '["', "[{'")):
+        not_a_list = suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError)
+        with not_a_list, warnings.catch_warnings(action="ignore"):
+            items = ast.literal_eval(cell.strip())
+    return items
 
 
 def name_of(cell: Any) -> str:

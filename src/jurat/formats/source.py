@@ -14,16 +14,22 @@ from typing import Any
 from jurat.errors import InputError
 from jurat.formats.cells import word
 from jurat.formats.files.grids import Grid
+from jurat.formats.files.text_files import file_type
+from jurat.formats.meanings import Meanings
 from jurat.formats.row_filter import RowFilter
 from jurat.formats.rows import ColumnNames, Row
 from jurat.formats.table_options import TableOptions, name_value_pairs
 from jurat.formats.tables import file_rows, has_header, json_value, open_grid, table_rows
-from jurat.formats.tools.detect import joined_logs, read_tool_log
-from jurat.formats.tools.log import ToolLog
+from jurat.formats.tools.detect import LAYOUT_COLUMNS, joined_logs, layout_of, read_tool_log
+from jurat.formats.tools.layout import Layout
+from jurat.formats.tools.log import TABLE_COLUMNS, ToolLog
+from jurat.text import command, excerpt
 
 SIDE_COLUMNS = (("system_a", "system_b"), ("model_a", "model_b"))
 """The two ways to name the systems of a battle."""
 _SYSTEM_COLUMNS = ("system", "order", *SIDE_COLUMNS[0], *SIDE_COLUMNS[1])
+_LONGEST_NAME = 30
+"""Tools put the task and the time in a file's name, which is then too long to head a column."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +54,17 @@ class Source:
         """For each file, the name of its system if it has no `system` column.
 
         That is the file's name up to the first dot or, where two files would get one name, the path as given.
+        The file of one run keeps all but its format, since `gpt-4.1.csv` is not about `gpt-4`.
         """
         files = self.options.files
         stems = [path.name.partition(".")[0] or "system" for path in files]
+        if self.options.one_system_each:
+            stems = [path.name[: path.name.lower().rfind(file_type(path))] or path.name for path in files]
         taken = [word(stem) for stem in stems]
-        return [s if taken.count(word(s)) == 1 else str(path) for path, s in zip(files, stems, strict=True)]
+        names = [s if taken.count(word(s)) == 1 else str(path) for path, s in zip(files, stems, strict=True)]
+        if self.options.one_system_each and len(names) == 2 and max(map(len, names)) > _LONGEST_NAME:
+            return ["baseline", "candidate"]
+        return names
 
     @property
     def default_system(self) -> str:
@@ -72,7 +84,39 @@ class Source:
                 f"{other}: this is no tool's log, so it cannot be read together with {path}, a log of "
                 f"{log.tool}. `jurat import` turns a log into a plain table."
             )
-        return joined_logs(list(logs.items()), self.file_systems, rename=self.options.one_system_each)
+        rename = False if self.options.one_system_each else None
+        return joined_logs(list(logs.items()), self.file_systems, rename=rename)
+
+    @cached_property
+    def layout(self) -> Layout:
+        """What the tool that named the columns means by them. With no such tool, it adds nothing."""
+        return next(filter(None, self._layouts), None) or Layout(())
+
+    @cached_property
+    def copied(self) -> list[str]:
+        """The columns that are also read under one of Jurat's names."""
+        known = (name for layout in self._layouts if layout for name in layout.copied.values())
+        return [*self.mapping.values(), *known]
+
+    @cached_property
+    def _layouts(self) -> list[Layout | None]:
+        """For each file, or for the rows in memory, as its first row shows."""
+        options, found = self.options, []
+        paths: Sequence[Path | None] = [*options.files] if options.files else [None]
+        hints = [*TABLE_COLUMNS, *_SYSTEM_COLUMNS, *options.score, *options.human, *LAYOUT_COLUMNS]
+        for path in [] if self.log else paths:
+            header = self._own_header(path, ColumnNames(columns=self.mapping, hints=hints))
+            own = ColumnNames([*TABLE_COLUMNS, *_SYSTEM_COLUMNS]).rename(header)
+            of_systems = "system" in own or len(options.files) > 1
+            to_pair = (options.one_system_each or (of_systems and "id" not in own)) and not holds_battles(own)
+            names_sides = set(SIDE_COLUMNS[0]) <= set(own)
+            layout = layout_of(header, options.score, to_pair=to_pair)
+            found.append(None if names_sides and "system_a" not in self.mapping else layout)
+        return found
+
+    @cached_property
+    def meanings(self) -> Meanings:
+        return Meanings(self.options.values)
 
     @cached_property
     def mapping(self) -> dict[str, str]:
@@ -86,8 +130,10 @@ class Source:
                 yield from grid.rows()
             return
         where = RowFilter(self.options.where)
-        for place, rows in self._parts(ColumnNames(names, required, self.mapping, where.columns)):
-            yield from where.rows(rows, place) if where.columns else rows
+        parts = self._parts(ColumnNames(names, required, self.mapping, where.columns))
+        for number, (place, rows) in enumerate(parts):
+            kept = where.rows(rows, place) if where.columns else rows
+            yield from self._of_one_run(number, kept) if self.options.one_system_each else kept
         where.finish(self.name)
 
     def header(self, names: tuple[str, ...] = ()) -> list[str]:
@@ -98,9 +144,10 @@ class Source:
 
     @cached_property
     def is_grid(self) -> bool:
-        """Whether the source is one CSV file or sheet."""
+        """Whether the source is one CSV file or sheet, whose columns are read as they stand."""
         files = self.options.files
-        return not self.log and len(files) == 1 and has_header(files[0], self.options.encoding)
+        plain = len(files) == 1 and not self.log and not any(self._layouts)
+        return plain and has_header(files[0], self.options.encoding)
 
     @contextmanager
     def grid(self, names: Sequence[str], required: Sequence[str]) -> Iterator[Grid]:
@@ -126,24 +173,68 @@ class Source:
         """The rows of each file, with the name that a message gives them. Logs are already one table."""
         files = self.options.files
         if self.log:
-            copies = (Row(row.line, dict(row.cells), row.origin) for row in self.log.rows)
-            yield self.name, asked.apply(copies, self.name)
-        elif not files:
-            rows = (Row.of(number, copy(row), "table: row ") for number, row in enumerate(self._in_memory, 1))
-            yield self.name, table_rows(rows, asked, self.name)
-        elif len(files) == 1:
-            yield self.name, file_rows(files[0], asked, self.options.encoding, self.options.sheet)
+            # The logs of single runs stay apart, as two of them may give their systems one name.
+            for place in [f"{path}:" for path in files] if self.options.one_system_each else [""]:
+                own = (row for row in self.log.rows if row.origin.startswith(place))
+                copies = (Row(row.line, dict(row.cells), row.origin) for row in own)
+                yield place[:-1] or self.name, asked.apply(copies, place[:-1] or self.name)
+        elif len(files) < 2:
+            yield self.name, self._laid_out(0, asked)
         else:
             yield from self._several_files(replace(asked, names=[*asked.names, *_SYSTEM_COLUMNS]))
+
+    def _own_header(self, path: Path | None, asked: ColumnNames) -> list[str]:
+        if path and has_header(path, self.options.encoding):
+            with open_grid(path, asked, self.options.encoding, self.options.sheet) as grid:
+                return list(grid.positions)
+        return next((list(row.cells) for row in self._plain_rows(path, asked)), [])
+
+    def _plain_rows(self, path: Path | None, asked: ColumnNames) -> Iterator[Row]:
+        if path:
+            return file_rows(path, asked, self.options.encoding, self.options.sheet)
+        rows = (Row.of(number, copy(row), "table: row ") for number, row in enumerate(self._in_memory, 1))
+        return table_rows(rows, asked, self.name)
+
+    def _laid_out(self, number: int, asked: ColumnNames) -> Iterator[Row]:
+        """The rows of one file, with the columns that its layout adds. Only then may one be found absent."""
+        path = self.options.files[number] if self.options.files else None
+        if not (layout := self._layouts[number]):
+            return self._plain_rows(path, asked)
+        names, hints = (
+            [*asked.required, *asked.names, *layout.copied.values()],
+            [*asked.hints, *LAYOUT_COLUMNS],
+        )
+        rows = self._plain_rows(path, ColumnNames(names, (), asked.columns, hints))
+        return ColumnNames(required=asked.required).apply(chain.from_iterable(map(layout.rows, rows)), path)
+
+    def _of_one_run(self, number: int, rows: Iterator[Row]) -> Iterator[Row]:
+        """The rows of a file that must hold one system, which takes the file's name."""
+        path, first = self.options.files[number], None
+        within = f"`{command('compare', 'OLD', 'NEW', '--from', path)}`"
+        for row in rows:
+            if first is None and holds_battles(row.cells):
+                raise InputError(
+                    f"{path}: this is a table of battles, whose rows name their two systems. Compare two of "
+                    f"those with {within}, or rank them all with `jurat rank` and a --from for each file."
+                )
+            first = row.text("system") if first is None else first
+            if row.text("system") != first and word(row.text("system")) != word(first):
+                raise row.error(
+                    f"this file holds several systems, such as {excerpt(first, 60)!r} and "
+                    f"{excerpt(row.text('system'), 60)!r}. Keep one in each file with --where system=NAME, "
+                    f"or compare two of this file's with {within}."
+                )
+            row.cells["system"] = self.file_systems[number]
+            yield row
 
     def _several_files(self, asked: ColumnNames) -> Iterator[tuple[Path, Iterator[Row]]]:
         """A file's first row says whether it holds battles, the scores of named systems, or one system."""
         kinds: dict[bool, Path] = {}
-        for path, system in zip(self.options.files, self.file_systems, strict=True):
-            rows = file_rows(path, asked, self.options.encoding, self.options.sheet)
+        for number, (path, system) in enumerate(zip(self.options.files, self.file_systems, strict=True)):
+            rows = self._laid_out(number, asked)
             first = next(rows, None)
             if first is None:
-                raise InputError(f"{path}: there are no rows. Fill the file, or leave it out of --from.")
+                raise InputError(f"{path}: there are no rows. Fill the file, or name another.")
             battles = holds_battles(first.cells)
             kinds[battles] = path
             if len(kinds) > 1:
@@ -154,12 +245,6 @@ class Source:
             # A later file may spell `Correct` as `correct`.
             asked = replace(asked, names=[*asked.names, *first.cells])
             names_systems = battles or "system" in first.cells
-            if self.options.one_system_each and "system" in first.cells:
-                yield (
-                    path,
-                    (replace(row, cells=row.cells | {"system": system}) for row in chain([first], rows)),
-                )
-                continue
             yield path, chain([first], rows) if names_systems else _of_system(system, first, rows)
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from jurat.errors import InputError
-from jurat.formats.cells import NOT_APPLICABLE
+from jurat.formats.cells import NO_VALUE, NOT_APPLICABLE, VERDICTS, readings
+from jurat.formats.meanings import Meanings
 from jurat.formats.rows import Row, is_blank
 from jurat.formats.tables import check_writable, write_rows
 from jurat.formats.tools import label_studio, openai_batch
@@ -49,6 +51,7 @@ def import_results(
     cases: Path | None = None,
     systems: Sequence[str] = (),
     requests: Sequence[Path] = (),
+    values: Sequence[str] = (),
     encoding: str = "utf-8",
     force: bool = False,
 ) -> Imported:
@@ -59,7 +62,9 @@ def import_results(
     _check_targets([out, *filter(None, [cases])], [*files, *requests], force)
     logs = [_read(path, encoding, requests[i] if requests else None) for i, path in enumerate(files)]
     names = systems or [path.name.rpartition(".")[0] for path in files]
-    log = joined_logs(list(zip(files, logs, strict=True)), names, rename=bool(systems))
+    log = joined_logs(list(zip(files, logs, strict=True)), names, rename=True if systems else None)
+    _explain_scores(log, Meanings(values))
+    _warn_of_unlike_inputs(log)
     _refuse_duplicates(log.rows)
     case_rows = _case_rows(log) if cases else []
     # A Label Studio task's data may hold scores too, so its own list of them is not the whole.
@@ -96,8 +101,9 @@ def _read(path: Path, encoding: str, requests: Path | None) -> ToolLog:
     log = read_tool_log(path, encoding)
     if log is None:
         raise InputError(
-            f"{path}: this is not the JSON of promptfoo, Inspect, OpenAI Batch or Label Studio. "
-            "A plain table needs no import: give it to `jurat compare --from`."
+            f"{path}: this is not the JSON of promptfoo, Inspect, lm-evaluation-harness, OpenAI Batch or "
+            "Label Studio. A plain table needs no import, nor do those of Ragas, MT-Bench and AlpacaEval. "
+            "Give it to `jurat compare` or `jurat rank` with --from, or give two to `jurat compare OLD NEW`."
         )
     if requests:
         if log.tool != openai_batch.TOOL:
@@ -106,6 +112,30 @@ def _read(path: Path, encoding: str, requests: Path | None) -> ToolLog:
             )
         openai_batch.add_inputs(log, requests, encoding)
     return log
+
+
+def _explain_scores(log: ToolLog, meanings: Meanings) -> None:
+    """Write the scores as what the user's words mean, so that the table needs no `--values`."""
+    for row in log.rows if meanings else ():
+        for name in filter(row.cells.__contains__, dict.fromkeys([*log.scores, *log.classes])):
+            if (meant := meanings.of(row.cells[name])) is not row.cells[name]:
+                row.cells[name] = _as_score(meant)
+
+
+def _as_score(meaning: str) -> float | str | None:
+    numbers = readings(meaning, (0, 1))
+    return None if meaning in NO_VALUE else VERDICTS.get(meaning, min(numbers) if numbers else meaning)
+
+
+def _warn_of_unlike_inputs(log: ToolLog) -> None:
+    asked = {(row.text("id"), row.text("input")) for row in log.rows if "input" in row.cells}
+    inputs = Counter(case_id for case_id, _ in asked)
+    if unlike := [case_id for case_id, count in inputs.items() if count > 1]:
+        log.warnings.append(
+            f"Ids that have different inputs in different logs: {len(unlike):,}, such as {min(unlike)!r}. "
+            "The table pairs rows by id, so use it only if these are the same cases in other words. "
+            "`jurat compare` on the logs themselves can pair them by input."
+        )
 
 
 def _refuse_duplicates(rows: Sequence[Row]) -> None:
@@ -120,7 +150,8 @@ def _refuse_duplicates(rows: Sequence[Row]) -> None:
 
 
 def _case_rows(log: ToolLog) -> list[dict[str, Any]]:
-    results = {*_OF_THE_OUTPUT, *log.scores, *(f"{name}_reason" for name in log.scores)}
+    results = {*_OF_THE_OUTPUT, *log.scores}
+    results |= {name + ending for name in log.scores for ending in ("_reason", "/mean")}
     cases: dict[str, dict[str, Any]] = {}
     for row in log.rows:
         if is_blank(row.cells.get("input")) and log.tool == openai_batch.TOOL:

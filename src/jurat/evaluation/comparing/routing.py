@@ -42,7 +42,7 @@ def _names_a_file(text: str, store: Path) -> bool:
     """A stored system or run outranks a file of its name, unless that name is plainly a file's."""
     if len(text.encode()) > 1000 or max(map(len, text.encode().split(b"/"))) > 255 or run_named(text):
         return False
-    if not (plainly := file_type(Path(text)) in (*TABLE_TYPES, ".eval")) and not Path(text).is_file():
+    if not (plainly := file_type(Path(text)) in (*TABLE_TYPES, ".eval")) and not Path(text).exists():
         return False
     if (plainly and Path(text).exists()) or not store.exists():
         return True

@@ -14,6 +14,7 @@ import numpy as np
 
 from jurat.errors import InputError
 from jurat.formats.cells import NO_VALUE, WINNERS, word
+from jurat.formats.meanings import OF_WINNERS, values_hint
 from jurat.formats.rows import Row, fold, no_column
 from jurat.formats.scores.columns import CONTENT_COLUMNS, CodedColumn, CodedTable
 from jurat.formats.scores.copies import numbered, with_copies
@@ -55,13 +56,13 @@ def read_battle_table(source: Source, *, orders: bool = False, flips: bool = Fal
     judged in both orders are flagged `inconsistent` if the two disagree.
     """
     options = source.options
-    named = list(options.score or ["winner"])
+    named = list(options.score or [source.layout.winner])
     asked = [*named, *options.human]
     in_both_orders = orders and "order" in source.header(_KEYS)
     columns = _read_columns(source, named, in_both_orders, repeats=orders or flips)
 
     systems, a, b = _systems(columns, source)
-    verdicts = {name: _verdicts(columns, name, systems, a, b) for name in asked}
+    verdicts = {name: _verdicts(columns, source, name, systems, a, b) for name in asked}
     ids = None
     if "id" in columns:
         ids = required_names(columns, "id") if in_both_orders else columns["id"].names()
@@ -149,10 +150,12 @@ def _systems(columns: CodedTable, source: Source) -> tuple[list[str], Ints, Ints
     return both.cells, a, b
 
 
-def _verdicts(columns: CodedTable, name: str, systems: Sequence[str], a: Ints, b: Ints) -> Floats:
+def _verdicts(
+    columns: CodedTable, source: Source, name: str, systems: Sequence[str], a: Ints, b: Ints
+) -> Floats:
     """A cell says which side won, or names the system that did: 1 for `a`, -1 for `b` and 0 for a tie."""
     column = columns[name]
-    words = [word(cell) for cell in column.cells]
+    words = [word(source.layout.meaning(source.meanings.of(cell))) for cell in column.cells]
     position = {word(system): i for i, system in enumerate(systems)}
     value = np.array([WINNERS.get(fold(text), np.nan) for text in words])[column.codes]
     named = np.array([position.get(text, -1) for text in words])[column.codes]
@@ -166,7 +169,8 @@ def _verdicts(columns: CodedTable, name: str, systems: Sequence[str], a: Ints, b
         raise InputError(columns.about_cell(name, clash[0], cause))
     empty = np.array([text in NO_VALUE for text in words])[column.codes]
     if (unreadable := np.flatnonzero(np.isnan(value) & ~empty)).size:
-        cause = "is no winner. Write a, b or tie, or leave it empty."
+        unknown = (column.cells[i] for i in np.unique(column.codes[unreadable]))
+        cause = "is no winner. Write a, b or tie, or leave it empty." + values_hint(unknown, OF_WINNERS)
         raise InputError(columns.about_cell(name, unreadable[0], cause))
     return value
 

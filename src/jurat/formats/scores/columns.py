@@ -16,9 +16,9 @@ import numpy as np
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import name_of, names_in, usual_spellings
 from jurat.formats.rows import Row, cell_text, is_blank
-from jurat.formats.scores.lead_ups import LEAD_UP_COLUMNS, OUTPUT_LIST, output_columns
+from jurat.formats.scores.lead_ups import LEAD_UP_COLUMNS, output_columns
 from jurat.formats.source import Source
-from jurat.formats.tools.log import TABLE_COLUMNS
+from jurat.formats.tools.log import OUTPUT_LIST, TABLE_COLUMNS
 from jurat.scores import Ints
 
 INPUT_COLUMNS = ("input", "messages")

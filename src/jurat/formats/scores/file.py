@@ -14,9 +14,10 @@ from jurat.errors import InputError, unknown
 from jurat.formats.cells import listed, word
 from jurat.formats.rows import Row, cell_text, is_blank
 from jurat.formats.scores.keys import RowKeys
-from jurat.formats.scores.lead_ups import OUTPUT_LIST, has_output, output_columns, reply_in
+from jurat.formats.scores.lead_ups import has_output, output_columns, reply_in
 from jurat.formats.scores.values import ScoreValues
 from jurat.formats.source import Source
+from jurat.formats.tools.log import OUTPUT_LIST
 from jurat.records import Case, CaseRecords, Output, Reply, Score
 from jurat.scores import CAUSES, Flags, Labels, ScoreColumn, ScoreTable
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from jurat.errors import InputError
-from jurat.formats.rows import cell_text, no_column
+from jurat.formats.rows import cell_text
 from jurat.formats.scores.columns import CodedColumn, CodedTable
+from jurat.formats.scores.pairing import Pairing, pair_rows
 from jurat.formats.scores.values import ScoreValues
 from jurat.formats.source import Source
 from jurat.formats.tools.log import TABLE_COLUMNS
@@ -32,6 +33,7 @@ class RowKeys:
     """Each system's rows, sorted by case and repeat."""
     slices: dict[str, Ints]
     groups: Ints | None
+    warnings: Sequence[str] = ()
 
     def column(self, values: ScoreValues, kept: Flags | None = None) -> ScoreColumn:
         """The scores by system, then by case and repeat."""
@@ -63,22 +65,25 @@ class RowKeys:
         return digest(content.hexdigest(), sizes, list(self.slices), sorted(values))
 
 
-def row_keys(columns: CodedTable, source: Source) -> RowKeys:
-    """Without `system`, the file is one system. Without `id` too, each row is a case."""
+def row_keys(columns: CodedTable, source: Source, others: Collection[str] = ()) -> RowKeys:
+    """Without `system`, the file is one system. Without `id` too, each row is a case.
+
+    `others` are the columns that may tell apart two cases with the same input.
+    """
     count = len(columns)
-    if source.options.unpaired:
-        ids = _own_ids(columns)
-    elif "id" in columns:
-        ids = required_names(columns, "id")
-    elif "system" in columns:
-        raise no_column(source.name, "id", columns.header)
-    else:
-        ids = CodedColumn([f"row {columns.line(row)}" for row in range(count)], np.arange(count)).names()
     same = np.zeros(count, dtype=np.int64)
+    has_ids = "id" in columns and (bool(source.log) or columns.in_every_file("id"))
+    given = required_names(columns, "id") if has_ids else None
     systems = CodedColumn([source.default_system], same)
     if "system" in columns:
         systems = required_names(columns, "system", any_case=True)
-    repeat = _repeats(columns["repeat"]) if "repeat" in columns else same
+    if "system" in columns and not source.options.unpaired:
+        pairing = pair_rows(columns, source, systems, given, others)
+    else:
+        pairing = Pairing(_own_ids(columns, given, systems if "system" in columns else None))
+    ids, repeat = pairing.ids, _repeats(columns["repeat"]) if "repeat" in columns else same
+    if pairing.by_input:
+        repeat = _counted(systems.codes * len(ids.cells) + ids.codes, repeat)
     key = (systems.codes * len(ids.cells) + ids.codes) * (int(repeat.max()) + 1) + repeat
     order = np.argsort(key, kind="stable")
     twice = np.flatnonzero(np.diff(key[order]) == 0)
@@ -90,18 +95,26 @@ def row_keys(columns: CodedTable, source: Source) -> RowKeys:
         if name in columns:
             slices |= {s: _distinct(ids.codes[rows]) for s, rows in columns[name].members().items()}
     rows = dict(zip(systems.cells, np.split(order, np.cumsum(systems.counts())[:-1]), strict=True))
-    return RowKeys(ids.cells, ids.codes, repeat, rows, slices, _groups(columns, ids))
+    return RowKeys(ids.cells, ids.codes, repeat, rows, slices, _groups(columns, ids), pairing.warnings)
 
 
-def _own_ids(columns: CodedTable) -> CodedColumn:
-    """Ids that no two systems share, such as `q7 (old)` or `row 8 (old)`."""
-    rows = np.arange(len(columns))
-    ids = required_names(columns, "id") if "id" in columns else None
-    names = [ids.cells[code] for code in ids.codes] if ids else [f"row {columns.line(row)}" for row in rows]
-    if "system" in columns:
-        systems = required_names(columns, "system", any_case=True)
+def _own_ids(columns: CodedTable, ids: CodedColumn | None, systems: CodedColumn | None) -> CodedColumn:
+    """Ids for rows that are not paired. No two `systems` share one, as in `q7 (old)` or `row 8 (old)`."""
+    if ids and not systems:
+        return ids
+    lines = map(columns.line, range(len(columns)))
+    names = [ids.cells[code] for code in ids.codes] if ids else [f"row {line}" for line in lines]
+    if systems:
         names = [f"{name} ({systems.cells[code]})" for name, code in zip(names, systems.codes, strict=True)]
-    return CodedColumn(names, rows).names()
+    return CodedColumn(names, np.arange(len(names))).names()
+
+
+def _counted(key: Ints, repeat: Ints) -> Ints:
+    """For each row, how many rows with its key come before it, by their `repeat` and then in the file."""
+    order = np.lexsort((repeat, key))
+    counted = np.empty_like(order)
+    counted[order] = np.arange(len(key)) - np.searchsorted(key[order], key[order])
+    return counted
 
 
 def required_names(columns: CodedTable, name: str, *, any_case: bool = False) -> CodedColumn:

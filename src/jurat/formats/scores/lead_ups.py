@@ -9,12 +9,12 @@ from typing import Any
 
 from jurat.formats.cells import names_in
 from jurat.formats.rows import Row, is_blank
+from jurat.formats.tools.log import OUTPUT_LIST
 from jurat.formats.trajectories import Malformed, read_messages, read_passages, read_tool_calls
 from jurat.records import Reply
 
 LEAD_UP_COLUMNS = ("context", "messages", "tool_calls")
-OUTPUT_LIST = "output_columns"
-"""The column that names those of them that belong to the output. Otherwise they describe the case."""
+"""They describe the case, unless the row's `OUTPUT_LIST` names them."""
 
 
 def lead_up_cells(reply: Reply) -> dict[str, Any]:

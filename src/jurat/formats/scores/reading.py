@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,7 @@ import numpy as np
 
 from jurat.errors import InputError
 from jurat.formats.cells import Scale
+from jurat.formats.meanings import OF_SCORES, values_hint
 from jurat.formats.rows import fold, spelt_as_in
 from jurat.formats.scores.battles import is_battle_table, read_battle_table
 from jurat.formats.scores.columns import CodedTable
@@ -26,6 +28,8 @@ _REASONS = ("reason", "raw", "explanation", "rationale", "reasoning", "comment")
 """After another column's name, these mark the text that explains it, which may well be `Yes` or `1`."""
 _ANSWERS = (*_REASONS, "answer", "response", "completion", "prediction", "expected", "target", "gold")
 """In a column of such a name, `Yes` and `No` are what somebody said, and not a pass and a fail."""
+_ROW_NUMBERS = re.compile(r"unnamed:[0-9]+|index|level0|#")
+"""The names under which pandas saves its index."""
 
 
 def read_table(source: Source, *, orders: bool = False) -> ScoreFile:
@@ -40,13 +44,14 @@ def read_scores(source: Source) -> ScoreFile:
     """Read a table with a row for each output. The raters' labels hold for every score of their kind."""
     options, log = source.options, source.log
     named, humans = list(dict.fromkeys(options.score)), list(dict.fromkeys(options.human))
-    scales = Scales(options)
+    scales = Scales(source)
     warnings = list(log.warnings) if log else []
     if log and not named:
         named = [name for name in log.scores if name not in humans]
         if not named:
             raise InputError(
                 f"{source.name}: this {log.tool} file holds no passes, fails or grades. "
+                "Name a column of class labels with --score, and give their meanings with --values. Or "
                 "`jurat import` can write its cases and outputs, for `jurat run` to score."
             )
 
@@ -56,13 +61,18 @@ def read_scores(source: Source) -> ScoreFile:
         found = _find_scores(source, columns, humans, scales, warnings)
         named, cells = list(found), found | cells
     if not log:
-        columns.require_in_every_file(("id", "repeat"))
+        columns.require_in_every_file([] if options.one_system_each else ["repeat"])
         columns.require_in_every_file(named, "Add it, or name the columns that they share with --score")
-    keys = row_keys(columns, source)
+    spare = [n for n in _spare(source, columns, columns.header) if n not in (*cells, *OUTPUT_COLUMNS)]
+    others = [name for name in columns.hashed if name in spare and not _ROW_NUMBERS.fullmatch(fold(name))]
+    keys = row_keys(columns, source, others)
+    warnings += keys.warnings
 
-    graded = scales.graded(cells, (0.0, 1.0) if log else None)
+    graded = scales.graded(cells, (0.0, 1.0) if log or source.meanings else source.layout.fallback_scale)
+    hint = values_hint((cell for column in cells.values() for cell in column.unknown), OF_SCORES)
     values = {
-        name: column.graded() if name in graded else column.pass_fail() for name, column in cells.items()
+        name: column.graded(hint) if name in graded else column.pass_fail(hint)
+        for name, column in cells.items()
     }
     warnings += [column.warning for column in values.values() if column.warning]
     labels = _labels(source, named, {name: keys.column(values[name]) for name in humans}, graded)
@@ -80,8 +90,6 @@ def read_scores(source: Source) -> ScoreFile:
         outputs=_outputs(columns, keys),
         labels=labels,
     )
-    spare = [n for n in _spare(source, columns, columns.header) if n not in (*cells, *OUTPUT_COLUMNS)]
-    others = [name for name in columns.hashed if name in spare]
     table, about_copies = with_copies(table, columns, keys.case, others)
     content = replace(keys, groups=table.groups).digest(values, table.outputs.values())
     records = partial(case_records, partial(source.rows, [*TABLE_COLUMNS, *scores]), keys, scores, spare)
@@ -113,10 +121,20 @@ def _find_scores(
         name for name in _spare(source, columns, columns.header) if name in columns and name not in humans
     ]
     imported = columns[SCORE_LIST].members() if SCORE_LIST in columns else {}
-    numeric = {n: c for n in spare if (c := scales.cells(columns, n)).has_values or n in imported}
+    every = {name: scales.cells(columns, name) for name in spare}
+    known = [
+        name for name in spare if source.layout.scale(name) and not (scales.shared or every[name].unknown)
+    ]
+    numeric = {
+        name: column
+        for name, column in every.items()
+        if (column.has_values and not _ROW_NUMBERS.fullmatch(fold(name))) or name in imported or name in known
+    }
 
     def holds_scores(name: str, column: ScoreCells) -> bool:
-        fits = name == "score" or column.mostly(None) or column.mostly(scales.shared) or not column.has_values
+        shares = source.meanings and column.has_words and column.mostly((0, 1))
+        fits = name in ("score", *known) or not column.has_values or bool(shares)
+        fits = fits or column.mostly(None) or column.mostly(scales.shared)
         return fits and (name in imported if imported else not (column.has_words and fold(name) in _ANSWERS))
 
     found = {name: c for name, c in numeric.items() if scales.names(name) or holds_scores(name, c)}
@@ -124,11 +142,13 @@ def _find_scores(
         found = numeric
     if not found:
         others = ", ".join(map(repr, spare[:20])) or "only " + ", ".join(columns.header)
+        classes = [own for name, c in every.items() if fold(name) not in _ANSWERS and (own := c.unknown)]
+        fewest: list[object] = min(classes, key=len, default=[])
         raise InputError(
             f"{source.name}: no column holds passes and fails. Name one with --score, and give a graded one "
-            f"its range, such as --scale 1:5. The file has {others}."
+            f"its range, such as --scale 1:5. The file has {others}." + values_hint(fewest, OF_SCORES)
         )
-    if len(numeric) > 1:
+    if len(numeric) > 1 and list(numeric) != known:
         left = [name for name in numeric if name not in found]
         warnings.append(
             f"No --score was given, so these columns are read as scores: {', '.join(found)}."
@@ -139,7 +159,7 @@ def _find_scores(
 
 def _spare(source: Source, columns: CodedTable, names: Iterable[str]) -> list[str]:
     """Those of `names` that have no role of their own, as a mapped column or a score's reason has."""
-    mapped = [spelt_as_in(columns.header, column) for column in source.mapping.values()]
+    mapped = [spelt_as_in(columns.header, column) for column in source.copied]
     reasons = {fold(name) + ending for name in columns.header for ending in _REASONS}
     taken = (*TABLE_COLUMNS, SCORE_LIST, *mapped)
     return [name for name in names if name not in taken and fold(name) not in reasons]

@@ -15,7 +15,7 @@ from jurat.formats.cells import Scale, parse_scale
 from jurat.formats.rows import fold, spelt_as_in
 from jurat.formats.scores.columns import CodedTable
 from jurat.formats.scores.values import ScoreCells, ScoreValues
-from jurat.formats.table_options import TableOptions
+from jurat.formats.source import Source
 from jurat.records import Kind, MetricInfo
 from jurat.text import flag, listing
 
@@ -28,8 +28,9 @@ _UNLIKE_LEVELS = 0.25
 class Scales:
     """What `--scale`, `--lower` and `--lower-is-better` say about each column."""
 
-    def __init__(self, options: TableOptions) -> None:
-        self._options = options
+    def __init__(self, source: Source) -> None:
+        self._options = options = source.options
+        self._source = source
         self.shared = None if options.scale is None else parse_scale(options.scale)
         self._own = {fold(name): parse_scale(scale) for name, scale in options.scales.items()}
         self._lower = set(map(fold, options.lower))
@@ -40,11 +41,15 @@ class Scales:
         """Labels have the scale of the scores, unless they are given their own."""
         if column in self._options.human and not self.shared and len(set(self._own.values())) == 1:
             return next(iter(self._own.values()))
-        return self._own.get(fold(column), self.shared)
+        # A tool's column of only 0 and 1 is pass/fail, as it is with no scale.
+        usual = self._source.layout.scale(column)
+        return self._own.get(fold(column), self.shared or (None if usual == (0, 1) else usual))
 
     def cells(self, table: CodedTable, column: str) -> ScoreCells:
         alone = not self._own and len(self._options.score) < 2
-        return ScoreCells(table, column, self.of(column), "" if alone else f"{column}=")
+        return ScoreCells(
+            table, column, self.of(column), "" if alone else f"{column}=", self._source.meanings
+        )
 
     def names(self, column: str) -> bool:
         """Whether a flag names this column, which shows that it holds scores."""
@@ -71,6 +76,7 @@ class Scales:
         lower = (
             fold(name) in self._lower
             or fold(name).endswith("lowerisbetter")
+            or self._source.layout.lower_is_better(name)
             or (self._options.lower_is_better and (name in graded or not graded))
         )
         kind: Kind = "graded" if name in graded else "pass_fail"

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from jurat.errors import InputError
 from jurat.formats.cells import NO_VALUE, NOT_APPLICABLE, VERDICTS, Scale, readings, word
+from jurat.formats.meanings import Meanings
 from jurat.formats.scores.columns import CodedTable
 from jurat.records import MissingCause
 from jurat.scores import CAUSES, Flags, Floats
@@ -20,6 +21,8 @@ MAX_OFF_SCALE = 0.05
 """A few scores off the scale are a judge's slips. A larger share means that the scale is wrong."""
 EMPTY_CELL = np.int8(CAUSES.index(MissingCause.NO_SCORE))
 _OFF_SCALE = np.int8(CAUSES.index(MissingCause.OFF_SCALE))
+_ROUNDING = 1e-6
+"""A score may be off the scale by this share of it, as a cosine of 1.0000001 is."""
 _UNIT = (0.0, 1.0)
 _PASS_WORDS = ("pass", "fail", "passed", "failed", "correct", "incorrect", "通过", "合格", "통과", "합격")
 
@@ -41,20 +44,34 @@ class ScoreValues:
 class ScoreCells:
     """Reads a column as pass/fail or as graded. Its arrays have an entry for each distinct cell."""
 
-    def __init__(self, table: CodedTable, name: str, scale: Scale | None, prefix: str = "") -> None:
+    def __init__(
+        self, table: CodedTable, name: str, scale: Scale | None, prefix: str, meanings: Meanings
+    ) -> None:
         """`prefix` is `NAME=` where a message should suggest a scale for this column alone."""
         self._table, self._name, self._scale, self._prefix = table, name, scale or _UNIT, prefix
-        self._column = column = table[name]
+        column = table[name]
+        self._column = column = (
+            replace(column, cells=list(map(meanings.of, column.cells))) if meanings else column
+        )
         self._counts = column.counts()
         self._applies = np.ones(len(column.cells), dtype=np.bool_)
         self._words, self._unreadable, self._ambiguous = np.zeros((3, len(column.cells)), dtype=np.bool_)
         self._numbers = np.array([self._number(i, cell) for i, cell in enumerate(column.cells)], np.float64)
+        on_scale = self._numbers.clip(*self._scale)
+        rounded = abs(self._numbers - on_scale) < _ROUNDING * (self._scale[1] - self._scale[0])
+        self._numbers[rounded] = on_scale[rounded]
         self._read = ~np.isnan(self._numbers)
         self._grades = self._read & ~np.isin(self._numbers, _UNIT)
         self.has_values = bool(self._read.any())
         self.has_words = bool(self._words.any())
         self.has_grades = bool(self._grades.any())
         self.says_pass = any(word(column.cells[i]) in _PASS_WORDS for i in np.flatnonzero(self._words))
+
+    @property
+    def unknown(self) -> list[Any]:
+        """The cells that are no score, and that no `--values` explains."""
+        cells = self._table[self._name].cells if self._unreadable.any() else []
+        return [cells[i] for i in np.flatnonzero(self._unreadable)]
 
     def _number(self, index: int, cell: Any) -> float:
         if type(cell) in (int, float):
@@ -82,21 +99,25 @@ class ScoreCells:
             fits = (self._numbers >= scale[0]) & (self._numbers <= scale[1])
         return bool(self._counts[fits].sum() > self._counts[self._read | self._unreadable].sum() / 2)
 
-    def pass_fail(self) -> ScoreValues:
+    def pass_fail(self, hint: str) -> ScoreValues:
+        """`hint` ends the message about a cell that cannot be read."""
         self._refuse(
             self._unreadable,
-            "is neither a pass nor a fail. Write 1/0, true/false, PASS/FAIL or yes/no, or leave it empty.",
+            "is neither a pass nor a fail. Write 1/0, true/false, PASS/FAIL or yes/no, or leave it empty."
+            + hint,
         )
         if self.has_words:
             self._refuse(self._grades, "stands among passes and fails. Write one kind of score in a column.")
-        example = flag("--scale", f"{self._prefix}1:5")
+        example = flag("--scale", self._prefix + ("0:1" if self._at_most_one() else "1:5"))
         self._refuse(
             self._grades, f"is neither a pass nor a fail. A graded column needs its range: {example}."
         )
         return self._values(np.zeros_like(self._read))
 
-    def graded(self) -> ScoreValues:
-        self._refuse(self._unreadable, "is not a number. Write the score alone, or leave the cell empty.")
+    def graded(self, hint: str) -> ScoreValues:
+        self._refuse(
+            self._unreadable, "is not a number. Write the score alone, or leave the cell empty." + hint
+        )
         if self._scale != _UNIT:
             self._refuse(self._words, "stands among numbers. Write it as a number.")
         for cells in (self._ambiguous, self._dotted_thousands()):
@@ -115,6 +136,9 @@ class ScoreCells:
         warning = self._about(off, f"{cause} Such scores count as missing. To keep them, give {wider}.")
         distance = np.where(off, self._numbers - self._numbers.clip(low, high), 0) / (high - low)
         return replace(self._values(off), warning=warning, off_scale=distance[self._column.codes])
+
+    def _at_most_one(self) -> bool:
+        return bool((self._numbers[self._read] <= 1).all())
 
     def _dotted_thousands(self) -> Flags:
         """Beside `2,5`, the cell `1.250` may be over a thousand."""

@@ -4,19 +4,32 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 from pathlib import Path
 
 from jurat.errors import InputError
 from jurat.formats.files.text_files import existing, file_type
 from jurat.formats.tables import has_header, raw_rows
-from jurat.formats.tools import inspect_ai, label_studio, openai_batch, promptfoo
+from jurat.formats.tools import inspect_ai, label_studio, lm_eval, openai_batch, promptfoo
+from jurat.formats.tools.battle_layouts import AlpacaEval, Arena, MtBench
+from jurat.formats.tools.layout import Layout, Spreadsheet
 from jurat.formats.tools.log import ToolLog
+from jurat.formats.tools.ragas import Ragas
+from jurat.text import flag, listing
+
+_LAYOUTS = (MtBench, AlpacaEval, Arena, Ragas, Spreadsheet)
+LAYOUT_COLUMNS = [name for each in _LAYOUTS for name in chain(each.OTHERS, *each.NAMES.values())]
+
+
+def layout_of(header: Collection[str], named: Collection[str], *, to_pair: bool) -> Layout | None:
+    """Whose names a plain table's columns have. `to_pair` says that the rows' inputs are needed."""
+    layouts = (each(header, named) for each in _LAYOUTS if to_pair or each is not Spreadsheet)
+    return next((layout for layout in layouts if layout.fits()), None)
 
 
 def read_tool_log(path: Path, encoding: str) -> ToolLog | None:
-    """The results in a file of promptfoo, Inspect, OpenAI Batch or Label Studio; `None` for a plain table."""
+    """The results in a file that one of these tools wrote, or `None` for a plain table."""
     if existing(path).suffix.lower() == ".eval":
         return inspect_ai.read_archive(path)
     if has_header(path, encoding) or file_type(path) == ".parquet":
@@ -25,7 +38,7 @@ def read_tool_log(path: Path, encoding: str) -> ToolLog | None:
     first = next(rows, None)
     if first is None:
         return None
-    for tool in (inspect_ai, promptfoo, openai_batch, label_studio):
+    for tool in (inspect_ai, promptfoo, lm_eval, openai_batch, label_studio):
         if tool.recognises(first.cells):
             log: ToolLog = tool.read(path, chain([first], rows))
             return log
@@ -42,12 +55,12 @@ def read_tool_log(path: Path, encoding: str) -> ToolLog | None:
 
 
 def joined_logs(
-    logs: Sequence[tuple[Path, ToolLog]], names: Sequence[str], *, rename: bool = False
+    logs: Sequence[tuple[Path, ToolLog]], names: Sequence[str], *, rename: bool | None = None
 ) -> ToolLog:
     """One table of several logs.
 
-    `names` has a name for each log. Its systems take that name where another log has the same system, or
-    always with `rename`.
+    `names` has a name for each log. Its systems take that name where another log has the same system,
+    unless `rename` says that they always do, or never.
     """
     owners = Counter(system for _, log in logs for system in log.systems)
     joined = ToolLog(" and ".join(dict.fromkeys(log.tool for _, log in logs)))
@@ -56,7 +69,7 @@ def joined_logs(
         renamed = {}
         for system in log.systems:
             own = f"{name}/{system}" if len(log.systems) > 1 else name
-            renamed[system] = own if rename or owners[system] > 1 else system
+            renamed[system] = own if rename or (rename is None and owners[system] > 1) else system
         for row in log.rows:
             if "system" in row.cells or rename or len(logs) > 1:
                 row.cells["system"] = renamed.get(row.text("system"), row.text("system") or name)
@@ -68,17 +81,31 @@ def joined_logs(
                 )
         # The cases that one log only counts are first of all those that another log has by their ids.
         joined.rows += [row for row in log.rows if log.unnamed.get(row.text("id"), math.inf) > len(named)]
+        joined.classes += log.classes
         joined.errors |= log.errors
         joined.scores += [score for score in log.scores if score not in joined.scores]
         joined.systems |= {renamed[system]: long for system, long in log.systems.items()}
         joined.warnings += log.warnings
-    joined.fill_absent(joined.scores)
-    asked = {(row.text("id"), row.text("input")) for row in joined.rows if "input" in row.cells}
-    inputs = Counter(case_id for case_id, _ in asked)
-    unlike = [case_id for case_id, count in inputs.items() if count > 1]
-    if unlike:
+    _reduce_alike(joined, [log for _, log in logs])
+    shared = [score for score in joined.scores if all(score in log.scores for _, log in logs)]
+    if shared and (lone := [score for score in joined.scores if score not in shared]):
         joined.warnings.append(
-            f"Ids that have different inputs in different logs: {len(unlike):,}, such as {min(unlike)!r}. "
-            "Rows are paired by id, so compare the logs only if these are the same cases in other words."
+            f"Only some of the logs have {listing(map(repr, lone))}, so the others' scores count as missing. "
+            f"To compare what they share, give {' '.join(flag('--score', score) for score in shared)}."
         )
+    joined.warnings = list(dict.fromkeys(joined.warnings))
+    joined.fill_absent(joined.scores)
     return joined
+
+
+def _reduce_alike(joined: ToolLog, logs: Sequence[ToolLog]) -> None:
+    """A score that the logs reduce in different ways goes back to its single repeats."""
+    for score in joined.scores:
+        used = list(dict.fromkeys(log.reducers.get(score, "mean") for log in logs if score in log.scores))
+        if len(used) > 1:
+            for row in (row for row in joined.rows if f"{score}/mean" in row.cells):
+                row.cells |= {score: row.cells.pop(f"{score}/mean"), f"{score}_reason": ""}
+            joined.warnings.append(
+                f"The logs reduce the epochs of {score!r} in different ways ({listing(used)}), which cannot "
+                "be compared. So the means of the epochs are compared instead."
+            )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jurat.errors import InputError
+from jurat.formats.cells import listed
 from jurat.formats.chats import last_user_text, logged_messages, response_text
 from jurat.formats.files import limits
 from jurat.formats.files.json_file import parse_json
@@ -14,6 +15,7 @@ from jurat.formats.files.workbooks import ZIP_DAMAGE
 from jurat.formats.paths import pick
 from jurat.formats.rows import Row, cell_text
 from jurat.formats.shapes import map_texts, mapping, mappings, text_at
+from jurat.formats.tools.inspect_epochs import Reduced, reduce_epochs
 from jurat.formats.tools.log import ToolLog, free_name, with_variables
 
 _GRADES = {"C": 1, "I": 0, "P": 0.5, "N": 0}
@@ -28,18 +30,18 @@ def recognises(record: dict[str, Any]) -> bool:
 
 def read(path: Path, rows: Iterator[Row]) -> ToolLog:
     document = next(rows).cells
-    return _log(path, document, mappings(document, "samples"))
+    return _log(path, document, mappings(document, "samples"), document.get("reductions"))
 
 
 def read_archive(path: Path) -> ToolLog:
     from jurat.formats.files.zstandard import zipfile, zstd
 
-    def member(name: str) -> dict[str, Any]:
+    def member(name: str) -> Any:
         place, size = f"{path}: {name}", sizes[name]
         if size > limits.DOCUMENT_BYTES:
             raise limits.too_large(place, "the sample", limits.DOCUMENT_BYTES, "Log less with each sample.")
         with archive.open(name) as file:
-            return mapping(parse_json(file.read(size).decode(), place))
+            return parse_json(file.read(size).decode(), place)
 
     try:
         with zipfile.ZipFile(path) as archive:
@@ -50,15 +52,17 @@ def read_archive(path: Path) -> ToolLog:
             if header is None:
                 raise InputError(f"{path}: this archive has no header.json, so it is not an Inspect log.")
             samples = sorted(name for name in sizes if name.startswith("samples/") and name.endswith(".json"))
-            return _log(path, member(header), map(member, samples))
+            reductions = member("reductions.json") if "reductions.json" in sizes else None
+            return _log(path, mapping(member(header)), map(mapping, map(member, samples)), reductions)
     except (*ZIP_DAMAGE, zipfile.BadZipFile, zstd.ZstdError) as error:
         raise InputError(f"{path}: cannot be read as an Inspect log: {error}. Fetch it again.") from None
 
 
-def _log(path: Path, header: dict[str, Any], samples: Iterable[dict[str, Any]]) -> ToolLog:
+def _log(path: Path, header: dict[str, Any], samples: Iterable[dict[str, Any]], reductions: Any) -> ToolLog:
     model = cell_text(pick(header, "eval.model"))
     system = model.rpartition("/")[2] or path.stem
     log = ToolLog("Inspect", systems={system: model})
+    invalidated = 0
     for number, sample in enumerate(samples, 1):
         scores = _scores(sample)
         log.note_scores(scores)
@@ -68,6 +72,11 @@ def _log(path: Path, header: dict[str, Any], samples: Iterable[dict[str, Any]]) 
         cells = {"id": sample.get("id"), "system": system, **_texts(sample), **scores}
         if error := text_at(sample, "error.message", "error") or ("" if scores else "It was not scored."):
             log.errors[cell_text(sample.get("id"))] = error
+        if sample.get("invalidation") is not None:
+            invalidated += 1
+            error = f"It was invalidated. {text_at(sample, 'invalidation.reason')}".strip()
+            log.errors[cell_text(sample.get("id"))] = error
+            cells = {name: cell for name, cell in cells.items() if name not in scores} | {"output": None}
         log.rows.append(Row(number, with_variables(cells, sample.get("metadata")), f"{path}: sample "))
     if not log.rows:
         raise InputError(f"{path}: this Inspect log holds no samples. Run the task without --no-log-samples.")
@@ -83,20 +92,37 @@ def _log(path: Path, header: dict[str, Any], samples: Iterable[dict[str, Any]]) 
         )
     elif header.get("status") != "success":
         log.warnings.append(f"{path}: {cause}, so some samples may be absent.")
+    if invalidated:
+        log.warnings.append(
+            f"{path}: {invalidated:,} of {held:,} samples were invalidated in Inspect. Their scores are left "
+            "out, and count as missing. `inspect eval-retry` runs them again."
+        )
     for row in log.rows:
         for name in (name for name in log.scores if name not in row.cells):
             row.cells |= {name: None, f"{name}_reason": log.errors.get(row.text("id"), "")}
+    reducers = pick(header, "eval.config.epochs_reducer")
+    if reducers and any(row.cells["repeat"] for row in log.rows):
+        reduce_epochs(log, path, list(map(cell_text, listed(reducers))), _reduced(reductions))
     return log
+
+
+def _reduced(reductions: Any) -> Reduced:
+    found = {}
+    for each in mappings(reductions):
+        for score in mappings(each, "samples"):
+            for name, value in _values(cell_text(each.get("scorer")), score.get("value")).items():
+                found[cell_text(each.get("reducer")), name, cell_text(score.get("sample_id"))] = value
+    return found
 
 
 def _add_absent(log: ToolLog, path: Path, header: dict[str, Any]) -> None:
     """Add a row with no scores for each planned sample and epoch that the log lacks."""
     present = {(row.text("id"), row.cells["repeat"]) for row in log.rows}
-    listed = pick(header, "eval.dataset.sample_ids")
+    named = pick(header, "eval.dataset.sample_ids")
     ids = {row.text("id"): row.cells["id"] for row in log.rows}
-    ids |= {cell_text(each): each for each in listed} if isinstance(listed, list) else {}
+    ids |= {cell_text(each): each for each in named} if isinstance(named, list) else {}
     epochs = _whole(pick(header, "eval.config.epochs")) or 1
-    planned = len(ids) if listed else _planned_cases(header, len(ids), epochs)
+    planned = len(ids) if named else _planned_cases(header, len(ids), epochs)
     if planned * epochs - len(present) > _MAX_ABSENT:
         raise InputError(
             f"{path}: this log holds only {len(present):,} of {planned * epochs:,} planned samples. "
@@ -138,15 +164,27 @@ def _texts(sample: dict[str, Any]) -> dict[str, Any]:
     given, target, output = (map_texts(sample.get(key), attached) for key in ("input", "target", "output"))
     metadata = mapping(sample.get("metadata"))
     messages = logged_messages(given)
+    choices = map_texts(sample.get("choices"), attached)
+    if choices := choices if isinstance(choices, list) else None:
+        # The target is a letter, so the question needs its options, as Inspect's own prompt lists them.
+        options = "\n".join(f"{_letter(i)}) {cell_text(choice)}" for i, choice in enumerate(choices))
+        given = f"{last_user_text(messages) if messages else cell_text(given)}\n\n{options}"
+        for turn in [turn for turn in messages if turn["role"] == "user"][-1:]:
+            turn["content"] = given
     epoch = sample.get("epoch")
     return {
         "repeat": epoch - 1 if isinstance(epoch, int) else 0,
         **{name: value for name, value in metadata.items() if name in ("slice", "group", "context")},
         "input": last_user_text(messages) if messages else given,
         **({"messages": messages} if len(messages) > 1 else {}),
+        **({"choices": choices} if choices else {}),
         "reference": target,
         "output": pick(output, "completion") or response_text(pick(output, "choices.0.message")) or None,
     }
+
+
+def _letter(position: int) -> str:
+    return chr(ord("A") + position) if position < 26 else str(position - 25)
 
 
 def _scores(sample: dict[str, Any]) -> dict[str, Any]:
@@ -157,10 +195,15 @@ def _scores(sample: dict[str, Any]) -> dict[str, Any]:
         failed = (
             reason.startswith("Grade not found in model output") or pick(score, "reason") == "grader_failed"
         )
-        parts = {f"{scorer}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {scorer: value}
-        for name, part in parts.items():
-            cells[free_name(name)] = (
-                None if failed else _GRADES.get(part, part) if isinstance(part, str) else part
-            )
-            cells[f"{free_name(name)}_reason"] = reason
+        for name, part in _values(scorer, value).items():
+            cells |= {name: None if failed else part, f"{name}_reason": reason}
     return cells
+
+
+def _values(scorer: str, value: Any) -> dict[str, Any]:
+    """A score's value by column. A scorer that gives a dictionary has a column for each key."""
+    parts = {f"{scorer}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {scorer: value}
+    return {
+        free_name(name): _GRADES.get(part, part) if isinstance(part, str) else part
+        for name, part in parts.items()
+    }

@@ -38,7 +38,8 @@ def read(path: Path, tasks: Iterable[Row]) -> ToolLog:
                 cells |= {f"{name}_{rater}": by_rater.get(rater) for rater in sorted(raters[control])}
         rows.append(Row(task.line, cells, task.origin))
     scores = [name for name in names.values() if _holds_scores([row.cells[name] for row in rows])]
-    return ToolLog(TOOL, rows, scores)
+    columns = [name + ending for c, name in names.items() for ending in ("", *(f"_{r}" for r in raters[c]))]
+    return ToolLog(TOOL, rows, scores, [name for name in columns if name not in scores])
 
 
 def _answers(task: Any) -> dict[str, dict[str, Any]]:

@@ -21,6 +21,9 @@ OUTPUT_COLUMNS = ("success", "error", "finish_reason", "input_tokens", "output_t
 SCORE_LIST = "score_columns"
 """In an imported table, the column that names the scores, so that no variable is taken for one."""
 
+OUTPUT_LIST = "output_columns"
+"""The column that names those of a row's other columns that belong to its output and not to its case."""
+
 
 @dataclass
 class ToolLog:
@@ -30,10 +33,14 @@ class ToolLog:
     rows: list[Row] = field(default_factory=list)
     scores: list[str] = field(default_factory=list)
     """The score columns to analyse when none is named."""
+    classes: list[str] = field(default_factory=list)
+    """Further columns of labels, which are scores only once `--values` explains their words."""
     systems: dict[str, str] = field(default_factory=dict)
     """Each system's short name, to the tool's own long one."""
     judges: dict[str, str] = field(default_factory=dict)
     """By score column, how it was scored, where the log says."""
+    reducers: dict[str, str] = field(default_factory=dict)
+    """By score column, what made one score of a case's repeats. `NAME/mean` then has the single ones."""
     warnings: list[str] = field(default_factory=list)
     errors: dict[str, str] = field(default_factory=dict)
     """By id, why a case was not scored: it failed, or the run ended before it."""
