@@ -63,8 +63,8 @@ class TableOptions:
             if name not in ("encoding", "unpaired", *allowed) and getattr(self, name):
                 flag = "--" + {"columns": "column", "scales": "scale"}.get(name, name.replace("_", "-"))
                 raise InputError(
-                    f"{flag} describes a table, and none is named. Remove it, or name one with --from FILE. "
-                    "In Python, pass `table`."
+                    f"{flag} describes a table, so it needs --from FILE, or two result files to compare. In "
+                    "Python, pass `table`."
                 )
 
 
