@@ -10,6 +10,7 @@ from support.judges import section
 from support.provenance import without_source
 
 from jurat.auditing.load import run_audit
+from jurat.auditing.material import read_pairs
 from jurat.auditing.status import audit_status, stored_audits
 from jurat.documents import document
 from jurat.formats.table_options import TableOptions
@@ -287,6 +288,13 @@ def test_enough_of_the_projects_own_pairs_replace_the_shipped_ones(jurat):
         "position"
     ]
     assert (position["n"], position["flip_rate"]["estimate"], position["acceptable"]) == (32, 1, False)
+
+
+def test_the_winners_of_pairs_may_be_in_the_users_own_words(jurat):
+    write_rows("pairs.jsonl", [{"input": "?", "output_a": "x", "output_b": "y", "best": 2}])
+    (pair,) = read_pairs(Path("pairs.jsonl"), TableOptions(human=["best"], values=["1=a,2=b"]))
+    assert pair.label == -1
+    assert "--values" in jurat("audit", "--pairs", "pairs.jsonl", "--human", "best").err
 
 
 def test_pairs_of_chats_are_mapped_and_judged_by_their_own_criterion(jurat):

@@ -236,3 +236,17 @@ def test_a_run_sends_the_reply_only_as_a_prefill(jurat, tmp_path, prefill, sent,
 def test_a_mapped_input_or_chat_wins_and_a_history_is_kept(file, row, columns, asked):
     (case,) = cases_in(path := file(row), columns=columns)
     assert (texts(case.messages) or [case.input]) == texts(logged(path, **columns).messages) == asked
+
+
+@pytest.mark.parametrize("with_ids", [False, True])
+def test_result_files_are_paired_by_what_their_chats_ask(jurat, file, with_ids):
+    for name, shape, score in (("old", OPENAI, 1), ("new", SHAREGPT, 0)):
+        reply = {"role": "assistant", "content": name}
+        chats = ([*shape[:2], {"role": "user", "content": f"Q{i}"}, reply] for i in range(12))
+        rows = ({"messages": turns, "right": score} for turns in chats)
+        file(
+            *({"id": f"c{i}"} | row if with_ids else row for i, row in enumerate(rows)), name=f"{name}.jsonl"
+        )
+    result = jurat("compare", "old.jsonl", "new.jsonl", "--json").json
+    assert (result["verdict"], result["metrics"]["right"]["broken"]) == ("block", 12)
+    assert not any("input" in warning for warning in result["warnings"])

@@ -43,7 +43,7 @@ def run_audit(
     `seed`, and the file of `pairs`. Self-preference takes the systems `own` as the judge's family, and the
     judge of the metric `against` in place of labels.
     """
-    table.check_unused("human", *(("model_labels", "sheet", "columns") if pairs else ()))
+    table.check_unused("human", *(("model_labels", "sheet", "columns", "values") if pairs else ()))
     if table and (metrics or against or run is not None or no_cache):
         raise InputError("--metric, --against, --run and --no-cache belong to a project, not to --from.")
     if pairs and len(table.human) > 1:

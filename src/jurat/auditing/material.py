@@ -16,6 +16,7 @@ from jurat.formats.case_rows import CASE_COLUMNS, case_from_row
 from jurat.formats.cells import NO_VALUE, WINNERS, word
 from jurat.formats.chat_rows import chat_in, split_chat
 from jurat.formats.chats import logged_messages
+from jurat.formats.meanings import OF_WINNERS, Meanings, values_hint
 from jurat.formats.rows import Row, fold
 from jurat.formats.table_options import TableOptions, name_value_pairs
 from jurat.formats.tables import has_header, read_rows
@@ -123,6 +124,7 @@ def read_pairs(path: Path, options: TableOptions) -> list[AuditSubject]:
     pairs, human = [], options.human[0] if options.human else None
     required = ["output_a", "output_b", *([human] if human else [])]
     all_text = has_header(path, options.encoding)
+    meanings = Meanings(options.values)
     # Beside a table, --sheet and --column describe that table.
     sheet = None if options else options.sheet
     columns = {} if options else dict(name_value_pairs(options.columns, "--column", "input=question"))
@@ -133,10 +135,11 @@ def read_pairs(path: Path, options: TableOptions) -> list[AuditSubject]:
         probe = word(row.text("probe"))
         if probe and probe not in _PAIR_PROBES:
             raise row.error(unknown("probe for pairs", probe, _PAIR_PROBES))
-        verdict = word(row.text(human)) if human else ""
+        verdict = word(meanings.of(row.text(human))) if human else ""
         label = WINNERS.get(fold(verdict))
         if label is None and verdict not in NO_VALUE:
-            raise row.error(f"{verdict[:60]!r} in the column {human!r} is no winner. Write a, b or tie.")
+            remedy = "Write a, b or tie." + values_hint([verdict], OF_WINNERS)
+            raise row.error(f"{verdict[:60]!r} in the column {human!r} is no winner. {remedy}")
         case = case_from_row(row, taken, all_text, columns)
         a, b = (_output(row, name) for name in ("output_a", "output_b"))
         pairs.append(

@@ -1,17 +1,17 @@
 """The chat that a row holds, and where its request ends and its logged reply begins.
 
-Cases, recorded outputs and plain logs all find their chats here. `chats.py` reads the single messages.
+Cases, recorded outputs, score tables and plain logs all find their chats here.
+`chats.py` reads the single messages.
 """
 
 from __future__ import annotations
 
-import ast
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from jurat.formats.cells import list_spelt
 from jurat.formats.chats import SYSTEM_ROLES, as_message, has_content, logged_messages, role_of, turns_of
 from jurat.formats.files.json_file import decoded
 from jurat.formats.rows import cell_text, fold, is_blank
@@ -19,7 +19,6 @@ from jurat.formats.rows import cell_text, fold, is_blank
 SHAREGPT_COLUMN = "conversations"
 """It stands for `messages` in a row that has no other input."""
 
-_AS_PYTHON_PRINTS_IT = re.compile(r"\s*\[\s*[{(]'")
 _OPENS_A_CHAT = re.compile(r"""\s*\[\s*\{\s*["'](role|from|content)["']""")
 
 
@@ -31,10 +30,10 @@ def is_damaged_chat(cell: Any) -> bool:
 def listed_messages(cell: Any) -> list[Any] | None:
     """The items of a cell that should hold a chat: a list, or its text as JSON or as pandas writes it."""
     value = decoded(cell)
-    if isinstance(value, str) and _AS_PYTHON_PRINTS_IT.match(value):
-        not_a_list = suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError)
-        with not_a_list, warnings.catch_warnings(action="ignore"):
-            value = decoded(cell_text(ast.literal_eval(value.strip())))
+    if isinstance(value, str) and isinstance(printed := list_spelt(value), list):
+        # Python's literals may hold tuples, sets and bytes, which JSON lacks.
+        with suppress(TypeError):
+            value = decoded(cell_text(printed))
     while isinstance(value, list) and len(value) == 1 and isinstance(as_message(value[0]), list):
         value = value[0]
     if isinstance(value, dict) and role_of(value):
@@ -92,6 +91,14 @@ def split_chat(messages: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
     while roles[end] and roles[end][0] in SYSTEM_ROLES:
         end += 1
     return messages[:end], messages[end:]
+
+
+def asked_in(cell: Any) -> str:
+    """A score table's input as text. Of a chat, that is what was asked, without the reply or instructions."""
+    if not ((chat := chat_in(cell)) and _questions(chat)):
+        return cell_text(cell)
+    turns = [turn for turn in logged_messages(list(split_chat(chat)[0])) if turn["role"] not in SYSTEM_ROLES]
+    return cell_text(turns) if turns[1:] else str(turns[0]["content"])
 
 
 def _questions(messages: Sequence[Any]) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import listed, word
+from jurat.formats.chat_rows import asked_in
 from jurat.formats.rows import Row, cell_text, is_blank
 from jurat.formats.scores.keys import RowKeys
 from jurat.formats.scores.lead_ups import has_output, output_columns, reply_in
@@ -165,5 +166,6 @@ def _case(case_id: str, row: Row, slices: Sequence[str], columns: Mapping[str, A
     if own := output_columns(row.cells.get(OUTPUT_LIST)):
         row = replace(row, cells={name: cell for name, cell in row.cells.items() if name not in own})
     references = tuple(filter(None, map(cell_text, listed(row.cells.get("reference")))))
-    text, group = row.text("input") or row.text("messages"), row.text("group") or None
+    text = asked_in(row.cells.get("input")) or asked_in(row.cells.get("messages"))
+    group = row.text("group") or None
     return Case(case_id, text, (), row.text("context"), references, tuple(slices), group, columns)

@@ -11,6 +11,7 @@ import numpy as np
 
 from jurat.errors import InputError
 from jurat.formats.cells import name_of, readings, word
+from jurat.formats.chat_rows import asked_in
 from jurat.formats.rows import Row, no_column
 from jurat.formats.scores.columns import CONTENT_COLUMNS, INPUT_COLUMNS, CodedColumn, CodedTable
 from jurat.formats.scores.lead_ups import output_columns
@@ -103,7 +104,7 @@ def _inputs(source: Source) -> list[str]:
     """Each row's input, without what saving a file changes: outer spaces, line ends and Unicode's forms."""
 
     def text(row: Row) -> str:
-        found = name_of(row.cells.get("input")) or name_of(row.cells.get("messages"))
+        found = name_of(asked_in(row.cells.get("input"))) or name_of(asked_in(row.cells.get("messages")))
         lines = found.replace("_x000D_", "").splitlines()
         if isinstance(row.cells.get("choices"), list):
             # Each run may shuffle the options of a multiple-choice question in its own way.
