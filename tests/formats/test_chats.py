@@ -250,3 +250,11 @@ def test_result_files_are_paired_by_what_their_chats_ask(jurat, file, with_ids):
     result = jurat("compare", "old.jsonl", "new.jsonl", "--json").json
     assert (result["verdict"], result["metrics"]["right"]["broken"]) == ("block", 12)
     assert not any("input" in warning for warning in result["warnings"])
+
+
+def test_finished_chats_that_ask_the_same_are_two_cases_and_keep_their_ids():
+    question = {"role": "user", "content": "Hi"}
+    rows = [{"messages": [question, {"role": "assistant", "content": text}]} for text in ("Hello", "Hey")]
+    cases = CasesConfig(items=rows).load()
+    assert [case.messages for case in cases] == [(question,)] * 2
+    assert [case.id for case in cases] == [case.id for case in CasesConfig(items=rows, prefill=True).load()]

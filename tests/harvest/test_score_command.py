@@ -143,6 +143,15 @@ def test_a_judge_is_asked_once_for_each_output_and_its_version_must_hold(jurat):
     assert done.code == 4 and "answered as a for 2026-W10 and as b" in done.out
 
 
+def test_a_logged_list_of_passages_can_be_cited_by_number(jurat):
+    Path("jurat.yaml").write_text("metrics: {cites: citations_in_context}")
+    context = ["We open at nine.", "We close at five."]
+    write_log(week(10, 3, context=context, output="At five [2]."), week(11, 1, context=context, output="[3]"))
+    found = jurat("score", "log.jsonl", "--json").json["systems"]["log"]["metrics"]["cites"]
+    assert found["mean"]["estimate"] == 0.75
+    assert jurat("harvest", "log.jsonl", "--json").json["requests_by_reason"]["failed_check"] == 1
+
+
 def test_a_sample_of_production_never_becomes_the_baseline(jurat):
     write_log(week(10, 20))
     jurat("score", "log.jsonl")

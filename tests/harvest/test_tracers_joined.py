@@ -81,7 +81,7 @@ EVENTS = [
         (["hello"], {"user_id": "u7"}, ["hello"], "", False),
         (["<Session>", "<b>Hi</b>"], {}, ["<b>Hi</b>"], "", False),
         ([], {"system_prompt": "Be brief.", "ticket": "It broke."}, ["It broke."], "", False),
-        (["Why not?"], {"context": ["a", "b"]}, ["Why not?"], "a\n\nb", False),
+        (["Why not?"], {"context": ["a", "b"]}, ["Why not?"], ["a", "b"], False),
         ([{"user": "u7", "question": "Why?", "context": "c"}], {}, ["Why?"], "c", False),
         (["u7", [*HISTORY, {"role": "user", "content": "Why?"}]], {}, ["Hi", "Hello.", "Why?"], "", False),
         (["yes", HISTORY], {}, ["Hi", "Hello.", "yes"], "", False),

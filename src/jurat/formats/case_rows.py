@@ -35,7 +35,7 @@ def case_from_row(
     others = {name: value for name, value in cells.items() if fold(name) not in taken}
     if "input" not in cells and "messages" not in cells:
         others.pop(SHAREGPT_COLUMN, None)
-    messages, text = _input(row, mapping, prefill)
+    messages, text = _input(row, mapping)
     passages = listed(cells.get("context"), from_text=all_text)
     context = "\n\n".join(map(cell_text, passages))
     reference_cells = [cells.get("reference")]
@@ -65,7 +65,14 @@ def case_from_row(
         expects_blank=None if references or all(cell is None for cell in reference_cells) else True,
         _passages=tuple(passages) if context else (),
     )
-    return case if case.id else replace(case, id=case.digest[:12])
+    # The logged reply is part of a missing id, so that two chats which ask the same are still two cases.
+    case = case if case.id else replace(case, id=case.digest[:12])
+    return case if prefill or not messages else _without_the_reply(case)
+
+
+def _without_the_reply(case: Case) -> Case:
+    asked, logged_reply = split_chat(case.messages)
+    return replace(case, messages=tuple(asked)) if logged_reply else case
 
 
 @lru_cache(maxsize=1024)
@@ -73,7 +80,7 @@ def _is_numbered_reference(name: str) -> bool:
     return bool(re.fullmatch("reference[0-9]+", fold(name)))
 
 
-def _input(row: Row, mapping: Mapping[str, str], prefill: bool) -> tuple[tuple[Message, ...], str]:
+def _input(row: Row, mapping: Mapping[str, str]) -> tuple[tuple[Message, ...], str]:
     given, cell = row.cells.get("input"), row.cells.get("messages")
     if cell is None and isinstance(given, str) and "[" not in given:
         return (), given
@@ -100,7 +107,7 @@ def _input(row: Row, mapping: Mapping[str, str], prefill: bool) -> tuple[tuple[M
         # A path reaches into JSON, but not into a cell's text.
         other = f", or map one message's text: `columns: {{input: {path}}}`" * (row.cell(path) is not None)
         raise row.error(f"the chat has no turn with the role `user`. Add one{other}.")
-    return tuple(messages if prefill else split_chat(messages)[0]), text
+    return tuple(messages), text
 
 
 def _is_meant_as_chat(given: Any) -> bool:

@@ -269,10 +269,13 @@ def request_messages(logged: Any) -> list[dict[str, Any]]:
     return [{"role": "user", "content": text}] if text.strip() else []
 
 
-def request_context(logged: Any) -> str:
-    """The `context` of a request body such as `{"question": ..., "context": [...]}`."""
-    context = pick(decoded(logged), "context")
-    return "" if context is None else "\n\n".join(map(cell_text, listed(context)))
+def request_context(logged: Any) -> str | list[str]:
+    """The `context` of a request body such as `{"question": ..., "context": [...]}`.
+
+    Several passages stay a list, because an output may cite them by number.
+    """
+    passages = list(map(cell_text, listed(pick(decoded(logged), "context"))))
+    return passages if passages[1:] else "".join(passages)
 
 
 def _only_value(value: Any) -> Any:

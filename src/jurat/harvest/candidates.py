@@ -30,7 +30,7 @@ class CandidateCase:
     id: str
     input: str
     messages: Sequence[Message]
-    context: str
+    context: str | list[str]
     reference: str = ""
     """For a person to fill in."""
     slice: Sequence[str]
@@ -56,20 +56,26 @@ class CandidateCase:
         return RANDOM in self.reasons
 
     def row(self) -> dict[str, Any]:
-        cells = {**vars(self), "details": "; ".join(self.details)}
+        cells = {**vars(self), "context": _joined(self.context), "details": "; ".join(self.details)}
         cells["messages"] = self.messages or None
         return {name: cell for name, cell in cells.items() if cell is not None}
 
 
 def as_case(exchange: Exchange) -> Case:
     turns = tuple(m for m in exchange.messages if m["role"] not in SYSTEM_ROLES)
-    return Case(
-        exchange.id,
-        last_user_text(turns) or "",
-        turns if len(turns) > 1 else (),
-        exchange.context,
-        slices=tuple(exchange.slices),
+    chat = turns if len(turns) > 1 else ()
+    case = Case(exchange.id, last_user_text(turns) or "", chat, slices=tuple(exchange.slices))
+    return with_context(case, exchange.context)
+
+
+def with_context(case: Case, context: str | list[str]) -> Case:
+    return replace(
+        case, context=_joined(context), _passages=() if isinstance(context, str) else tuple(context)
     )
+
+
+def _joined(context: str | list[str]) -> str:
+    return context if isinstance(context, str) else "\n\n".join(context)
 
 
 def as_reply(exchange: DetailedExchange) -> Reply:
@@ -112,7 +118,7 @@ def candidate_of(
     texts = {
         "input": case.input,
         "messages": list(case.messages),
-        "context": case.context,
+        "context": exchange.context,
         "slice": list(case.slices),
         "details": [detail for _, detail in reasons if detail],
         "logged_output": exchange.output or "",
@@ -132,7 +138,7 @@ def candidate_of(
         row["logged_messages"] = hidden_steps if mask else exchange.trajectory
     for name, value in (("customer", exchange.customer), ("group", exchange.session)):
         row[name] = f"{name}-{digest(value)[:10]}" if mask and value else value
-    case = Case("", row["input"], tuple(row["messages"]), row["context"])
+    case = with_context(Case("", row["input"], tuple(row["messages"])), row["context"])
     row["details"] = [detail[:_DETAIL_CHARS] for detail in row["details"]]
     return case, CandidateCase(
         id=f"{ID_PREFIX}{content_keys(case)[1]}",

@@ -16,7 +16,7 @@ from jurat.formats.tables import write_rows
 from jurat.formats.traces.entries import DetailedExchange
 from jurat.formats.traces.periods import Period
 from jurat.formats.traces.reading import LogReader, log_files
-from jurat.harvest.candidates import CandidateCase, candidate_of
+from jurat.harvest.candidates import CandidateCase, candidate_of, with_context
 from jurat.harvest.project import is_built_in_check, no_model
 from jurat.harvest.spool import Spool, spooled
 from jurat.metrics.base import Subject
@@ -100,12 +100,13 @@ def _drawn(spool: Spool, sample: LogSample) -> list[_Request]:
             case_id if seen[case_id] == 1 else f"{case_id} ({seen[case_id]})",
             logged.input,
             tuple(logged.messages),
-            logged.context,
             slices=tuple(logged.slice),
             group=logged.group or None,
             columns={"log_id": case_id, "time": logged.time, "customer": logged.customer},
         )
-        requests.append(_Request(case, _reply(exchange, logged, failed=number in errors)))
+        requests.append(
+            _Request(with_context(case, logged.context), _reply(exchange, logged, failed=number in errors))
+        )
     logs = listing(map(str, sample.logs))
     if has_harvested_id(seen):
         raise InputError(

@@ -25,7 +25,7 @@ _IDENTIFIER = re.compile(r"[\w@.:/+-]*|<[^<>]*>", re.ASCII)
 @dataclass(slots=True)
 class Request:
     messages: list[dict[str, Any]] = field(default_factory=list)
-    context: str = ""
+    context: str | list[str] = ""
     is_guess: bool = False
     """Several arguments could have been the input."""
 

@@ -46,7 +46,7 @@ class Exchange:
     time: float | None = None
     customer: str = ""
     session: str = ""
-    context: str = ""
+    context: str | list[str] = ""
     slices: list[str] = field(default_factory=list)
     finish_reason: str | None = None
     signals: list[Signal] = field(default_factory=list)
