@@ -328,3 +328,14 @@ def test_two_promptfoo_files_are_compared_on_one_prompt_of_each(jurat):
     files = results("old.json", 15), results("new.json", 12)
     assert "'brief' and 'long'. Keep one in each file with --where" in said(jurat("compare", *files))
     assert counts(jurat("compare", *files, "--where", "system=long", "--json"), "equals") == (20, 3, 0)
+
+
+def test_a_prompt_that_names_the_version_is_no_input_that_changed(compare):
+    old, new = (numbered(run(n, input=None, prompt=lambda i, n=n: f"v{n}")) for n in (15, 12))
+    assert counts(compare(old, new)) == (20, 3, 0)
+
+
+def test_a_file_of_from_may_be_named_by_its_path(jurat):
+    files = save("old.csv", run(15)), save("new.csv", run(12, seed=1))
+    assert counts(jurat("compare", *files, "--from", files[0], "--from", files[1], "--json")) == (20, 3, 0)
+    assert "leave out --from" in said(jurat("compare", *files, "--from", files[0]))

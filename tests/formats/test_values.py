@@ -8,9 +8,11 @@ import pytest
 from support.tables import listed, source_of
 
 import jurat as library
+from jurat.auditing.material import read_pairs
 from jurat.errors import InputError
 from jurat.formats.meanings import Meanings
 from jurat.formats.scores.reading import read_table
+from jurat.formats.table_options import TableOptions
 from jurat.formats.tables import write_rows
 
 CLASSES = "complied=pass,refused=fail,partial=fail"
@@ -176,3 +178,20 @@ def test_arena_words_and_columns():
         0,
         None,
     ]
+
+
+def test_a_plan_sends_battles_to_compare(jurat):
+    assert "this is one of battles" in jurat("plan", "--from", save(mt_bench())).err
+
+
+def test_the_labels_of_a_file_of_pairs_take_the_flag(jurat):
+    pairs = [{"input": "Q", "output_a": "x", "output_b": "y", "pick": w} for w in ("first", "second")]
+    options = TableOptions(human=["pick"], values=["first=a,second=b"])
+    assert [pair.label for pair in read_pairs(Path(save(pairs)), options)] == [1, -1]
+
+
+def test_import_explains_the_classes_of_label_studio(jurat):
+    result = [{"from_name": "kind", "value": {"choices": ["refused"]}}]
+    Path("e.json").write_text(json.dumps([{"id": 1, "data": {}, "annotations": [{"result": result}]}]))
+    jurat("import", "e.json", "--values", CLASSES)
+    assert json.loads(Path("scores.jsonl").read_text())["kind"] == 0

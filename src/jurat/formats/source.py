@@ -109,9 +109,9 @@ class Source:
             own = ColumnNames([*TABLE_COLUMNS, *_SYSTEM_COLUMNS]).rename(header)
             of_systems = "system" in own or len(options.files) > 1
             to_pair = (options.one_system_each or (of_systems and "id" not in own)) and not holds_battles(own)
-            names_sides = set(SIDE_COLUMNS[0]) <= set(own)
-            layout = layout_of(header, options.score, to_pair=to_pair)
-            found.append(None if names_sides and "system_a" not in self.mapping else layout)
+            # A table that names the sides as Jurat does is read as it stands.
+            as_ours = set(SIDE_COLUMNS[0]) <= set(own) and "system_a" not in self.mapping
+            found.append(None if as_ours else layout_of(header, options.score, to_pair=to_pair))
         return found
 
     @cached_property
@@ -258,5 +258,8 @@ def _of_system(system: str, first: Row, rest: Iterator[Row]) -> Iterator[Row]:
 
 def holds_battles(header: Collection[str]) -> bool:
     """Whether rows with these columns are about pairs: they name two systems, or an order."""
-    names_sides = any(a in header and b in header for a, b in SIDE_COLUMNS)
-    return names_sides or ("order" in header and "system" not in header)
+    return names_sides(header) or ("order" in header and "system" not in header)
+
+
+def names_sides(header: Collection[str]) -> bool:
+    return any(a in header and b in header for a, b in SIDE_COLUMNS)

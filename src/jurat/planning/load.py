@@ -12,7 +12,7 @@ import numpy as np
 from jurat.errors import InputError, unknown
 from jurat.formats.cells import parse_scale
 from jurat.formats.scores.reading import read_scores
-from jurat.formats.source import Source
+from jurat.formats.source import SIDE_COLUMNS, Source, names_sides
 from jurat.formats.table_options import TableOptions
 from jurat.planning.analysis import plan
 from jurat.planning.assumptions import PlanRequest
@@ -128,7 +128,13 @@ def _plan_file(
     request: PlanRequest, options: TableOptions, standards: Standards, critical: Sequence[str]
 ) -> Plan:
     """The file is its own pilot. Any of its columns may be a judge's, so labels are planned for all."""
-    file, calibration = read_scores(Source(options)), standards.calibration
+    table = Source(options)
+    if names_sides(table.header(SIDE_COLUMNS[0] + SIDE_COLUMNS[1])):
+        raise InputError(
+            f"{options.name}: a plan takes a table of scores, and this is one of battles. To see how many "
+            "more battles would settle a comparison, give it to `jurat compare OLD NEW` with --from."
+        )
+    file, calibration = read_scores(table), standards.calibration
     gate = _gate(standards.gate, critical, file.table)
     source = ", ".join(path.name for path in options.files) or options.name
     metrics = {name: replace(info, judged=True) for name, info in file.table.metrics.items()}

@@ -36,6 +36,10 @@ class Provenance:
         """`flags` are the command's own, by their names: `pass_mark=4`."""
         where = name_value_pairs(table.where, "--where", "slice=refunds")
         mapped = name_value_pairs(table.columns, "--column", "id=question_id")
+        values = table.values
+        if isinstance(values, Mapping):
+            values = [f"{said}={meant}" for said, meant in values.items()]
+        flags = {"values": values, **flags}
         return cls._of(
             [f'"{column}"' for column in columns],
             table.files,

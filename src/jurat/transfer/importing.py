@@ -81,7 +81,7 @@ def import_results(
         cases=len({row.text("id") for row in log.rows}),
         systems=log.systems,
         scores={name: _score([row.cells[name] for row in log.rows]) for name in log.scores},
-        warnings=log.warnings,
+        warnings=[*log.warnings, *log.about_scores],
         signature=Signature.of(tool=log.tool, rows=digest(sorted(digest(row.cells) for row in log.rows))),
     )
 

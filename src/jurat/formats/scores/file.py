@@ -6,6 +6,7 @@ import pickle
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from jurat.formats.scores.keys import RowKeys
 from jurat.formats.scores.lead_ups import has_output, output_columns, reply_in
 from jurat.formats.scores.values import ScoreValues
 from jurat.formats.source import Source
+from jurat.formats.tables import TABLE_TYPES
 from jurat.formats.tools.log import OUTPUT_LIST
 from jurat.records import Case, CaseRecords, Output, Reply, Score
 from jurat.scores import CAUSES, Flags, Labels, ScoreColumn, ScoreTable
@@ -44,15 +46,19 @@ class ScoreFile:
         """The system that a user means, in any letter case, or by the start of another tool's long name."""
         source, systems, wanted = self.source, self.table.systems, word(asked)
         long_names = source.log.systems if source.log else {}
+        of_files = zip(source.options.files, source.file_systems, strict=True)
         for found in (
             [name for name in systems if word(name) == wanted],
+            [name for path, name in of_files if name in systems and path == Path(asked)],
             [name for name, long in long_names.items() if word(long) == wanted],
             [name for name, long in long_names.items() if word(long).startswith(wanted)],
         ):
             if len(found) == 1:
                 return found[0]
         message = f"{source.name}: {unknown('system', asked, systems)}"
-        if source.log is None and systems == [source.default_system]:
+        if Path(asked).suffix.lower() in (*TABLE_TYPES, ".eval"):
+            message += " To compare two result files, leave out --from."
+        elif source.log is None and systems == [source.default_system]:
             message += " If a column names the systems, map it with --column system=COL."
         elif source.log and len(systems) == 1:
             message += " This log holds one system: name the other system's log with a second --from."

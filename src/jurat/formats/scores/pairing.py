@@ -56,7 +56,8 @@ def pair_rows(
     for system, case, text in zip(systems.codes.tolist(), ids.codes.tolist(), inputs, strict=True):
         if text:
             asked[system].setdefault(ids.cells[case], text)
-    first, *rest = [own for own in asked if own] or [{}]
+    # One input for all of a system's cases is its template, which says nothing about them.
+    first, *rest = [own for own in asked if len(own) == 1 or len(set(own.values())) > 1] or [{}]
     unlike = sorted({case for own in rest for case, text in own.items() if first.get(case, text) != text})
     seen = (
         f"The systems have different inputs under {count(len(unlike), 'id')}, such as {unlike[0]!r}."

@@ -48,6 +48,7 @@ def read_scores(source: Source) -> ScoreFile:
     warnings = list(log.warnings) if log else []
     if log and not named:
         named = [name for name in log.scores if name not in humans]
+        warnings += log.about_scores
         if not named:
             raise InputError(
                 f"{source.name}: this {log.tool} file holds no passes, fails or grades. "
@@ -142,7 +143,7 @@ def _find_scores(
         found = numeric
     if not found:
         others = ", ".join(map(repr, spare[:20])) or "only " + ", ".join(columns.header)
-        classes = [own for name, c in every.items() if fold(name) not in _ANSWERS and (own := c.unknown)]
+        classes = [own for name, c in every.items() if fold(name) not in _ANSWERS and (own := c.unknown)[1:]]
         fewest: list[object] = min(classes, key=len, default=[])
         raise InputError(
             f"{source.name}: no column holds passes and fails. Name one with --score, and give a graded one "

@@ -86,14 +86,14 @@ def joined_logs(
         joined.scores += [score for score in log.scores if score not in joined.scores]
         joined.systems |= {renamed[system]: long for system, long in log.systems.items()}
         joined.warnings += log.warnings
+        joined.about_scores += [each for each in log.about_scores if each not in joined.about_scores]
     _reduce_alike(joined, [log for _, log in logs])
     shared = [score for score in joined.scores if all(score in log.scores for _, log in logs)]
     if shared and (lone := [score for score in joined.scores if score not in shared]):
-        joined.warnings.append(
+        joined.about_scores.append(
             f"Only some of the logs have {listing(map(repr, lone))}, so the others' scores count as missing. "
             f"To compare what they share, give {' '.join(flag('--score', score) for score in shared)}."
         )
-    joined.warnings = list(dict.fromkeys(joined.warnings))
     joined.fill_absent(joined.scores)
     return joined
 

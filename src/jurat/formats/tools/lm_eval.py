@@ -74,12 +74,12 @@ def read(path: Path, samples: Iterable[Row]) -> ToolLog:
         row.cells.update({name: None for name in log.scores if name not in row.cells})
     log.scores = [name for name in log.scores if name not in left_out]
     if unscaled := [name for name in left_out if any(name in row.cells for row in log.rows)]:
-        log.warnings.append(
+        log.about_scores.append(
             f"Left out, as their values do not run from 0 to 1: {listing(map(repr, unscaled), 10)}. To "
             "compare one, name it with --score and give its range with --scale."
         )
     if pooled := [name for name in left_out if name not in unscaled]:
-        log.warnings.append(
+        log.about_scores.append(
             f"Left out, as lm-eval gives them no number for each document: {listing(map(repr, pooled), 10)}."
         )
     return log

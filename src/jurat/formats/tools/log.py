@@ -42,6 +42,8 @@ class ToolLog:
     reducers: dict[str, str] = field(default_factory=dict)
     """By score column, what made one score of a case's repeats. `NAME/mean` then has the single ones."""
     warnings: list[str] = field(default_factory=list)
+    about_scores: list[str] = field(default_factory=list)
+    """Warnings about the choice of `scores`, which a user who names the columns does not need."""
     errors: dict[str, str] = field(default_factory=dict)
     """By id, why a case was not scored: it failed, or the run ended before it."""
     unnamed: dict[str, int] = field(default_factory=dict)
