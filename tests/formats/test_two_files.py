@@ -77,7 +77,7 @@ def test_each_system_has_the_name_of_its_file(compare, names, systems):
 
 def test_what_saving_changes_in_an_input_does_not_part_a_pair(compare):
     old = run(15, input=lambda i: f"질문 {i}\nżółć")
-    new = run(12, input=lambda i: unicodedata.normalize("NFD", f" 질문 {i}\r\nżółć "))
+    new = run(12, input=lambda i: unicodedata.normalize("NFD", f" 질문\xa0{i}\r\nżółć "))
     assert counts(compare(old, new, names=("a.jsonl", "b.jsonl"))) == (20, 3, 0)
 
 
@@ -286,7 +286,12 @@ def test_older_lm_eval_files_do_not_name_their_filters(jurat):
 def test_lm_eval_metrics_of_other_shapes_and_directions(jurat):
     files = []
     for folder, slips in (("a", 0), ("b", 1)):
-        more = {"inst_acc": [True, not slips], "slips": slips, "bleu": ["4", "5"], "perplexity": -2.5 - slips}
+        more = {
+            "inst_acc": [True, not slips],
+            "slips": str(slips),
+            "bleu": ["4", "5"],
+            "perplexity": -2.5 - slips,
+        }
         files.append(lm_eval(folder, {"none": 15}, **more))
         summary = {"results": {}, "versions": {}, "higher_is_better": {"my_sums": {"slips": False}}}
         Path(folder, "results_2026-01-02T03-04-05.6.json").write_text(json.dumps(summary, indent=2))
@@ -339,3 +344,15 @@ def test_a_file_of_from_may_be_named_by_its_path(jurat):
     files = save("old.csv", run(15)), save("new.csv", run(12, seed=1))
     assert counts(jurat("compare", *files, "--from", files[0], "--from", files[1], "--json")) == (20, 3, 0)
     assert "leave out --from" in said(jurat("compare", *files, "--from", files[0]))
+
+
+@pytest.mark.parametrize("first", [{"input": "Average:"}, {"id": "合计", "input": ""}])
+def test_a_last_row_of_totals_is_no_case(compare, first):
+    rows, totals = numbered(run(15)) if "id" in first else run(15), [first | {"ok": 1}]
+    assert "old.csv:22: the last row seems to hold totals" in said(compare(rows + totals, rows + totals))
+    assert counts(compare(totals + rows, totals + rows)) == (21, 0, 0)
+
+
+def test_an_empty_file_beside_a_log_is_named_as_empty(jurat):
+    Path("new.jsonl").touch()
+    assert "new.jsonl: there are no rows" in said(jurat("compare", lm_eval("a", {"none": 15}), "new.jsonl"))

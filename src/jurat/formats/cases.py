@@ -12,7 +12,7 @@ from pydantic import Field, GetJsonSchemaHandler, PrivateAttr, model_validator
 
 from jurat.errors import InputError, unknown
 from jurat.formats.case_rows import CASE_COLUMNS, case_from_row
-from jurat.formats.cells import listed, names_in, usual_spellings, word
+from jurat.formats.cells import listed, names_in, says_total, usual_spellings, word
 from jurat.formats.chat_rows import chat_of_row, is_damaged_chat, split_chat
 from jurat.formats.paths import pick
 from jurat.formats.rows import ColumnNames, Row, fold
@@ -21,19 +21,6 @@ from jurat.records import Case, digest
 from jurat.settings.base import ExistingFile, OneOrMore, Settings
 from jurat.text import count
 
-_TOTALS = (
-    "total",
-    "totals",
-    "grand total",
-    "sum",
-    "average",
-    "合计",
-    "总计",
-    "합계",
-    "총계",
-    "razem",
-    "suma",
-)
 _FINISHED = (
     "the chat ends with the assistant's reply. That is taken for a logged output, and is not sent. To have "
     "the model go on from it, write `prefill: true` under `cases`; `prefill: false` ends this warning."
@@ -174,8 +161,7 @@ class CasesConfig(Settings):
 
 def _is_no_case(row: Row) -> bool:
     """For a row with no input: whether it also lacks the id that the others have, or says "Total"."""
-    first = next((text for cell in row.cells.values() if (text := word(cell))), "")
-    return first.rstrip(":") in _TOTALS or ("id" in row.cells and not row.text("id").strip())
+    return says_total(row.cells.values()) or ("id" in row.cells and not row.text("id").strip())
 
 
 def _lists_texts(cell: Any, all_text: bool) -> bool:

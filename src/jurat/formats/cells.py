@@ -7,7 +7,7 @@ import math
 import re
 import unicodedata
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -50,6 +50,10 @@ NO_VALUE = {
     *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 }
 
+_TOTALS = (
+    *("total", "totals", "grand total", "sum", "average", "mean", "avg"),
+    *("合计", "总计", "平均", "합계", "총계", "평균", "razem", "suma", "średnia"),
+)
 _PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([, '][0-9]{3})+(\.[0-9]*)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
@@ -59,6 +63,11 @@ def word(cell: Any) -> str:
     """A cell without what typing varies: spacing, letter case, full-width forms and a closing full stop."""
     text = unicodedata.normalize("NFKC", cell_text(cell)).replace("\ufe0f", "").casefold()
     return " ".join(text.split()).removesuffix(".").removesuffix("。")
+
+
+def says_total(cells: Iterable[Any]) -> bool:
+    """Whether the first filled cell of a row is a word such as "Total"."""
+    return next(filter(None, map(word, cells)), "").rstrip(":") in _TOTALS
 
 
 def readings(text: str, scale: Scale) -> set[float]:

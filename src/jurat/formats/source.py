@@ -79,6 +79,8 @@ class Source:
         if len(read) == 1 or not logs:
             return next(iter(logs.values()), None)
         if other := next((path for path in read if path not in logs), None):
+            if not self._own_header(other, ColumnNames()):
+                raise _no_rows(other)
             path, log = next(iter(logs.items()))
             raise InputError(
                 f"{other}: this is no tool's log, so it cannot be read together with {path}, a log of "
@@ -234,7 +236,7 @@ class Source:
             rows = self._laid_out(number, asked)
             first = next(rows, None)
             if first is None:
-                raise InputError(f"{path}: there are no rows. Fill the file, or name another.")
+                raise _no_rows(path)
             battles = holds_battles(first.cells)
             kinds[battles] = path
             if len(kinds) > 1:
@@ -246,6 +248,10 @@ class Source:
             asked = replace(asked, names=[*asked.names, *first.cells])
             names_systems = battles or "system" in first.cells
             yield path, chain([first], rows) if names_systems else _of_system(system, first, rows)
+
+
+def _no_rows(path: Path) -> InputError:
+    return InputError(f"{path}: there are no rows. Fill the file, or name another.")
 
 
 def _of_system(system: str, first: Row, rest: Iterator[Row]) -> Iterator[Row]:

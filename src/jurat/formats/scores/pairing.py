@@ -102,11 +102,11 @@ def _inputs_pair_better(one: dict[str, str], other: dict[str, str]) -> bool:
 
 
 def _inputs(source: Source) -> list[str]:
-    """Each row's input, without what saving a file changes: outer spaces, line ends and Unicode's forms."""
+    """Each row's input, without what saving a file changes: spaces, line ends and Unicode's forms."""
 
     def text(row: Row) -> str:
         found = name_of(asked_in(row.cells.get("input"))) or name_of(asked_in(row.cells.get("messages")))
-        lines = found.replace("_x000D_", "").splitlines()
+        lines = found.replace("_x000D_", "").replace("\xa0", " ").splitlines()
         if isinstance(row.cells.get("choices"), list):
             # Each run may shuffle the options of a multiple-choice question in its own way.
             lines.sort(key=lambda line: line[3:] if _OPTION.match(line) else "")

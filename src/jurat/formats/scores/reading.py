@@ -21,6 +21,7 @@ from jurat.formats.scores.keys import KEY_COLUMNS, RowKeys, row_keys
 from jurat.formats.scores.scales import Scales
 from jurat.formats.scores.values import ScoreCells, ScoreValues
 from jurat.formats.source import Source
+from jurat.formats.tables import has_header
 from jurat.formats.tools.log import OUTPUT_COLUMNS, SCORE_LIST, TABLE_COLUMNS
 from jurat.scores import Flags, Labels, OutputColumn, ScoreColumn, ScoreTable
 
@@ -68,6 +69,7 @@ def read_scores(source: Source) -> ScoreFile:
     others = [name for name in columns.hashed if name in spare and not _ROW_NUMBERS.fullmatch(fold(name))]
     keys = row_keys(columns, source, others)
     warnings += keys.warnings
+    _refuse_totals(source, columns)
 
     graded = scales.graded(cells, (0.0, 1.0) if log or source.meanings else source.layout.fallback_scale)
     hint = values_hint((cell for column in cells.values() for cell in column.unknown), OF_SCORES)
@@ -112,6 +114,15 @@ def _read_columns(source: Source, named: Sequence[str], humans: Sequence[str]) -
         )
     columns.require([*named, *humans], source.name)
     return columns
+
+
+def _refuse_totals(source: Source, columns: CodedTable) -> None:
+    """A spreadsheet's last row may sum up the others, and would count as one more case."""
+    for path in source.options.files:
+        if (line := columns.totals.get(f"{path}:")) and has_header(path, source.options.encoding):
+            raise InputError(
+                f"{path}:{line}: the last row seems to hold totals. Remove it, or move it up if it is a case."
+            )
 
 
 def _find_scores(

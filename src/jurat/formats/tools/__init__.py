@@ -2,4 +2,7 @@
 
 `log.py` has the `ToolLog` that every reader gives back. Each tool's module has `recognises`, which looks at a
 file's first row, and `read`. `detect.py` tries them in turn, and joins several logs into one.
+
+Some tools write a plain table, with their own names for its columns. Each of those has a `Layout`, as
+`layout.py` defines it: `ragas.py` and `battle_layouts.py`.
 """

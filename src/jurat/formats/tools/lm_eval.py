@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from jurat.errors import InputError
+from jurat.formats.cells import readings
 from jurat.formats.files.json_file import json_rows
 from jurat.formats.paths import pick
 from jurat.formats.rows import Row, cell_text
@@ -86,16 +87,19 @@ def read(path: Path, samples: Iterable[Row]) -> ToolLog:
 
 
 def _metrics(sample: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """A list of passes and fails, such as IFEval's for each instruction, counts as the share that pass."""
     listed = sample.get("metrics")
     for name in map(cell_text, listed) if isinstance(listed, list) else sample:
         if name not in _NO_METRICS:
-            value = sample.get(name)
-            of_verdicts = isinstance(value, list) and value and all(isinstance(v, bool) for v in value)
-            yield (
-                name,
-                fmean(value or ()) if of_verdicts else int(value) if isinstance(value, bool) else value,
-            )
+            yield name, _number(sample.get(name))
+
+
+def _number(value: Any) -> Any:
+    """A list of passes and fails, such as IFEval's for each instruction, counts as the share that pass."""
+    if isinstance(value, list) and value and all(isinstance(each, bool) for each in value):
+        return fmean(value)
+    if isinstance(value, str):
+        return min(readings(value, (0, 1)), default=value)
+    return int(value) if isinstance(value, bool) else value
 
 
 def _texts(sample: dict[str, Any]) -> dict[str, Any]:
