@@ -153,6 +153,12 @@ def test_a_table_of_prompts_and_one_that_a_run_would_refuse(jurat):
     assert found.says("It is the same for every case")
 
 
+def test_a_misspelt_header_is_pointed_out(jurat):
+    found = Translated(jurat, {"tests": "t.csv"}, **{"t.csv": "Q,_expected\na,b\n"})
+    assert found.says("There is no variable 'q'. Did you mean 'Q'?")
+    assert found.says("t.csv:2: The key `_expected` of a test")
+
+
 def test_a_new_test_renames_no_other_case(jurat):
     tests = [{"vars": {"q": q}} for q in "abc"]
     before = [case["id"] for case in Translated(jurat, {"tests": tests[1:]}).cases]
@@ -188,7 +194,7 @@ def test_a_provider_keeps_its_settings_and_promptfoos_defaults(jurat):
         {"model": "ollama/qwen3:8b", "base_url": "${HOST}", "params": {"max_tokens": 9}},
     ]
     assert found.says("The key `showThinking` of a provider's config")
-    assert found.says("`jurat rank` puts them all in order")
+    assert found.says("`jurat compare A B` compares any two")
 
 
 def test_no_secret_is_copied_or_shown(jurat, monkeypatch):

@@ -43,7 +43,10 @@ _REMEDIES = {
     ("answer-relevance",): "It is a score from embeddings. Add a `judge` with `criterion: relevance`.",
     ("context-faithfulness",): "It is a share of claims. Add a `judge` with `criterion: groundedness`.",
     ("context-recall", "context-relevance"): "It scores the passages. Add a `retrieval` metric.",
-    ("select-best", "max-score"): "It compares the systems. Add a `pairwise` judge, or use `jurat rank`.",
+    (
+        "select-best",
+        "max-score",
+    ): "It compares the systems. Add a `pairwise` judge, which `jurat rank` uses too.",
     ("g-eval", "pi", "moderation", "classifier", "guardrails", "search-rubric", "conversation-relevance"): (
         "It needs a grader that Jurat does not have. Add a `judge` or a `rubric` that asks the same."
     ),

@@ -56,7 +56,7 @@ def test_of(row: Row) -> dict[str, Any]:
     thresholds = {}
     for column in row.cells:
         cell = row.text(column)
-        if not column.startswith("__"):
+        if not column.startswith(("__", "_expected")):
             test["vars"][column] = cell
         elif not cell.strip():
             continue

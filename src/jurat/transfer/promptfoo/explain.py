@@ -15,7 +15,7 @@ def note_lists(found: Translation) -> Iterator[tuple[str, NoteList]]:
     if found.notes.left_out:
         yield "NOT TRANSLATED. A verdict says nothing about these until you add them:", found.notes.left_out
     if found.notes.differences:
-        yield "Translated, with a difference:", found.notes.differences
+        yield "Translated, but worth checking:", found.notes.differences
 
 
 def about_the_gate(found: Translation) -> str:
@@ -24,13 +24,14 @@ def about_the_gate(found: Translation) -> str:
         return (
             "There is one system, so the gate compares it with its own past. The first `jurat run` only "
             f"scores it, and ends `invalid`. `jurat accept` then writes {baseline}, which later runs are "
-            "held to."
+            "held to. If its outputs vary, make that first run with `--repeats 30`, so that later ones can "
+            "decide."
         )
     pair = (
         f"The gate takes the first system, {baseline}, for the one that you ship, and the second, "
         f"{candidate}, for its replacement. Change `baseline` and `candidate` if that is not so."
     )
-    others = " The other systems are scored and do not gate: `jurat rank` puts them all in order."
+    others = " The other systems are scored and do not gate: `jurat compare A B` compares any two."
     return pair + others * (len(found.systems) > 2)
 
 
