@@ -67,6 +67,12 @@ def test_the_cases_that_it_asks_for_do_settle_it():
     assert 900 < n < 1300 and compare(sample("old", 0.8 * n, n), sample("new", 0.8 * n, n)).verdict == "pass"
 
 
+def test_one_failure_in_a_small_baseline_earns_no_pass():
+    found = compare(sample("old", 19, 20), sample("new", 1890, 2000))
+    assert found.metrics["score"].difference.low > -0.05
+    assert found.verdict == "inconclusive" and "by less than one case" in found.reasons[0]
+
+
 def test_a_drop_in_a_slice_blocks_though_the_whole_passes():
     others = [sample(system, 4500, 5000, slice="en") for system in ("old", "new")]
     found = compare(*others, sample("old", 90, 100, slice="ko"), sample("new", 55, 100, slice="ko"))

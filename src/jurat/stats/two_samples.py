@@ -28,14 +28,18 @@ def newcombe(before: Tally, after: Tally, z: float = Z) -> Estimate:
     return Estimate(change, change - below, change + above)
 
 
-def p_of_a_drop(before: Tally, after: Tally) -> float:
-    """The one-sided p-value at which `newcombe` just excludes 0, after a continuity correction.
+def continuity_correction(higher: Tally, lower: Tally) -> float:
+    """How much less `higher` would lead `lower` if each sample's most telling value lay at its mean.
 
-    Without the correction, one failure in a small sample would be significant beside a large sample with
-    hardly any. It moves each sample's most telling value to that sample's mean, which for rates near a half
-    is Yates's correction.
+    Without it, one failure in a small sample would be taken for evidence beside a large sample with hardly
+    any. For rates near a half, it is Yates's correction.
     """
-    correction = (after.mean - after.values[0]) / after.n + (before.values[-1] - before.mean) / before.n
+    return float((higher.values[-1] - higher.mean) / higher.n + (lower.mean - lower.values[0]) / lower.n)
+
+
+def p_of_a_drop(before: Tally, after: Tally) -> float:
+    """The one-sided p-value at which `newcombe` just excludes 0, after the `continuity_correction`."""
+    correction = continuity_correction(before, after)
     if after.mean - before.mean + correction >= 0:
         return 1.0
     excluded, included = 0.0, _LARGEST_Z

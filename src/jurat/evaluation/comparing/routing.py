@@ -47,7 +47,7 @@ def _names_a_file(text: str, store: Path) -> bool:
     if (plainly and Path(text).exists()) or not store.exists():
         return True
     with Store.open(store, create=False) as opened:
-        return not any(opened.runs(1, origins=["run"], system=text))
+        return not any(opened.runs(1, origins=["run", "log"], system=text))
 
 
 def _unlike(result: Path, other: str, other_is_file: bool) -> InputError:

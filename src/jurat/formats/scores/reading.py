@@ -11,6 +11,7 @@ import numpy as np
 
 from jurat.errors import InputError
 from jurat.formats.cells import Scale
+from jurat.formats.harvested import WEIGHT
 from jurat.formats.meanings import OF_SCORES, values_hint
 from jurat.formats.rows import fold, spelt_as_in
 from jurat.formats.scores.battles import is_battle_table, read_battle_table
@@ -95,7 +96,13 @@ def read_scores(source: Source) -> ScoreFile:
     )
     table, about_copies = with_copies(table, columns, keys.case, others)
     content = replace(keys, groups=table.groups).digest(values, table.outputs.values())
-    records = partial(case_records, partial(source.rows, [*TABLE_COLUMNS, *scores]), keys, scores, spare)
+    records = partial(
+        case_records,
+        partial(source.rows, [*TABLE_COLUMNS, *scores, *[WEIGHT] * options.unpaired]),
+        keys,
+        scores,
+        spare,
+    )
     off_scale = {
         name: keys.column(replace(column, value=column.off_scale), column.applies)
         for name, column in scores.items()
@@ -107,7 +114,7 @@ def read_scores(source: Source) -> ScoreFile:
 
 def _read_columns(source: Source, named: Sequence[str], humans: Sequence[str]) -> CodedTable:
     columns = CodedTable([*KEY_COLUMNS, SCORE_LIST, *named, *humans], find_scores=not named)
-    columns.read(source, [*named, *humans, *TABLE_COLUMNS, "score"])
+    columns.read(source, [*named, *humans, *TABLE_COLUMNS, "score", *[WEIGHT] * source.options.unpaired])
     if not columns:
         raise InputError(
             f"{source.name}: there are no rows. A score table has id, system and a score column."
@@ -132,6 +139,8 @@ def _find_scores(
     spare = [
         name for name in _spare(source, columns, columns.header) if name in columns and name not in humans
     ]
+    if source.options.unpaired:
+        spare = [name for name in spare if name != WEIGHT]
     imported = columns[SCORE_LIST].members() if SCORE_LIST in columns else {}
     every = {name: scales.cells(columns, name) for name in spare}
     known = [
@@ -158,7 +167,9 @@ def _find_scores(
         fewest: list[object] = min(classes, key=len, default=[])
         raise InputError(
             f"{source.name}: no column holds passes and fails. Name one with --score, and give a graded one "
-            f"its range, such as --scale 1:5. The file has {others}." + values_hint(fewest, OF_SCORES)
+            f"its range, such as --scale 1:5. The file has {others}."
+            + values_hint(fewest, OF_SCORES)
+            + " If this is a production log, `jurat score LOG` scores it." * source.options.unpaired
         )
     if len(numeric) > 1 and list(numeric) != known:
         left = [name for name in numeric if name not in found]

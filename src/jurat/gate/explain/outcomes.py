@@ -304,6 +304,8 @@ def _too_few_cases(answer: Answer) -> str:
         return f"No case has been run for {contrast.name}."
     if change is None:
         return f"Every case of {contrast.name} is new, so there is nothing to compare. Accept a new baseline."
+    if change.low > -contrast.margin and isinstance(contrast, UnpairedContrast):
+        return f"{contrast.name} is within the margin, but by less than one case. {_more_cases(answer)}"
     unsure = f"{_at_worst(contrast, change)} {_more_cases(answer)}"
     if change.estimate < -contrast.margin:
         return f"On {contrast.name}, {broke(contrast)}. That could be chance, but {unsure}"

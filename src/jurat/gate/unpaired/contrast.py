@@ -13,7 +13,7 @@ from jurat.gate.pairing import DIGITS, chosen, tally_in
 from jurat.records import Estimate
 from jurat.scores import Ints
 from jurat.stats.intervals import Tally
-from jurat.stats.two_samples import newcombe, p_of_a_drop
+from jurat.stats.two_samples import continuity_correction, newcombe, p_of_a_drop
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,13 @@ class TwoSampleTest(NonInferiorityTest):
     @cached_property
     def interval(self) -> Estimate | None:
         return newcombe(*self.samples) if self.samples else None
+
+    @cached_property
+    def non_inferior(self) -> bool:
+        if not (self.samples and self.interval):
+            return False
+        before, after = self.samples
+        return self.interval.low - continuity_correction(after, before) > -self.margin
 
     @cached_property
     def differing(self) -> float:
