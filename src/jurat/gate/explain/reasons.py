@@ -131,7 +131,7 @@ def _passed(evidence: Evidence, counted: Sequence[Answer]) -> Iterator[str]:
     worse = [answer for answer in required if answer.direction < 0]
     on_suite = any(answer.contrast.scope == "suite" for answer in required)
     shared = len(evidence.compared.table.case_ids) - evidence.compared.table.new.size
-    these = f"On these {count(shared, 'case')}, " if on_suite else ""
+    these = (f"On these {shared:,} cases, " if shared > 1 else "On this case, ") if on_suite else ""
     for answer in worse:
         contrast = answer.contrast
         size = f"by {amount(contrast.info, answer.change.estimate)}" if answer.change else ""
