@@ -20,6 +20,11 @@ from jurat.formats.source import Source
 from jurat.records import Signature, digest
 from jurat.scores import ScoreColumn, ScoreTable
 
+_ONE_ORDER = (
+    "Verdicts in one order alone cannot be audited. To have the judge asked in both, make it a `pairwise` "
+    "metric of a project, and give the outputs to `jurat audit --pairs FILE`."
+)
+
 
 def audit_battles(source: Source, pairs: Sequence[AuditSubject], wanted: Collection[str]) -> AuditReport:
     """Position, from verdicts in both orders; stability, where they repeat; length, with labelled `pairs`."""
@@ -57,7 +62,8 @@ def _read_calls(source: Source) -> tuple[ScoreTable, list[tuple[str, str, str]]]
     battles = read_battle_table(source, orders=True).table
     if "id" not in source.header(("id",)):
         raise InputError(
-            f"{source.name}: the two orders of a pair are matched by the column id, which is absent."
+            f"{source.name}: the two orders of a pair are matched by the column id, which is absent. If "
+            f"each pair was judged twice, name what the two rows share with --column id=COL. {_ONE_ORDER}"
         )
     rows = next(iter(battles.scores.values()))
     assert rows.opponent is not None
@@ -98,7 +104,8 @@ def _check_orders(
             )
     if not any((pair, repeat, not order) in row_of for pair, repeat, order in row_of):
         raise InputError(
-            f"{source.name}: no pair was judged in both orders. An id needs one row with ab and one with ba."
+            f"{source.name}: no pair was judged in both orders. An id needs one row with ab and one with ba. "
+            + _ONE_ORDER
         )
 
 

@@ -18,7 +18,8 @@ def import_(
         list[Path],
         Argument(
             metavar="FILES...",
-            help="From promptfoo, Inspect, lm-eval, OpenAI Batch or Label Studio, or a run file of Jurat's.",
+            help="From promptfoo, Inspect, DeepEval, lm-eval, OpenAI Batch or Label Studio, or a run file of "
+            "Jurat's.",
         ),
     ],
     out: Annotated[

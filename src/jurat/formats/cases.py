@@ -12,7 +12,7 @@ from pydantic import Field, GetJsonSchemaHandler, PrivateAttr, model_validator
 
 from jurat.errors import InputError, unknown
 from jurat.formats.case_rows import CASE_COLUMNS, case_from_row
-from jurat.formats.cells import listed, names_in, says_total, usual_spellings, word
+from jurat.formats.cells import listed, names_in, total_word, usual_spellings, word
 from jurat.formats.chat_rows import chat_of_row, is_damaged_chat, split_chat
 from jurat.formats.paths import pick
 from jurat.formats.rows import ColumnNames, Row, fold
@@ -161,7 +161,8 @@ class CasesConfig(Settings):
 
 def _is_no_case(row: Row) -> bool:
     """For a row with no input: whether it also lacks the id that the others have, or says "Total"."""
-    return says_total(row.cells.values()) or ("id" in row.cells and not row.text("id").strip())
+    lacks_id = "id" in row.cells and not row.text("id").strip()
+    return lacks_id or bool(total_word(row.cells.values()))
 
 
 def _lists_texts(cell: Any, all_text: bool) -> bool:

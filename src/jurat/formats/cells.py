@@ -65,9 +65,16 @@ def word(cell: Any) -> str:
     return " ".join(text.split()).removesuffix(".").removesuffix("。")
 
 
-def says_total(cells: Iterable[Any]) -> bool:
-    """Whether the first filled cell of a row is a word such as "Total"."""
-    return next(filter(None, map(word, cells)), "").rstrip(":") in _TOTALS
+def total_word(cells: Iterable[Any]) -> str:
+    """The word, such as "total", that opens a row which otherwise holds only numbers. Empty for other rows.
+
+    A case may well be called `sum` or `mean`, but it has further texts, such as its input or its verdict.
+    """
+    # A mapped column is in the row twice.
+    first, *rest = [text for text in dict.fromkeys(map(word, cells)) if text not in NO_VALUE] or [""]
+    if first.rstrip(":") not in _TOTALS:
+        return ""
+    return first if all(readings(text.partition("/")[0], (0, 1)) for text in rest) else ""
 
 
 def readings(text: str, scale: Scale) -> set[float]:

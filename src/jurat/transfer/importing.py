@@ -101,9 +101,10 @@ def _read(path: Path, encoding: str, requests: Path | None) -> ToolLog:
     log = read_tool_log(path, encoding)
     if log is None:
         raise InputError(
-            f"{path}: this is not the JSON of promptfoo, Inspect, lm-evaluation-harness, OpenAI Batch or "
-            "Label Studio. A plain table needs no import, nor do those of Ragas, MT-Bench and AlpacaEval. "
-            "Give it to `jurat compare` or `jurat rank` with --from, or give two to `jurat compare OLD NEW`."
+            f"{path}: this is not the JSON of promptfoo, Inspect, DeepEval, lm-evaluation-harness, OpenAI "
+            "Batch or Label Studio. A plain table needs no import, nor do those of Ragas, MT-Bench and "
+            "AlpacaEval. Give it to `jurat compare` or `jurat rank` with --from, or give two to "
+            "`jurat compare OLD NEW`."
         )
     if requests:
         if log.tool != openai_batch.TOOL:
@@ -151,7 +152,7 @@ def _refuse_duplicates(rows: Sequence[Row]) -> None:
 
 def _case_rows(log: ToolLog) -> list[dict[str, Any]]:
     results = {*_OF_THE_OUTPUT, *log.scores}
-    results |= {name + ending for name in log.scores for ending in ("_reason", "/mean")}
+    results |= {name + ending for name in log.scores for ending in ("_reason", "/mean", "/score")}
     cases: dict[str, dict[str, Any]] = {}
     for row in log.rows:
         if is_blank(row.cells.get("input")) and log.tool == openai_batch.TOOL:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 from jurat.errors import InputError
@@ -67,6 +67,8 @@ def delimited_grid(path: Path, encoding: str, asked: ColumnNames) -> Iterator[Gr
             raise InputError(f"{path}: the file is empty.")
         if re.fullmatch(r'"?sep=.?"?\s*', head[0]):
             head[0] = "\n"
+        if fenced := bool(re.fullmatch(r"```\w*\s*", head[0])):
+            head[0] = "\n"
         separators = "\t" + _SEPARATORS if file_type(path) in (".tsv", ".tab") else _SEPARATORS
         separator = max(separators, key=lambda s: _fit(head, s, asked))
         rows = _sample(head, separator)
@@ -75,7 +77,18 @@ def delimited_grid(path: Path, encoding: str, asked: ColumnNames) -> Iterator[Gr
             separator = _UNSPLIT
         spaced = len(rows[at]) > 1 and all(cell.startswith(" ") for cell in rows[at][1:])
         numbered = _numbered(path, chain(head, lines), separator, spaced)
-        yield Grid(path, next(islice(numbered, at, None)), numbered, asked)
+        header = next(islice(numbered, at, None))
+        if fenced or any(cells[0].startswith("```") for cells in rows[:at] if cells):
+            numbered = _up_to_the_fence(path, numbered)
+        yield Grid(path, header, numbered, asked)
+
+
+def _up_to_the_fence(path: Path, lines: Iterator[NumberedLine]) -> Iterator[NumberedLine]:
+    """The rows of a table that was copied from a chat or a Markdown page, with its code fence."""
+    yield from takewhile(lambda line: "".join(line[1]).strip() != "```", lines)
+    for number, cells in lines:
+        if "".join(cells).strip():
+            raise InputError(f"{path}:{number}: this follows the table's code fence. Keep only the table.")
 
 
 def _sample(head: Sequence[str], separator: str, spaced: bool = False) -> list[list[str]]:

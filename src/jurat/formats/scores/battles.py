@@ -21,7 +21,7 @@ from jurat.formats.scores.copies import numbered, with_copies
 from jurat.formats.scores.file import ScoreFile, case_records, labels_of
 from jurat.formats.scores.keys import RowKeys, required_names
 from jurat.formats.scores.values import EMPTY_CELL, ScoreValues
-from jurat.formats.source import SIDE_COLUMNS, Source, holds_battles
+from jurat.formats.source import SIDE_COLUMNS, Source, holds_battles, names_sides
 from jurat.records import MetricInfo, digest
 from jurat.scores import Flags, Floats, Ints, ScoreColumn, ScoreTable
 
@@ -108,6 +108,8 @@ def _read_columns(source: Source, named: Sequence[str], needs_ids: bool, *, repe
     columns.read(source, [*asked, *keys, *CONTENT_COLUMNS], ("id", "order") if needs_ids else ())
     if not columns:
         raise InputError(f"{source.name}: there are no rows.")
+    if not (names_sides(columns.header) or "order" in columns):
+        raise _no_sides(columns, source)
     columns.require(asked, source.name, "" if options.score else " Name the column of winners with --score.")
     columns.require_in_every_file([*named, *keys])
     # Two systems may meet any number of times, so no row can show that a file is a copy.
@@ -117,6 +119,14 @@ def _read_columns(source: Source, named: Sequence[str], needs_ids: bool, *, repe
                 f"{other}: this is a copy of {one}, so every battle would count twice. Remove one."
             )
     return columns
+
+
+def _no_sides(columns: CodedTable, source: Source) -> InputError:
+    lacking = no_column(source.name, "system_b" if "system_a" in columns else "system_a", columns.header)
+    return InputError(
+        f"{lacking} Each battle names its two systems, in system_a and system_b. If each row scores one "
+        "output instead, there is nothing to rank: `jurat compare` takes such a table."
+    )
 
 
 def _digest(keys: Iterable[Ints | Flags | None], verdicts: Iterable[Floats]) -> str:
@@ -140,8 +150,6 @@ def _group_numbers(column: CodedColumn) -> Ints:
 def _systems(columns: CodedTable, source: Source) -> tuple[list[str], Ints, Ints]:
     sides = next((sides for sides in SIDE_COLUMNS if all(name in columns for name in sides)), None)
     if sides is None:
-        if "order" not in columns:
-            raise no_column(source.name, "system_b" if "system_a" in columns else "system_a", columns.header)
         return ["a", "b"], np.zeros(len(columns), dtype=np.int64), np.ones(len(columns), dtype=np.int64)
     left, right = (required_names(columns, name) for name in sides)
     codes = np.concatenate([left.codes, right.codes + len(left.cells)])

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from jurat.errors import InputError, unknown
-from jurat.formats.cells import name_of, names_in, says_total, usual_spellings
+from jurat.formats.cells import name_of, names_in, total_word, usual_spellings
 from jurat.formats.rows import Row, cell_text, is_blank
 from jurat.formats.scores.lead_ups import LEAD_UP_COLUMNS, output_columns
 from jurat.formats.source import Source
@@ -86,7 +86,7 @@ class CodedTable:
         self.hashed: dict[str, array[int]] = {}
         """In a table with inputs, a hash of each cell of the columns that may tell two cases apart."""
         self.totals: dict[str, int | None] = {}
-        """By the `origin` of a file's rows: the line of the last one, if it alone opens with "Total"."""
+        """By the `origin` of a file's rows: the line of the last one, if it seems to sum up the others."""
         self._wanted, self._find_scores = wanted, find_scores
         self._coders: dict[str, tuple[dict[Any, int], array[int]]] = {}
         self._lines = array("q")
@@ -116,8 +116,8 @@ class CodedTable:
 
     def _add(self, origin: str, lines: Sequence[int], batch: Mapping[str, Sequence[Any]]) -> None:
         before, empty = len(self), [None] * len(lines)
-        *others, last = (says_total(cells[i] for cells in batch.values()) for i in range(len(lines))[-2:])
-        self.totals[origin] = lines[-1] if last and not any(others) else None
+        *others, last = (total_word(_own_cells(batch, i)) for i in range(len(lines))[-2:])
+        self.totals[origin] = lines[-1] if last and last not in others else None
         batch, lead_ups = _without_lead_ups(batch, len(lines))
         for name, cells in batch.items():
             may_be_score = self._find_scores and name not in TABLE_COLUMNS
@@ -192,6 +192,11 @@ class CodedTable:
         coder, codes = self._coders[name]
         shown = cell_text(list(coder)[codes[row]])[:60]
         return f"{self.place(row)}: {shown!r} in the column {name!r} {cause}"
+
+
+def _own_cells(batch: Mapping[str, Sequence[Any]], row: int) -> list[Any]:
+    """A row's cells without its system, which may be the file's name."""
+    return [cells[row] for name, cells in batch.items() if name != "system"]
 
 
 def _without_lead_ups(

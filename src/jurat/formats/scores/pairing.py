@@ -132,7 +132,10 @@ def _by_input(
     for i, row in enumerate(source.rows([*TABLE_COLUMNS, *others]) if repeated or not all(inputs) else ()):
         if not inputs[i]:
             if ids is None:
-                raise row.error("the input is empty, and there is no id. Fill it in, or remove the row.")
+                raise row.error(
+                    "the input is empty, and there is no id. Fill it in, or remove the row. If another "
+                    "column holds what was asked, add --column input=COL."
+                )
             keys[i] = f"{ids.cells[ids.codes[i]]} ({systems.cells[owners[i]]})"
         elif inputs[i] in repeated:
             own = output_columns(row.cells.get(OUTPUT_LIST))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,25 +12,19 @@ from jurat.errors import InputError
 from jurat.formats.cells import Scale
 from jurat.formats.harvested import WEIGHT
 from jurat.formats.meanings import OF_SCORES, values_hint
-from jurat.formats.rows import fold, spelt_as_in
+from jurat.formats.rows import fold
 from jurat.formats.scores.battles import is_battle_table, read_battle_table
 from jurat.formats.scores.columns import CodedTable
 from jurat.formats.scores.copies import with_copies
 from jurat.formats.scores.file import ScoreFile, case_records, labels_of
+from jurat.formats.scores.finding import ROW_NUMBERS, about_class_labels, find_scores, spare_columns
 from jurat.formats.scores.keys import KEY_COLUMNS, RowKeys, row_keys
 from jurat.formats.scores.scales import Scales
-from jurat.formats.scores.values import ScoreCells, ScoreValues
+from jurat.formats.scores.values import ScoreValues
 from jurat.formats.source import Source
 from jurat.formats.tables import has_header
 from jurat.formats.tools.log import OUTPUT_COLUMNS, SCORE_LIST, TABLE_COLUMNS
 from jurat.scores import Flags, Labels, OutputColumn, ScoreColumn, ScoreTable
-
-_REASONS = ("reason", "raw", "explanation", "rationale", "reasoning", "comment")
-"""After another column's name, these mark the text that explains it, which may well be `Yes` or `1`."""
-_ANSWERS = (*_REASONS, "answer", "response", "completion", "prediction", "expected", "target", "gold")
-"""In a column of such a name, `Yes` and `No` are what somebody said, and not a pass and a fail."""
-_ROW_NUMBERS = re.compile(r"unnamed:[0-9]+|index|level0|#")
-"""The names under which pandas saves its index."""
 
 
 def read_table(source: Source, *, orders: bool = False) -> ScoreFile:
@@ -61,16 +54,18 @@ def read_scores(source: Source) -> ScoreFile:
     columns = _read_columns(source, named, humans)
     cells = {name: scales.cells(columns, name) for name in [*named, *humans]}
     if not named:
-        found = _find_scores(source, columns, humans, scales, warnings)
+        found = find_scores(source, columns, humans, scales, warnings)
         named, cells = list(found), found | cells
     if not log:
         columns.require_in_every_file([] if options.one_system_each else ["repeat"])
         columns.require_in_every_file(named, "Add it, or name the columns that they share with --score")
-    spare = [n for n in _spare(source, columns, columns.header) if n not in (*cells, *OUTPUT_COLUMNS)]
-    others = [name for name in columns.hashed if name in spare and not _ROW_NUMBERS.fullmatch(fold(name))]
+    spare = [n for n in spare_columns(source, columns) if n not in (*cells, *OUTPUT_COLUMNS)]
+    others = [name for name in columns.hashed if name in spare and not ROW_NUMBERS.fullmatch(fold(name))]
     keys = row_keys(columns, source, others)
     warnings += keys.warnings
     _refuse_totals(source, columns)
+    if not (options.score or log):
+        warnings += about_class_labels(source, columns, list(cells), keys.case)
 
     graded = scales.graded(cells, (0.0, 1.0) if log or source.meanings else source.layout.fallback_scale)
     hint = values_hint((cell for column in cells.values() for cell in column.unknown), OF_SCORES)
@@ -130,62 +125,6 @@ def _refuse_totals(source: Source, columns: CodedTable) -> None:
             raise InputError(
                 f"{path}:{line}: the last row seems to hold totals. Remove it, or move it up if it is a case."
             )
-
-
-def _find_scores(
-    source: Source, columns: CodedTable, humans: Sequence[str], scales: Scales, warnings: list[str]
-) -> dict[str, ScoreCells]:
-    """A column named `score`; or else every column of passes and fails, or of numbers on the scale."""
-    spare = [
-        name for name in _spare(source, columns, columns.header) if name in columns and name not in humans
-    ]
-    if source.options.unpaired:
-        spare = [name for name in spare if name != WEIGHT]
-    imported = columns[SCORE_LIST].members() if SCORE_LIST in columns else {}
-    every = {name: scales.cells(columns, name) for name in spare}
-    known = [
-        name for name in spare if source.layout.scale(name) and not (scales.shared or every[name].unknown)
-    ]
-    numeric = {
-        name: column
-        for name, column in every.items()
-        if (column.has_values and not _ROW_NUMBERS.fullmatch(fold(name))) or name in imported or name in known
-    }
-
-    def holds_scores(name: str, column: ScoreCells) -> bool:
-        shares = source.meanings and column.has_words and column.mostly((0, 1))
-        fits = name in ("score", *known) or not column.has_values or bool(shares)
-        fits = fits or column.mostly(None) or column.mostly(scales.shared)
-        return fits and (name in imported if imported else not (column.has_words and fold(name) in _ANSWERS))
-
-    found = {name: c for name, c in numeric.items() if scales.names(name) or holds_scores(name, c)}
-    if not found and len(numeric) == 1 and not next(iter(numeric.values())).has_words:
-        found = numeric
-    if not found:
-        others = ", ".join(map(repr, spare[:20])) or "only " + ", ".join(columns.header)
-        classes = [own for name, c in every.items() if fold(name) not in _ANSWERS and (own := c.unknown)[1:]]
-        fewest: list[object] = min(classes, key=len, default=[])
-        raise InputError(
-            f"{source.name}: no column holds passes and fails. Name one with --score, and give a graded one "
-            f"its range, such as --scale 1:5. The file has {others}."
-            + values_hint(fewest, OF_SCORES)
-            + " If this is a production log, `jurat score LOG` scores it." * source.options.unpaired
-        )
-    if len(numeric) > 1 and list(numeric) != known:
-        left = [name for name in numeric if name not in found]
-        warnings.append(
-            f"No --score was given, so these columns are read as scores: {', '.join(found)}."
-            + (f" Left out: {', '.join(left)}." if left else "")
-        )
-    return found
-
-
-def _spare(source: Source, columns: CodedTable, names: Iterable[str]) -> list[str]:
-    """Those of `names` that have no role of their own, as a mapped column or a score's reason has."""
-    mapped = [spelt_as_in(columns.header, column) for column in source.copied]
-    reasons = {fold(name) + ending for name in columns.header for ending in _REASONS}
-    taken = (*TABLE_COLUMNS, SCORE_LIST, *mapped)
-    return [name for name in names if name not in taken and fold(name) not in reasons]
 
 
 def _labels(

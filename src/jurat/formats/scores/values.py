@@ -24,6 +24,7 @@ _OFF_SCALE = np.int8(CAUSES.index(MissingCause.OFF_SCALE))
 _ROUNDING = 1e-6
 """A score may be off the scale by this share of it, as a cosine of 1.0000001 is."""
 _UNIT = (0.0, 1.0)
+_USUAL_SCALES = ((0, 1), (1, 5), (0, 5), (1, 10), (0, 10), (0, 100), (-1, 1))
 _PASS_WORDS = ("pass", "fail", "passed", "failed", "correct", "incorrect", "通过", "合格", "통과", "합격")
 
 
@@ -108,7 +109,7 @@ class ScoreCells:
         )
         if self.has_words:
             self._refuse(self._grades, "stands among passes and fails. Write one kind of score in a column.")
-        example = flag("--scale", self._prefix + ("0:1" if self._at_most_one() else "1:5"))
+        example = flag("--scale", self._prefix + self._likely_scale())
         self._refuse(
             self._grades, f"is neither a pass nor a fail. A graded column needs its range: {example}."
         )
@@ -137,8 +138,13 @@ class ScoreCells:
         distance = np.where(off, self._numbers - self._numbers.clip(low, high), 0) / (high - low)
         return replace(self._values(off), warning=warning, off_scale=distance[self._column.codes])
 
-    def _at_most_one(self) -> bool:
-        return bool((self._numbers[self._read] <= 1).all())
+    def _likely_scale(self) -> str:
+        """The narrowest of the usual scales that a message can offer, and that would then be accepted."""
+        numbers, counts = self._numbers[self._read], self._counts[self._read]
+        for low, high in _USUAL_SCALES:
+            if counts[(numbers < low) | (numbers > high)].sum() <= MAX_OFF_SCALE * counts.sum():
+                return f"{low}:{high}"
+        return "LOW:HIGH"
 
     def _dotted_thousands(self) -> Flags:
         """Beside `2,5`, the cell `1.250` may be over a thousand."""

@@ -4,5 +4,5 @@
 file's first row, and `read`. `detect.py` tries them in turn, and joins several logs into one.
 
 Some tools write a plain table, with their own names for its columns. Each of those has a `Layout`, as
-`layout.py` defines it: `ragas.py` and `battle_layouts.py`.
+`layout.py` defines it: `ragas.py`, `mt_bench.py` and `battle_layouts.py`.
 """

@@ -1,44 +1,13 @@
-"""The battles of MT-Bench, AlpacaEval and Chatbot Arena, which each name the sides in their own way."""
+"""The battles of AlpacaEval and Chatbot Arena, which each name the sides in their own way."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from jurat.formats.cells import VERDICTS, readings, word
-from jurat.formats.rows import Row, fold
+from jurat.formats.rows import Row
 from jurat.formats.tools.layout import Layout
-
-
-class MtBench(Layout):
-    """A row has two calls: `g1_winner` with `model_1` shown first, and `g2_winner` with it shown second."""
-
-    NAMES: ClassVar = {"system_a": ("model_1",), "system_b": ("model_2",)}
-    OTHERS = ("g1_winner", "g2_winner", "question_id", "turn")
-
-    def fits(self) -> bool:
-        # Beside one another, `model_1` and `model_2` may also be two systems' scores.
-        says_winner = self._own("g1_winner", "winner") or self._named - {"model1", "model2"}
-        return self._has("model_1", "model_2") and bool(says_winner) and not self._has("system")
-
-    def rows(self, row: Row) -> Iterator[Row]:
-        row = next(super().rows(row))
-        if self._has("winner") or not self._has("g1_winner") or self._named - {"winner"}:
-            yield row
-            return
-        # The two turns of a question are two pairs, which are not independent.
-        question = row.cell("id" if self._has("id") else "question_id")
-        cells = {"group": question, **row.cells}
-        if question is not None:
-            turn = word(row.cell("turn"))
-            cells["id"] = f"{word(question)} turn {turn}" if turn else question
-        for order, call in (("ab", "g1_winner"), ("ba", "g2_winner")):
-            if self._has(call):
-                yield replace(row, cells=cells | {"order": order, "winner": row.cell(call)})
-
-    def meaning(self, cell: Any) -> Any:
-        return {"model1": "system_a", "model2": "system_b"}.get(fold(word(cell)), cell)
 
 
 class AlpacaEval(Layout):

@@ -11,14 +11,15 @@ from pathlib import Path
 from jurat.errors import InputError
 from jurat.formats.files.text_files import existing, file_type
 from jurat.formats.tables import has_header, raw_rows
-from jurat.formats.tools import inspect_ai, label_studio, lm_eval, openai_batch, promptfoo
-from jurat.formats.tools.battle_layouts import AlpacaEval, Arena, MtBench
+from jurat.formats.tools import deepeval, inspect_ai, label_studio, lm_eval, openai_batch, promptfoo
+from jurat.formats.tools.battle_layouts import AlpacaEval, Arena
 from jurat.formats.tools.layout import Layout, Spreadsheet
 from jurat.formats.tools.log import ToolLog
+from jurat.formats.tools.mt_bench import MtBenchGrades, MtBenchPairs
 from jurat.formats.tools.ragas import Ragas
 from jurat.text import flag, listing
 
-_LAYOUTS = (MtBench, AlpacaEval, Arena, Ragas, Spreadsheet)
+_LAYOUTS = (MtBenchPairs, MtBenchGrades, AlpacaEval, Arena, Ragas, Spreadsheet)
 LAYOUT_COLUMNS = [name for each in _LAYOUTS for name in chain(each.OTHERS, *each.NAMES.values())]
 
 
@@ -38,7 +39,7 @@ def read_tool_log(path: Path, encoding: str) -> ToolLog | None:
     first = next(rows, None)
     if first is None:
         return None
-    for tool in (inspect_ai, promptfoo, lm_eval, openai_batch, label_studio):
+    for tool in (inspect_ai, promptfoo, deepeval, lm_eval, openai_batch, label_studio):
         if tool.recognises(first.cells):
             log: ToolLog = tool.read(path, chain([first], rows))
             return log

@@ -15,7 +15,7 @@ class Layout:
     NAMES: ClassVar[Mapping[str, Sequence[str]]] = {}
     """For each of Jurat's columns, the tool's names for it. The first that a file has counts."""
     OTHERS: ClassVar[Sequence[str]] = ()
-    """The tool's further columns, which help to find the header too."""
+    """The tool's further columns, which help to find the header too. None is taken for an output's score."""
 
     winner = "winner"
     """In a table of battles, the column to read when none is named."""
