@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from jurat.auditing.material import read_pairs
 from jurat.errors import InputError
+from jurat.formats.table_options import TableOptions
 from jurat.formats.tables import read_rows, write_rows
 
 
@@ -162,3 +164,58 @@ def test_a_code_fence_is_no_row(tmp_path, opening):
     path.write_text(f"{opening}input,reference\na,b\n```\nAnything else?\n")
     with pytest.raises(InputError, match="follows the table's code fence"):
         list(read_rows(path, names=["input"]))
+
+
+@pytest.mark.parametrize("misplaced", ["cases", "outputs"])
+def test_a_tools_log_in_a_project_names_the_import_that_makes_it_usable(jurat, misplaced):
+    log = deepeval_run("run.json", {"a": 0.1, "b": 0.9}, wrapped=True)
+    project = "cases: {cases}\nsystems: {{bot: {{outputs: {outputs}}}}}\nmetrics: {{m: {{type: refusal}}}}"
+    files = {"cases": save("own.csv", [{"input": "a", "output": "b"}]), "outputs": "own.csv"}
+    Path("jurat.yaml").write_text(project.format(**files | {misplaced: log}))
+    [remedy] = re.findall("`jurat (import [^`]+)`", said(jurat("run")))
+    jurat(*remedy.split())
+    Path("jurat.yaml").write_text(project.format(cases="cases.jsonl", outputs="outputs.jsonl"))
+    assert "3 of 3 scored" in jurat("run").out
+
+
+def test_an_archive_of_inspect_is_not_taken_for_text_in_another_encoding(jurat):
+    Path("run.eval").write_bytes(b"PK\x03\x04\xff")
+    assert "this is a log of Inspect, and no table. `jurat import run.eval" in said(
+        jurat("harvest", "run.eval")
+    )
+
+
+def test_winners_whose_sides_have_other_names_say_how_to_map_them(jurat):
+    save("t.csv", [{"left": "u", "right": "v", "winner": side} for side in ("left", "right", "right")])
+    arguments = ("compare", "u", "v", "--from", "t.csv")
+    assert "--column system_a=COL --column system_b=COL" in said(jurat(*arguments))
+    done = jurat(*arguments, "--column", "system_a=left", "--column", "system_b=right", "--json")
+    assert counts(done, "winner") == (3, 1, 2)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"user_input": str, "coherence": lambda i: 4},
+        {"generator_1": "p{}".format, "generator_2": "q{}".format},
+    ],
+)
+def test_a_score_table_may_share_some_names_with_a_tool(jurat, columns):
+    ids = ("max", "min", "mean")
+    rows = [
+        {"id": i, "system": s, "ok": 1, **{n: f(i) for n, f in columns.items()}} for s in "uv" for i in ids
+    ]
+    done = jurat("compare", "u", "v", "--from", save("t.csv", rows), "--json")
+    assert (list(done.json["metrics"]), counts(done, "ok")) == (["ok"], (3, 0, 0))
+
+
+def test_a_row_that_names_its_system_holds_no_totals(jurat):
+    rows = [{"id": i, "system": system, "ok": 1} for system in ("old", "new") for i in ("max", "mean")]
+    assert counts(jurat("compare", "old", "new", "--from", save("t.csv", rows), "--json"), "ok") == (2, 0, 0)
+
+
+def test_pairs_whose_inputs_are_all_empty_are_refused(tmp_path):
+    (path := tmp_path / "pairs.csv").write_text("input,question,output_a,output_b\n,Why?,So.,Thus.\n")
+    with pytest.raises(InputError, match="every input is empty"):
+        read_pairs(path, TableOptions([]))
+    assert read_pairs(path, TableOptions([], columns=["input=question"]))[0].case.input == "Why?"

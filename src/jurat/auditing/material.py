@@ -147,6 +147,8 @@ def read_pairs(path: Path, options: TableOptions) -> list[AuditSubject]:
         )
     if not pairs:
         raise InputError(f"{path}: there are no pairs. Each row needs input, output_a and output_b.")
+    if not any(pair.case.input.strip() or pair.case.context for pair in pairs):
+        raise InputError(f"{path}: every input is empty. Fill them in, or add --column input=COL.")
     return pairs
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, GetJsonSchemaHandler, PrivateAttr, model_validator
@@ -129,20 +129,12 @@ class CasesConfig(Settings):
             return case
 
         if self.file is not None:
-            all_text = has_header(self.file, self.encoding)
-            unasked, is_asked = None, False
-            for row in read_rows(
-                self.file, encoding=self.encoding, names=CASE_COLUMNS, columns=columns, sheet=self.sheet
-            ):
-                case = case_of(row, all_text)
-                is_asked = is_asked or bool(case.input.strip())
-                if all_text and not (unasked or case.input.strip() or case.messages) and _is_no_case(row):
-                    unasked = row
-                yield row.place, case
-            if unasked and is_asked and self._needs_input:
-                raise unasked.error(
-                    "the input is empty, as in a row of totals. Fill it in, or remove the row."
-                )
+            try:
+                yield from self._file_cases(self.file, columns, case_of)
+            except InputError as error:
+                from jurat.formats.tools.detect import with_import_advice
+
+                raise with_import_advice(error, self.file, self.encoding) from None
             return
         items = self.items or ()
         rows = (
@@ -152,6 +144,22 @@ class CasesConfig(Settings):
         for row in ColumnNames(CASE_COLUMNS, (), columns).apply(rows, "cases"):
             item = items[row.line - 1]
             yield row.place, item if isinstance(item, Case) else case_of(row, False)
+
+    def _file_cases(
+        self, path: Path, columns: dict[str, str], case_of: Callable[[Row, bool], Case]
+    ) -> Iterator[tuple[str, Case]]:
+        all_text = has_header(path, self.encoding)
+        unasked, is_asked = None, False
+        for row in read_rows(
+            path, encoding=self.encoding, names=CASE_COLUMNS, columns=columns, sheet=self.sheet
+        ):
+            case = case_of(row, all_text)
+            is_asked = is_asked or bool(case.input.strip())
+            if all_text and not (unasked or case.input.strip() or case.messages) and _is_no_case(row):
+                unasked = row
+            yield row.place, case
+        if unasked and is_asked and self._needs_input:
+            raise unasked.error("the input is empty, as in a row of totals. Fill it in, or remove the row.")
 
     def warnings(self) -> Iterator[str]:
         """Where the cases that were last loaded may not be sent to a system as the user expects."""

@@ -21,6 +21,7 @@ from jurat.formats.files.text_files import existing, file_type, replacing, text_
 from jurat.formats.files.workbooks import Entry, sheet_grid, write_sheet
 from jurat.formats.lone_object import rows_in
 from jurat.formats.rows import ColumnNames, Row, cell_text
+from jurat.text import command
 
 _DELIMITED = (".csv", ".tsv", ".tab")
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -64,10 +65,18 @@ def has_header(path: Path, encoding: str) -> bool:
         raise InputError(f"{path}: a pipe cannot be read twice. Save it to a file first.")
     if kind in (".xls", ".xlsb", ".ods", ".numbers"):
         raise InputError(f"{path}: {kind} files are not read. Save it as .xlsx or .csv.")
+    if kind == ".eval":
+        raise InputError(f"{path}: this is a log of Inspect, and no table. {import_advice(path)}")
     if kind in TABLE_TYPES:
         return kind in (*_DELIMITED, *_WORKBOOKS)
     with text_lines(path, encoding) as lines:
         return not any(line.lstrip().startswith(("{", "[")) for line in islice(filter(str.strip, lines), 2))
+
+
+def import_advice(path: Path) -> str:
+    """How to use another tool's log where a table of cases or of outputs is needed."""
+    importing = command("import", path, "--out", "outputs.jsonl", "--cases", "cases.jsonl")
+    return f"`{importing}` writes its outputs and its cases as tables. Name those in its place."
 
 
 def open_grid(

@@ -122,7 +122,8 @@ def _read_columns(source: Source, named: Sequence[str], needs_ids: bool, *, repe
 
 
 def _no_sides(columns: CodedTable, source: Source) -> InputError:
-    lacking = no_column(source.name, "system_b" if "system_a" in columns else "system_a", columns.header)
+    offered = [name for name in columns.header if name != "system"]
+    lacking = no_column(source.name, "system_b" if "system_a" in columns else "system_a", offered)
     return InputError(
         f"{lacking} Each battle names its two systems, in system_a and system_b. If each row scores one "
         "output instead, there is nothing to rank: `jurat compare` takes such a table."

@@ -89,6 +89,8 @@ class CodedTable:
         """By the `origin` of a file's rows: the line of the last one, if it seems to sum up the others."""
         self._wanted, self._find_scores = wanted, find_scores
         self._coders: dict[str, tuple[dict[Any, int], array[int]]] = {}
+        self._file_systems: Sequence[str] = ()
+        """The names that the source puts into the rows of files that have no `system` column."""
         self._lines = array("q")
         self._files: dict[str, tuple[int, set[str]]] = {}
         """By the `origin` of a file's rows: the first of them, and their columns."""
@@ -105,6 +107,7 @@ class CodedTable:
 
     def read(self, source: Source, names: Sequence[str], required: Sequence[str] = ()) -> None:
         """Take in every row. Working on some rows of a column at a time leaves each cell to C."""
+        self._file_systems = source.file_systems
         if source.is_grid:
             with source.grid(names, required) as grid:
                 for lines, cells in grid.columns(_BATCH_ROWS):
@@ -116,7 +119,8 @@ class CodedTable:
 
     def _add(self, origin: str, lines: Sequence[int], batch: Mapping[str, Sequence[Any]]) -> None:
         before, empty = len(self), [None] * len(lines)
-        *others, last = (total_word(_own_cells(batch, i)) for i in range(len(lines))[-2:])
+        last_rows = ([cells[i] for cells in batch.values()] for i in range(len(lines))[-2:])
+        *others, last = (total_word(c for c in row if c not in self._file_systems) for row in last_rows)
         self.totals[origin] = lines[-1] if last and last not in others else None
         batch, lead_ups = _without_lead_ups(batch, len(lines))
         for name, cells in batch.items():
@@ -192,11 +196,6 @@ class CodedTable:
         coder, codes = self._coders[name]
         shown = cell_text(list(coder)[codes[row]])[:60]
         return f"{self.place(row)}: {shown!r} in the column {name!r} {cause}"
-
-
-def _own_cells(batch: Mapping[str, Sequence[Any]], row: int) -> list[Any]:
-    """A row's cells without its system, which may be the file's name."""
-    return [cells[row] for name, cells in batch.items() if name != "system"]
 
 
 def _without_lead_ups(

@@ -36,7 +36,11 @@ def find_scores(
     imported = columns[SCORE_LIST].members() if SCORE_LIST in columns else {}
     every = {name: scales.cells(columns, name) for name in spare}
     known = [
-        name for name in spare if source.layout.scale(name) and not (scales.shared or every[name].unknown)
+        name
+        for name, column in every.items()
+        if (scale := source.layout.scale(name))
+        and not (scales.shared or column.unknown)
+        and (column.mostly(scale) or not column.has_values)
     ]
     numeric = {
         name: column
@@ -53,6 +57,12 @@ def find_scores(
     found = {name: c for name, c in numeric.items() if scales.names(name) or holds_scores(name, c)}
     if not found and len(numeric) == 1 and not next(iter(numeric.values())).has_words:
         found = numeric
+    if not found and "winner" in map(fold, spare):
+        raise InputError(
+            f"{source.name}: a table of winners needs each row's two systems, in system_a and system_b. Map "
+            "yours with --column system_a=COL --column system_b=COL. "
+            f"The file has {', '.join(columns.header)}."
+        )
     if not found:
         others = ", ".join(map(repr, spare[:20])) or "only " + ", ".join(columns.header)
         fewest = min(

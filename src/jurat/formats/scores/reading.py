@@ -120,7 +120,7 @@ def _read_columns(source: Source, named: Sequence[str], humans: Sequence[str]) -
 
 def _refuse_totals(source: Source, columns: CodedTable) -> None:
     """A spreadsheet's last row may sum up the others, and would count as one more case."""
-    for path in source.options.files:
+    for path in () if source.log else source.options.files:
         if (line := columns.totals.get(f"{path}:")) and has_header(path, source.options.encoding):
             raise InputError(
                 f"{path}:{line}: the last row seems to hold totals. Remove it, or move it up if it is a case."

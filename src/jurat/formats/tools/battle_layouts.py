@@ -19,7 +19,7 @@ class AlpacaEval(Layout):
     def fits(self) -> bool:
         if self._has("preference") and not self._has("winner"):
             self.winner = "preference"
-        return self._has("generator_1", "generator_2")
+        return self._has("generator_1", "generator_2") and not self._has("system")
 
     def meaning(self, cell: Any) -> Any:
         """Old files have 0 for a draw, and -1 is a reply that could not be read."""

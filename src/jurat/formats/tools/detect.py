@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 from jurat.errors import InputError
 from jurat.formats.files.text_files import existing, file_type
-from jurat.formats.tables import has_header, raw_rows
+from jurat.formats.tables import has_header, import_advice, raw_rows
 from jurat.formats.tools import deepeval, inspect_ai, label_studio, lm_eval, openai_batch, promptfoo
 from jurat.formats.tools.battle_layouts import AlpacaEval, Arena
 from jurat.formats.tools.layout import Layout, Spreadsheet
@@ -19,6 +20,7 @@ from jurat.formats.tools.mt_bench import MtBenchGrades, MtBenchPairs
 from jurat.formats.tools.ragas import Ragas
 from jurat.text import flag, listing
 
+_TOOLS = (inspect_ai, promptfoo, deepeval, lm_eval, openai_batch, label_studio)
 _LAYOUTS = (MtBenchPairs, MtBenchGrades, AlpacaEval, Arena, Ragas, Spreadsheet)
 LAYOUT_COLUMNS = [name for each in _LAYOUTS for name in chain(each.OTHERS, *each.NAMES.values())]
 
@@ -39,7 +41,7 @@ def read_tool_log(path: Path, encoding: str) -> ToolLog | None:
     first = next(rows, None)
     if first is None:
         return None
-    for tool in (inspect_ai, promptfoo, deepeval, lm_eval, openai_batch, label_studio):
+    for tool in _TOOLS:
         if tool.recognises(first.cells):
             log: ToolLog = tool.read(path, chain([first], rows))
             return log
@@ -53,6 +55,15 @@ def read_tool_log(path: Path, encoding: str) -> ToolLog | None:
             "`jurat harvest` turns them into cases."
         )
     return None
+
+
+def with_import_advice(error: InputError, path: Path, encoding: str) -> InputError:
+    """The error of a file that could not be read as a table, with a remedy if it is another tool's log."""
+    with suppress(InputError):
+        first = None if has_header(path, encoding) else next(raw_rows(path, encoding), None)
+        if first and any(tool.recognises(first.cells) for tool in _TOOLS):
+            return InputError(f"{error}\nThis file is another tool's log. {import_advice(path)}")
+    return error
 
 
 def joined_logs(

@@ -18,6 +18,7 @@ from jurat.formats.lone_object import by_column
 from jurat.formats.rows import ColumnNames, Row
 from jurat.formats.shapes import mappings
 from jurat.formats.tables import has_header, raw_rows, read_rows
+from jurat.formats.tools.detect import with_import_advice
 from jurat.formats.traces import langfuse, langsmith, otel
 from jurat.formats.traces.entries import LogEntry
 from jurat.formats.traces.joining import Joiner
@@ -138,10 +139,11 @@ class LogReader:
             return InputError(self._first_broken or f"{place}: the log is empty.")
         if PLAIN in self.formats:
             fields = ", ".join(list(self.plain.header)[:20])
-            return InputError(
+            error = InputError(
                 f"{place}: no record has an input. Name its field with --column input=FIELD, where FIELD may "
                 f"be a path such as request.text. The records have: {fields}."
             )
+            return with_import_advice(error, self._files[0], self._encoding)
         names, counts = " and ".join(self.formats), self._notes.counts
         if not counts[Note.NO_REQUEST] and (counts[Note.STRAY_SIGNAL] or counts[Note.NO_SUBJECT]):
             return InputError(

@@ -90,6 +90,14 @@ class OutputsConfig(Settings):
 
         The key is the case's id or, in a row with no `id` column, a hash of what was asked.
         """
+        try:
+            yield from self._replies()
+        except InputError as error:
+            from jurat.formats.tools.detect import with_import_advice
+
+            raise with_import_advice(error, self._path, self.encoding) from None
+
+    def _replies(self) -> Iterator[tuple[str, int | None, Reply | str]]:
         seen: dict[tuple[str, int | None], int] = {}
         marks: dict[str, str] = {}
         bare, has_output = None, False
@@ -114,6 +122,8 @@ class OutputsConfig(Settings):
                 raise row.error(
                     f"{same} is also on line {seen[key]}. Keep one output for each case, number "
                     "them in a `repeat` column, or choose one system's rows with `where`."
+                    + " If another column names the cases, map it with `columns: {id: YOURS}`."
+                    * ("id" not in row.cells)
                 )
             seen[key] = row.line
             _check_decimal_mark(row, marks)
