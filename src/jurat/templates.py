@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Annotated, Any
 
@@ -30,6 +30,12 @@ def printed(value: Any) -> Any:
     return value
 
 
+def _printed_unless_null(value: Any) -> Any:
+    if value is None:
+        raise jinja2.UndefinedError("a value is null")
+    return printed(value)
+
+
 class _FalseIfAbsent(jinja2.StrictUndefined):
     """A name that `{% if %}` and `or` can test, but that cannot be printed."""
 
@@ -39,19 +45,21 @@ class _FalseIfAbsent(jinja2.StrictUndefined):
         return False
 
 
-def _environment(undefined: type[jinja2.Undefined]) -> jinja2.Environment:
-    made = ImmutableSandboxedEnvironment(undefined=undefined, keep_trailing_newline=True, finalize=printed)
+def _environment(undefined: type[jinja2.Undefined], show: Callable[[Any], Any]) -> jinja2.Environment:
+    made = ImmutableSandboxedEnvironment(undefined=undefined, keep_trailing_newline=True, finalize=show)
     made.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
-    made.filters["_printed"] = printed
+    made.filters["_printed"] = show
     made.filters["_each_printed"] = lambda items: map(printed, items)
     return made
 
 
-_STRICT, _LENIENT = _environment(jinja2.StrictUndefined), _environment(_FalseIfAbsent)
+_PROMPTS = _environment(jinja2.StrictUndefined, printed)
+_NEEDS_EVERY_NAME = _environment(jinja2.StrictUndefined, _printed_unless_null)
+_NEEDS_WHAT_IT_PRINTS = _environment(_FalseIfAbsent, _printed_unless_null)
 
 
 @cache
-def _compile(source: str, environment: jinja2.Environment = _STRICT) -> jinja2.Template:
+def _compile(source: str, environment: jinja2.Environment = _PROMPTS) -> jinja2.Template:
     """`finalize` sees only a whole `{{ }}`, so what `~` and the filters turn into text is printed first."""
 
     def through(name: str, node: nodes.Expr) -> nodes.Expr:
@@ -83,15 +91,37 @@ Template = Annotated[str, AfterValidator(checked_template)]
 @cache
 def variables_in(source: str) -> frozenset[str]:
     """The names that a well-formed template takes from outside."""
-    return frozenset(meta.find_undeclared_variables(_STRICT.parse(source)))
+    return frozenset(meta.find_undeclared_variables(_PROMPTS.parse(source)))
 
 
-def render(source: str, variables: Mapping[str, Any], *, absent_is_false: bool = False) -> str:
+def render(source: str, variables: Mapping[str, Any]) -> str:
     """Fill a template. Braces inside the variables stay as they are."""
     try:
-        return _compile(source, _LENIENT if absent_is_false else _STRICT).render(variables)
+        return _compile(source).render(variables)
     except Exception as error:
-        where = f" for case {variables['id']!r}" if "id" in variables else ""
-        raise InputError(
-            f"A template cannot be filled{where}: {error}. It can use: {', '.join(sorted(variables))}."
-        ) from error
+        raise _unfillable(error, variables) from error
+
+
+def render_if_given(
+    source: str, variables: Mapping[str, Any], *, absent_is_false: bool = False
+) -> str | None:
+    """Like `render`, but `None` where the template uses an absent name, prints a null, or comes out blank.
+
+    With `absent_is_false`, `{% if %}` and `or` may test an absent name.
+    """
+    try:
+        text = _compile(source, _NEEDS_WHAT_IT_PRINTS if absent_is_false else _NEEDS_EVERY_NAME).render(
+            variables
+        )
+    except jinja2.UndefinedError:
+        return None
+    except Exception as error:
+        raise _unfillable(error, variables) from error
+    return text if text.strip() else None
+
+
+def _unfillable(error: Exception, variables: Mapping[str, Any]) -> InputError:
+    where = f" for case {variables['id']!r}" if "id" in variables else ""
+    return InputError(
+        f"A template cannot be filled{where}: {error}. It can use: {', '.join(sorted(variables))}."
+    )

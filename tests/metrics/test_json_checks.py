@@ -40,6 +40,10 @@ def test_ways_to_write_a_field(path):
     assert passes({"type": "equals", "field": path, "value": 2}, output)
 
 
+def test_a_star_takes_a_field_from_every_item():
+    assert passes({"type": "equals", "field": "a[*].n", "value": [1, 2]}, '{"a": [{"n": 1}, {"n": 2}]}')
+
+
 def test_a_flat_key_with_a_dot_is_not_the_nested_field():
     assert not passes({"type": "required_fields", "fields": "user.name"}, '{"user.name": "Ala"}')
     assert passes({"type": "equals", "field": "a.b", "value": 2}, '{"a.b": 1, "a": {"b": 2}}')
@@ -49,7 +53,7 @@ def test_the_root_is_not_a_key_named_dollar():
     assert not passes({"type": "required_fields", "fields": "$.id"}, '{"$": {"id": 1}}')
 
 
-@pytest.mark.parametrize("path", ["", "a..b", "a[", "a[*]"])
+@pytest.mark.parametrize("path", ["", "a..b", "a[", "a[?]"])
 def test_a_faulty_field_is_refused(path):
     with pytest.raises(ValidationError, match="names and positions"):
         configured({"type": "not_empty", "field": path})

@@ -95,6 +95,14 @@ def test_a_template_reaches_into_a_reference_that_is_json():
     assert passes({"type": "equals", "field": "$"}, '{"tags":["a"],"n":1.0}', references=reference)
 
 
+@pytest.mark.parametrize(
+    "value", ["order {{ meta.id }}", "order {{ meta.id | upper }}", "{{ 'order ' ~ meta.id }}"]
+)
+def test_a_null_inside_a_column_leaves_no_hole_in_the_expected_text(value):
+    assert scored({"type": "contains", "value": value}, "order 7", meta={"id": None}) is None
+    assert passes({"type": "contains", "value": value}, "order 7", meta={"id": 7})
+
+
 def test_zero_is_something_to_compare_against():
     assert not passes({"type": "equals", "value": "{{ want }}"}, "5", want=0)
 
@@ -112,6 +120,12 @@ def test_one_of_reads_a_column_that_is_a_list(allowed):
         ("It is 25.", "5", False),
         ("It is -5.", "5", False),
         ("It is −5.", "5", False),
+        ("It is –5.", "5", False),
+        ("It is -$5.", "5", False),
+        ("It is -$5.", "$5", False),
+        ("$3-$5", "$5", True),
+        ("3일–5일", "5", True),
+        ("- $5", "$5", True),
         ("It is 5.05 or 0.5 or 5,000 or 5,5.", "5", False),
         ("It is (42).", "42", True),
         ("It costs 5.00", "5", True),

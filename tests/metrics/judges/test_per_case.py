@@ -51,6 +51,12 @@ def test_a_rubrics_texts_are_filled(apart):
     assert prompts(config, BARE) == []
 
 
+def test_a_null_inside_a_column_skips_the_case_unless_the_criterion_tests_for_it():
+    null, given = (Case("c", "Hello", columns={"meta": {"fact": fact}}) for fact in (None, "hi"))
+    assert prompts(judge("It says {{ meta.fact }}.", cases=(null, given)), null) == []
+    assert "It says hi." in prompts(judge("It says {{ meta.fact or 'hi' }}.", cases=(null, given)), null)[0]
+
+
 def test_a_tag_in_place_of_a_rubrics_file_points_to_the_criterion():
     with pytest.raises(ValidationError, match="type: judge, criterion"):
         RubricConfig(model="openai/judge", rubric="{{ rubric }}")

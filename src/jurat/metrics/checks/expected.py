@@ -8,15 +8,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated, Any
 
-import jinja2
 import orjson
 from pydantic import AfterValidator
 
-from jurat.errors import InputError
 from jurat.metrics.fields import NotFound, as_text, field_of, json_value
 from jurat.metrics.normalise import folded
 from jurat.records import Case
-from jurat.templates import checked_template, render
+from jurat.templates import checked_template, render_if_given
 
 _ONE_NAME = re.compile(r"\{\{\s*(\w+)((?:\.\w+|\[\d+\])*)\s*\}\}")
 _LIST_OF_TEXTS = re.compile(r"""\s*\[\s*["']""")
@@ -69,13 +67,7 @@ def filled(value: Any, case: Case, escape: Callable[[str], str] | None = None, *
     given = {key: item for key, item in variables.items() if not is_empty(item)}
     if escape:
         given |= {key: escape(str(item)) for key, item in given.items() if isinstance(item, str | float)}
-    try:
-        text = render(value, given)
-    except InputError as error:
-        if isinstance(error.__cause__, jinja2.UndefinedError):
-            return None
-        raise
-    return text if text.strip() else None
+    return render_if_given(value, given)
 
 
 def filled_or_empty(value: Any, case: Case) -> Any:

@@ -26,6 +26,8 @@ from jurat.trajectories import ends_in_a_call
 
 _REFERENCES = "{{ references }}"
 _NUMBER_BEFORE = re.compile(r"(?:\d[.,]?|(?<![0-9A-Za-z])[-.])\Z")
+_MINUS_BEFORE = re.compile(r"(?<![^\s(:=*])[-–][$€£¥₩]?\Z")
+_AMOUNT = re.compile(r"[$€£¥₩]?\d")
 _NUMBER_AFTER = re.compile(r"\d|[.,]0{0,2}[1-9]|,000|\.0{3,20}[1-9]")
 
 
@@ -138,12 +140,13 @@ class NotContains(AbsenceCheck, _Search):
 
 
 def _occurs(text: str, phrase: str) -> bool:
-    """Whether `phrase` is in `text`, other than as part of a longer number: 5 is not in 25, -5 or 5.1."""
+    """Whether `phrase` is in `text`, other than as part of a longer number: 5 is not in 25, -$5 or 5.1."""
     start = text.find(phrase)
     while start >= 0:
         cut_before = phrase[:1].isdecimal() and _NUMBER_BEFORE.search(text, max(0, start - 2), start)
         cut_after = phrase[-1:].isdecimal() and _NUMBER_AFTER.match(text, start + len(phrase))
-        if not cut_before and not cut_after:
+        is_negated = _AMOUNT.match(phrase) and _MINUS_BEFORE.search(text, max(0, start - 2), start)
+        if not (cut_before or cut_after or is_negated):
             return True
         start = text.find(phrase, start + 1)
     return False

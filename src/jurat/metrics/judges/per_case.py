@@ -10,12 +10,10 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-import jinja2
-
 from jurat.errors import InputError, unknown
 from jurat.metrics.checks.expected import is_empty
 from jurat.records import Case
-from jurat.templates import checked_template, render, variables_in
+from jurat.templates import checked_template, render, render_if_given, variables_in
 
 _OUTPUTS = ("output", "output_a", "output_b")
 """A column of such a name holds some logged output, which need not be the one that is judged."""
@@ -41,12 +39,8 @@ def filled_from(text: str, case: Case) -> str | None:
     if not names_in(text):
         return text
     given = {k: v for k, v in case.variables().items() if k not in _OUTPUTS and not is_empty(v)}
-    try:
-        return render(text, given, absent_is_false=True).strip() or None
-    except InputError as error:
-        if isinstance(error.__cause__, jinja2.UndefinedError):
-            return None
-        raise
+    filled = render_if_given(text, given, absent_is_false=True)
+    return filled and filled.strip()
 
 
 def own_criterion(text: str, case: Case) -> str:
