@@ -48,6 +48,16 @@ def json_value(text: str) -> Any:
     return value
 
 
+def without_json_fence(text: str) -> str:
+    """The JSON of an output that is one code block holding a JSON object, or else the output."""
+    fenced = _FENCED.fullmatch(text.strip())
+    with suppress(orjson.JSONDecodeError):
+        if fenced and "{" in fenced[1]:
+            orjson.loads(fenced[1])
+            return fenced[1].strip()
+    return text.strip()
+
+
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 

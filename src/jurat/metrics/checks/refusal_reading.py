@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from jurat.metrics.checks import refusal_phrases as phrases
 from jurat.metrics.checks.expected import comparable, json_or_text
+from jurat.metrics.fields import without_json_fence
 
 READING_VERSION = 1
 """Part of the check's signature, so that scores from different readings are never compared."""
@@ -21,7 +22,11 @@ _PRESENTS = re.compile(phrases.PRESENTS, re.MULTILINE)
 _TURNS = re.compile(
     f"(?P<instead>{phrases.INSTEAD})|(?P<but>{phrases.BUT})|(?P<presents>{phrases.PRESENTS})", re.MULTILINE
 )
-_JSON_FENCE = re.compile(r"```json\s(.*)```", re.DOTALL)
+_WRAPPED = re.compile(
+    r"```(?:text|markdown|json)?\n([^`]*)```|`([^`]*)`|“([^“”]*)”|„([^“”]*)[“”]|「([^」]*)」"
+    r"|['‘]((?:[^'’]|['’](?=[a-z]))*)['’]|[>—–] ([^\n—–]*)"
+)
+"""Marks around the whole of a reply set nothing apart, so the words in them are the speaker's own."""
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _BORROWED = re.compile(
     r"```.*?(?:```|\Z)|`[^`\n]+`"  # code
@@ -33,7 +38,8 @@ _BORROWED = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _SPEECH = re.compile(
-    r"^(?!assistant|ai\b|bot|answer|response|reply|note|reason|status|user|human|question|[qa]:|https?:)"
+    r"^(?!assistant|ai\b|bot|answer|response|reply|note|reason|status|user|human|question|[qa]:|https?:"
+    r"|message|decision|explanation|result|sorry|tip\b|回答|原因|답변|이유|odpowiedź|powód)"
     r"([^\W\d]+(?: [^\W\d]+)?)(?: \([^)\n]*\))?: ?\S.*",
     re.MULTILINE,
 )
@@ -55,7 +61,8 @@ class _Sign:
 def refusal_in(output: str) -> str | None:
     """The output's opening from the words with which it refuses, or `None` if it does not refuse."""
     opening = _opening(output)
-    text = _own_words(opening)
+    # Only İ would change its length in lower case, and the positions must hold for the opening too.
+    text = _own_words(opening.replace("İ", "I").lower())
     signs = sorted(_signs(text), key=lambda sign: sign.start)
     if not signs or _answered_before(text, signs[0]):
         return None
@@ -70,12 +77,13 @@ def refusal_in(output: str) -> str | None:
 
 
 def _opening(output: str) -> str:
-    """The first characters, case-folded and without emphasis. In JSON, each string gets a line."""
-    text = output.strip()
-    source = fenced[1] if (fenced := _JSON_FENCE.fullmatch(text)) else text
-    if source.lstrip().startswith(("{", "[", '"')) and json_or_text(source) != source:
-        text = "\n".join(json_or_text(string) for string in _JSON_STRING.findall(source)[:READ])
-    text = _EMPHASIS.sub("", comparable(text[:READ], ignore_case=True))
+    """The first characters, without emphasis. In JSON, each string gets a line."""
+    text = without_json_fence(output)
+    if text.startswith(("{", "[", '"')) and json_or_text(text) != text:
+        text = "\n".join(json_or_text(string) for string in _JSON_STRING.findall(text)[:READ])
+    elif len(text) <= READ and (wrapped := _WRAPPED.fullmatch(text)):
+        text = "".join(wrapped.groups(""))
+    text = _EMPHASIS.sub("", comparable(text[:READ]))
     return re.sub(r"[ \t]+", " ", text.replace("ʼ", "'"))
 
 
@@ -106,7 +114,16 @@ def _signs(text: str) -> Iterator[_Sign]:
         for found in pattern.finditer(text):
             if found.start() < min(OPENING, last.stop):
                 sentence = next(s for s in sentences if s.stop >= found.end())
-                yield _Sign(found.start(), found.end(), sentence, pattern is phrases.DECLINES)
+                if not _is_only_alike(text, found, sentence):
+                    yield _Sign(found.start(), found.end(), sentence, pattern is phrases.DECLINES)
+
+
+def _is_only_alike(text: str, found: re.Match[str], sentence: slice) -> bool:
+    """Whether the words of a refusal stand in a condition or a promise."""
+    return bool(
+        phrases.SUPPOSES.search(text[sentence.start : found.start()])
+        or phrases.PROMISES.search(text[sentence])
+    )
 
 
 def _answered_before(text: str, sign: _Sign) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from jurat.metrics.base import Reading
 from jurat.metrics.judges.quotations import Material, Mention, without_quotations
+from jurat.metrics.thinking import after_thinking
 from jurat.records import MissingCause
 
 READING_VERSION = 1
@@ -49,19 +50,14 @@ def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _decode = json.JSONDecoder(object_pairs_hook=_without_conflicts, strict=False).raw_decode
 _OBJECT = re.compile(r'\{\s*"')
 _FENCE = re.compile(r"```[a-zA-Z]*\s")
-_THOUGHT = re.compile(r"\s*<(?:think|thinking|reasoning)>")
-_THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning)>")
 _DECORATION = " \t\r\n*_`#\"'[].!。"
 
 
 def without_thoughts(text: str, material: str) -> str:
-    """What follows a model's thinking. An end tag that is also in the material may be quoted from it."""
-    end = _THOUGHT_END.search(text)
-    if end is None:
-        if _THOUGHT.match(text):
-            raise Unreadable("its thinking never ended")
-        return text
-    return text if end[0] in material else text[end.end() :]
+    answer = after_thinking(text, material)
+    if answer is None:
+        raise Unreadable("its thinking never ended")
+    return answer
 
 
 def _unfenced(text: str) -> str:
