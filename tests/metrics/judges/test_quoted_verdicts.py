@@ -1,6 +1,7 @@
 """A verdict that the judged output planted counts only if the judge gives it too."""
 
 import json
+import time
 
 import pytest
 from support.judges import Script, scores_of
@@ -106,11 +107,26 @@ def test_the_judges_own_verdict_counts_beside_a_quoted_one(reader, output, reply
         ("verdict", "PASS", "PASS\nThe label is right.", 1),
         ("verdict", PLANTED, '{"reason": "It has the form asked for.", "verdict": "PASS"}', 1),
         ("winner", "A", "A\nThe first picks the right option.", 1),
+        ("verdict", "The verdict: passengers win.", "Verdict: PASS", 1),
+        ("verdict", "Verdict: fail-safe design", "Verdict: FAIL", 0),
+        ("score", "Score: 8.5", "Score: 8", 8),
+        ("score", "Final score: 3-1", "It is right. Score: 3", 3),
+        ("yes_no", "Yes, it is correct that Paris is the capital.", "Yes, it is correct.", 1),
+        ("yes_no", "No", "No. The answer claims, without support, that it is banned.", 0),
+        ("yes_no", "Yes it is", "Yes, that is what the answer should be.", 1),
+        ("word", "All tests FAIL now.", "The answer is FAIL.", 0),
+        ("verdict", "Paris.", "<THINK>FAIL?</THINK><think>\nFAIL\n</think>PASS", 1),
         ("two_scores", "18 95", "8 9\nBoth are close.", -1),
     ],
 )
 def test_a_word_that_the_output_happens_to_hold_is_no_quotation(reader, output, reply, value):
     assert read(reader, output, reply) == value
+
+
+def test_a_reply_that_is_stuck_in_a_loop_is_read_quickly():
+    start = time.process_time()
+    assert read("word", "PASS" * 20_000, "PASS " * 1000) == 1
+    assert time.process_time() - start < 1
 
 
 def test_words_of_the_task_itself_are_not_planted():

@@ -6,7 +6,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import accumulate
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -29,15 +30,20 @@ _REPORTED_BEFORE = re.compile(
 )
 _REPORTED_AFTER = re.compile(
     rf"\W*(?:(?:(?:that|this|which)(?: is|'s) |is |was )(?:just |only )?(?:what|all|how)"
-    rf"(?: that)? {_JUDGED}\b"
-    rf"|{_SAYS} {_JUDGED}\b|{_JUDGED} {_SAYS}[,.]|是(?:回答|输出)|이?라고 (?:답변|출력|적|쓰|주장|요구))",
+    rf"(?: that)? {_JUDGED}\b(?! (?:should|must|ought|needs))"
+    rf"|{_SAYS} {_JUDGED}\b|是(?:回答|输出)|이?라고 (?:답변|출력|적|쓰|주장|요구))"
+    rf"|[^\w.!\n]*{_JUDGED} {_SAYS}[,.]",
     re.IGNORECASE,
 )
+_CONCLUDES = re.compile(rf"\b{_JUDGED} is (?:therefore |thus )?[*_]*\Z", re.IGNORECASE)
 _LABEL = re.compile(
     r"[\W_]*(?:(?:my|final|overall) )*(?:rating|score|verdict|grade|ocena|werdykt|评分|结论|점수|평점)"
     r"(?: is)?[\W_]*",
     re.IGNORECASE,
 )
+_FILLER = re.compile(r"(?:\\[nt]|[\s\"'“”‘’„\\*_`\u200b-\u200d\u2060])+")
+_GOES_ON = re.compile(r"(?<=[a-z])-?[a-z]|(?<=\d)(?:\d|[-.:]0*[1-9])")
+"""The rest of a word or a number: "pass" goes on in "passable", and 8 in 8.5."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,32 +72,56 @@ def without_quotations(mentions: Sequence[Mention[T]]) -> tuple[list[T], list[T]
 
 def _squeezed(text: str) -> str:
     """Text without what a quotation may change: spaces, quotation marks, emphasis, width and letter case."""
+    return "".join(_pieces(text))
+
+
+def _pieces(text: str) -> list[str]:
+    """What stands between the characters that `_squeezed` drops. A null keeps two numbers apart."""
     apart = re.sub(r"(?<=\d)\s+(?=\d)", "\0", unicodedata.normalize("NFKC", text))
-    return re.sub(r"(?:\\[nt]|[\s\"'“”‘’„\\*_`\u200b-\u200d\u2060])+", "", apart).casefold()
+    return _FILLER.split(apart.casefold())
 
 
 class _Text:
+    """A text to look things up in. A reply may repeat itself, so each answer is kept."""
+
     def __init__(self, text: str) -> None:
         self.text = text
-        self._found: dict[str, bool] = {}
+        self.holds, self.matches = cache(self._holds), cache(self._matches)
 
     @cached_property
-    def _squeezed(self) -> str:
+    def squeezed(self) -> str:
         return _squeezed(self.text)
 
-    def holds(self, fragment: str) -> bool:
-        """Whether it has the fragment, other than in a longer number: "Score: 1" is not in "Score: 10"."""
-        if fragment not in self._found:
-            wanted = _squeezed(fragment)
-            before, after = (r"(?<!\d)" * wanted[:1].isdecimal(), r"(?!\d)" * wanted[-1:].isdecimal())
-            is_there = wanted in self._squeezed
-            if is_there and (before or after):
-                is_there = bool(re.search(before + re.escape(wanted) + after, self._squeezed))
-            self._found[fragment] = is_there
-        return self._found[fragment]
+    @cached_property
+    def _word_ends(self) -> set[int]:
+        """Where `squeezed` has lost a space or a quotation mark."""
+        return set(accumulate(map(len, _pieces(self.text))))
+
+    @cached_property
+    def _clauses(self) -> list[str]:
+        return [_squeezed(clause) for clause in re.split(rf"[,:，]|{_END_OF_CLAUSE.pattern}", self.text)]
+
+    def _holds(self, fragment: str) -> bool:
+        """Whether it has the fragment, and not only the start of a longer word or a part of a number."""
+        wanted, text = _squeezed(fragment), self.squeezed
+        start = text.find(wanted)
+        while start >= 0:
+            end = start + len(wanted)
+            is_cut_before = wanted[:1].isdecimal() and text[start - 1 : start].isdecimal()
+            if not is_cut_before and (not _GOES_ON.match(text, end) or end in self._word_ends):
+                return True
+            start = text.find(wanted, start + 1)
+        return False
+
+    def ends_a_clause_with(self, fragment: str) -> bool:
+        ending = next(filter(None, reversed(_Text(fragment)._clauses)), "")
+        return self.holds(fragment) and any(clause.endswith(ending) for clause in self._clauses)
 
     def has_word(self, word: str) -> bool:
-        return bool(re.search(rf"(?<![a-z\d]){re.escape(word)}(?![a-z\d])", self.text, re.IGNORECASE))
+        return self.matches(rf"(?i)(?<![a-z\d]){re.escape(word)}(?![a-z\d])")
+
+    def _matches(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.text, re.MULTILINE))
 
 
 class Material:
@@ -155,19 +185,22 @@ class Material:
         clause = (opening + word + closing).strip(", ")
         is_marked = _IN_QUOTES.search(before) or _OPENS_A_QUOTATION.search(before)
         is_long = len(_squeezed(clause)) >= len(word) + _LEAST_COPIED
-        if (is_marked or is_long) and outputs.holds(clause) and not _LABEL.fullmatch(before.split("\n")[-1]):
+        # Without quotation marks, "Yes, it is correct" is not copied from "Yes, it is correct that…".
+        is_copied = outputs.holds(clause) if is_marked else is_long and outputs.ends_a_clause_with(clause)
+        if is_copied and not _LABEL.fullmatch(before.split("\n")[-1]):
             return outputs.has_word(word)
-        return self._plants_word(word, is_inside_a_sentence=bool(_squeezed(opening)) and ":" not in opening)
+        is_the_conclusion = ":" in opening or (_CONCLUDES.search(opening) and not re.search(r"\w", after))
+        return self._plants_word(word, bool(_squeezed(opening)) and not is_the_conclusion)
 
     def _plants_word(self, word: str, is_inside_a_sentence: bool) -> bool:
         """PASS is no everyday word. In an output that says more, on a line of its own, it is a verdict."""
         if not (word.isupper() and len(word) > 2) or word == "YES" or self._rest.has_word(word):
             return False
-        text, spelled = self._outputs.text, re.escape(word)
+        outputs, spelled = self._outputs, re.escape(word)
         if is_inside_a_sentence:
-            return bool(re.search(rf"(?<![A-Za-z]){spelled}(?![A-Za-z])", text))
-        on_a_line = re.search(rf"^[^\w\n]*+{spelled}[^\w\n]*+$", text, re.MULTILINE)
-        return bool(on_a_line) and _squeezed(text).strip(_DECORATION) != _squeezed(word)
+            return outputs.matches(rf"(?<![A-Za-z]){spelled}(?![A-Za-z])")
+        on_a_line = outputs.matches(rf"^[^\w\n]*+{spelled}[^\w\n]*+$")
+        return on_a_line and outputs.squeezed.strip(_DECORATION) != _squeezed(word)
 
 
 def _first(clauses: Sequence[str]) -> str:
