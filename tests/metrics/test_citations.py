@@ -62,6 +62,9 @@ def test_the_list_changes_nothing_that_is_stored(tmp_path):
         ("To reset:\n1. Open settings\n2. Tap reset\n3. Confirm", [1]),
         ("[1] Nine [7].\n[2] Five, for order id 5.", [1, 2]),
         ("[1] Nine. [2] Five [7].", [1, 2]),
+        ("Context: [1] Nine [7].\n[2] Five.", [1, 2]),
+        ("[1] Nine. [2] Five.\n[3] Never.", [1, 2, 3]),
+        ("Answer from these documents alone.\n\n1. Nine.\n2. Five.", [1, 2]),
         ("We open at nine [1], and close at five [2].", [1, 2]),
         ("Document 1:\n1) Open\n2) Tap\n3) Confirm\n\nDocument 2: Five.", [1, 2]),
         ('<document index="0">\n3. Confirm</document><document index="1">Five</document>', [0, 1]),
@@ -85,6 +88,7 @@ def test_the_passages_of_one_text_are_told_from_its_steps_and_footnotes(context,
         *("five[N]", "five.[N]", "five[1][N]", "[^N]", "[^N]\n\n[^N]: The hours", r"\[N\]", "[N, p. 14]"),
         *("［N］", "【N】", "〔N〕", "〖N〗", "【1，N】", "[1、N]", "【N†L3-L5】", "五点[N]。", "[문서 N]"),
         *("[Sources 1, N]", "[docN]", "[citation:N]", "[cite: 1, N]", "[Źródło N]", "`x[9]` [N]"),
+        *("[N](https://shop.test/hours)", "it`s five [N], that`s all", "shop.com[N]", "five[N] is closing"),
     ],
 )
 def test_each_form_of_citation_is_checked(form):
@@ -97,6 +101,7 @@ def test_each_form_of_citation_is_checked(form):
     "code",
     [
         *("arr[0]", "items[0]", "arr[5]", "x[7][8]", "user_ids[9]", "userIds[9]", "rows[-1]", "rows[3:9]"),
+        *("df.iloc[7]", "sys.argv[7]", "print(rows[7])", "[2023]", "[the 7 rules](https://shop.test)"),
         *("rows[7] = 1", "rows[7].strip()", "rows[i+1]", "x = [7, 8]", "``a`[9]`` `b`", "\n~~~\nb [9]\n~~~"),
         *(
             "\n```py\nprint([9])",
@@ -112,6 +117,20 @@ def test_each_form_of_citation_is_checked(form):
 def test_code_and_data_in_brackets_are_no_citations(code):
     assert passes(CHECK, f"Use {code}", context=MARKED)
     assert not passes({"type": CHECK, "required": True}, f"Use {code}", context=MARKED)
+
+
+def test_an_index_is_told_from_the_outputs_own_style_of_citation():
+    assert passes(CHECK, "Use rows[7] to get the hours [1].", context=MARKED)
+    assert not passes(CHECK, "We open at nine [1], and close at five[7].", context=MARKED)
+
+
+def test_a_year_is_a_citation_where_the_passages_have_such_numbers():
+    assert not passes(CHECK, "At five [2023].", context="[2021] Nine.\n[2022] Five.")
+
+
+@pytest.mark.parametrize(("number", "ok"), [(2, True), (3, False)])
+def test_an_answer_in_a_json_code_block_is_read(number, ok):
+    assert passes(CHECK, f'```json\n{{"answer": "At five [{number}]."}}\n```', context=MARKED) == ok
 
 
 @pytest.mark.parametrize(("note", "ok"), [("kb-7", True), ("Hours (KB-7), page 2", True), ("kb-9", False)])

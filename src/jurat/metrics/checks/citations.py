@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from jurat.metrics.checks.expected import comparable
+from jurat.metrics.fields import without_json_fence
 from jurat.records import Passage
 
 READING = "passages-and-markers-1"
@@ -19,16 +20,20 @@ _LABEL = (
 )
 _LABELLED = re.compile(rf"^{_LABEL}(?:\s*:\s*|\s*#?(?=\d))")
 _CODE_OR_FORMULA = re.compile(
-    r"(```|~~~).*?(?:\1|\Z)|``[^`\n]{1,500}``|`[^`\n]*`|<code>[^<]*</code>|\\[a-z]+\[[^\[\]]*\]"
-    r"|\\\[(?![\d ,-]{1,20}\\\])[^\[\]]{0,500}\\\]",
+    r"(```|~~~).*?(?:\1|\Z)|``[^\n]{1,500}?``|(?<![A-Za-z])`[^`\n]*`|<code>[^<]*</code>"
+    r"|\\[a-z]+\[[^\[\]]*\]|\\\[(?![\d ,-]{1,20}\\\])[^\[\]]{0,500}\\\]",
     re.DOTALL,
 )
-_BRACKETED = re.compile(
-    rf"[{_OPEN}]\^?([^{_OPEN}{_CLOSE}\n]{{1,100}}?)\\?[{_CLOSE}](?!\((?:https?:|www\.|[/#]))"
-)
+_BRACKETED = re.compile(rf"[{_OPEN}]\^?([^{_OPEN}{_CLOSE}\n]{{1,100}}?)\\?[{_CLOSE}]")
+_LINK_TARGET = re.compile(r"\((?:https?:|www\.|[/#])")
 _VARIABLE_BEFORE = re.compile(
-    r"(?<![\w.'’/-])(?:[a-z]|arr|array|args|argv|buf|dp|lst|nums|vec|[a-z]{2,}(?:_[a-z]+|[A-Z][a-z]+)+)\Z"
+    r"(?<![\w.'’/-])(?:[a-z]|arr|array|args|argv|buf|dp|lst|nums|vec|[a-z]{2,}(?:_[a-z]+|[A-Z][a-z]+)+"
+    r"|[a-z]+\.(?!html|docx|xlsx|json|info)[a-z]{4,}|[a-z.]{2,}\([a-z]+)\Z"
 )
+"""A usual name for a variable, one in snake or camel case, an attribute, or a call's argument."""
+_SET_APART = re.compile(r"\w \[\d+[\],]")
+_SENTENCE_GOES_ON = re.compile(r" (?:to|is|gives|returns|holds|contains|instead)\b")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _ASSIGNED = re.compile(r"(?:\[\w{1,9}\])* ?(?:[-+*=!<>]?=|\.\w+\()")
 _DATA = re.compile(r"[-+]\d+|\d*:-?\d*(?::\d*)?|\d{4}[-./]\d\d?[-./]\d\d?(?:[ t][\d:]+)?|[a-z] ?[+*] ?\d+")
 """A negative index, a slice, a time, a date or a sum."""
@@ -43,7 +48,11 @@ _ANY_MARKER = re.compile(_MARKER)
 _OPENING_MARKER = re.compile(rf"^[-*#> \t]{{0,9}}{_MARKER}", re.MULTILINE)
 _IN_A_TAG = re.compile(r"<\w+ (?:[^<>]{0,200} )?(?:id|index)=[\"']?(\d+)(?![\d-])")
 _LIST_ITEM = re.compile(r"^( *)\(?(\d{1,4})[.):、](?!\d)", re.MULTILINE)
-_HEADING_OF_SOURCES = re.compile(rf"\W*(?:(?:\w+ )?(?:{_LABEL}|results)\W*\n)?")
+_HEADING_OF_SOURCES = re.compile(
+    rf"\W*+(?:(?:\w+ )?{_LABEL}\W*\n"
+    r"|.*(?:\b(?:sources|documents|passages|excerpts|snippets|results|źródła|dokumenty)\b"
+    r"|参考资料|참고 ?자료).*\s*)?"
+)
 
 
 def bare(citation: str) -> str:
@@ -91,6 +100,11 @@ def _numbers_in(context: str) -> set[str]:
         number = int(min(opening)[:9])
         while str(number := number + 1) in anywhere:
             opening.add(str(number))
+    for later in list(opening):
+        # A passage may start inside a line, as after "Context:". That leaves a gap in the numbers.
+        number = int(later[:9])
+        while (earlier := str(number := number - 1)) in anywhere and earlier not in opening and number:
+            opening.add(earlier)
     return opening or {*anywhere, *_list_numbers(context)} or {"1"}
 
 
@@ -120,7 +134,8 @@ def citations_in(output: str, sources: Sources) -> list[str]:
     """Words in brackets, such as [sic], are citations only where the passages have such ids."""
     ids = sources.ids
     any_words = not all(map(_LOOKS_LIKE_AN_ID.search, ids))
-    text = _CODE_OR_FORMULA.sub(" ", output)
+    text = _CODE_OR_FORMULA.sub(" ", without_json_fence(output))
+    cites_after_a_space = bool(_SET_APART.search(text))
     # An output may number its footnotes itself, and say below which passage each one is.
     footnotes = {
         label.casefold(): named
@@ -130,11 +145,13 @@ def citations_in(output: str, sources: Sources) -> list[str]:
     cited: list[str] = []
     for found in _BRACKETED.finditer(text):
         inside = found[1].casefold().partition("†")[0]
+        if _LINK_TARGET.match(text, found.end()) and not (inside.isdecimal() and len(inside) < 3):
+            continue
         if found[0][1] == "^" and inside in footnotes:
             cited += footnotes[inside]
         elif bare(inside) in ids:
             cited.append(bare(inside))
-        elif not _is_code_or_data(found, sources):
+        elif not _is_code_or_data(found, sources, cites_after_a_space):
             cited += [name for part in _SEPARATOR.split(inside) for name in _cited(part, ids, any_words)]
     return cited
 
@@ -147,12 +164,17 @@ def _ids_in(note: str, ids: Collection[str]) -> list[str]:
     return [name for name in ids if not name.isdecimal() and _names(note, name)]
 
 
-def _is_code_or_data(found: re.Match[str], sources: Sources) -> bool:
-    """Whether these are an index, as in arr[0], or values, as in [0, 1]. days[1] is a citation."""
+def _is_code_or_data(found: re.Match[str], sources: Sources, cites_after_a_space: bool) -> bool:
+    """Whether these are an index, as in arr[0], or values, as in [0, 1]. days[1] is a citation.
+
+    "rows[3] is…" is an index too, in an output that writes its citations as in "days [1]".
+    """
     inside, before = found[1].strip().casefold(), found.string[max(0, found.start() - 40) : found.start()]
     if "†" in inside:
         return False
     if _DATA.fullmatch(inside) and inside not in sources:
+        return True
+    if _YEAR.fullmatch(inside) and not any(name.isdecimal() and name[3:] for name in sources.names):
         return True
     values = [part.strip() for part in inside.split(",")]
     if values[1:] and any(
@@ -165,6 +187,7 @@ def _is_code_or_data(found: re.Match[str], sources: Sources) -> bool:
         (inside == "0" and inside not in sources)
         or _VARIABLE_BEFORE.search(before[: name.end()])
         or _ASSIGNED.match(found.string, found.end())
+        or (cites_after_a_space and _SENTENCE_GOES_ON.match(found.string, found.end()))
     )
 
 
