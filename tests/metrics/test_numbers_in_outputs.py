@@ -64,6 +64,12 @@ OTHER_LANGUAGES = r"""
 -1 234,56 zł → -1234.56  ¦  12 zł 5 gr → 12.05  ¦  12,5% → 12.5  ¦  Wynik to minus 3 → -3  ¦  5zł → 5
 3 z 10 → 10  ¦  2 i 1/2 → 5/2  ¦  25 m kw. → 25
 """
+# These are not among the outputs on which docs/metrics.md compares readers.
+LIKE_A_FORMULA_OR_A_CITATION = r"""
+5 + 37 = [42] → 42  ¦  In 2 steps. Answer: [42] → 42  ¦  From 1 to 10: [[8]] → 8  ¦  共3步，答案是【15】 → 15
+So it is 12 \square → 12  ¦  $12$ $\blacksquare$ → 12  ¦  \textcolor{red}{18} → 18  ¦  3 cost USD42 → 42
+The speedup is 2.5x. → 2.5  ¦  5.2 ± 0.3 → 5.2  ¦  45% ± 3% → 45  ¦  他背负3个包 → 3
+"""
 FORMULAS = r"""
 \sqrt{2}  ¦  \boxed{\sqrt{2}}  ¦  $2\sqrt{3}$  ¦  \sqrt[3]{2}  ¦  \sqrt2  ¦  √2  ¦  sqrt(2)  ¦  \sqrt{3} - 1
 \pi/2  ¦  π/2  ¦  pi/2  ¦  \frac{\pi}{2}  ¦  2\pi  ¦  2π  ¦  $2 \pi$  ¦  \frac{\sqrt{3}}{2}  ¦  \frac{1}{x}
@@ -75,6 +81,7 @@ e^2  ¦  2^x  ¦  2^{1/2}  ¦  2^{n+1}  ¦  3+2i  ¦  2 + 3  ¦  2*3  ¦  3 x 2 
 \left(\frac{1}{2}\right)^3  ¦  2\frac{3}{2}  ¦  the square root of 2  ¦  \boxed{y = 2x + 1}  ¦  #### 2\pi
 """
 ANSWERS = [entry.split(" → ") for entry in entries(LATEX + MARKED[1:] + PROSE[1:] + OTHER_LANGUAGES[1:])]
+ANSWERS += [entry.split(" → ") for entry in entries(LIKE_A_FORMULA_OR_A_CITATION)]
 
 
 @pytest.mark.parametrize(("output", "answer"), ANSWERS)

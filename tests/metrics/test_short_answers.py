@@ -43,6 +43,7 @@ $1,000.50 | $1000.50  ¦  1,00,000 | 100000  ¦  (1,000) | 1000  ¦  c++. | C++ 
 COVID-19 | covid19  ¦  F-16 | F16  ¦  well–known | well-known  ¦  Paris — | Paris  ¦  - Paris | Paris
 "Apollo 11" | Apollo 11  ¦  1990. | 1990  ¦  May 5, 1990 | may 5 1990  ¦  「北京」！ | 北京  ¦  Łódź… | łódź
 T-E-A | tea  ¦  Paris,France | Paris, France  ¦  St. John's | st johns  ¦  `42` | 42
+5 € | €5  ¦  -5$ | -$5  ¦  [1, 2] | 1, 2  ¦  (3, 4) | 3, 4  ¦  _O-_ | O-
 a 1990 film | 1990 film  ¦  **A** | A  ¦  *A* | A  ¦  - 5 | 5  ¦  서울입니다. | 서울입니다
 """
 

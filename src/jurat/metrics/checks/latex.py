@@ -13,6 +13,7 @@ _PLAIN = {
     **dict.fromkeys(("left", "right", "big", "Big", "bigg", "Bigg", "bigl", "bigr", "displaystyle"), ""),
     **dict.fromkeys(("quad", "qquad", "space", "thinspace", "rm", "bf", "dots", "ldots", "checkmark"), " "),
     **dict.fromkeys(("item", "hline", "newline", "large", "Large", "small"), " "),
+    **dict.fromkeys(("square", "blacksquare", "Box", "qed"), " ∎ "),
     **dict.fromkeys(("approx", "simeq", "sim", "equiv"), "≈"),
     **dict.fromkeys(("le", "leq", "lt"), "<"),
     **dict.fromkeys(("ge", "geq", "gt"), ">"),
@@ -54,6 +55,7 @@ def _unstyled(found: regex.Match[str]) -> str:
 
 _REWRITES: list[tuple[regex.Pattern[str], str | Callable[[regex.Match[str]], str]]] = [
     (regex.compile(r"\\\\|\\(?:begin|end|tag|label|hspace|color)\*?\{[^{}]{0,40}\}"), "\n"),
+    (regex.compile(r"\\(?:textcolor|colorbox)\{[^{}]{0,40}\}"), r"\\text"),
     (regex.compile(r"\{([,.])\}"), r"\1"),
     (regex.compile(r"\\!|(?<=\d,)\\,|\\(?=[$%{}])"), ""),
     (regex.compile(r"\\[,;: ]|(?<=\d)~(?=\\|\d{3}\b)(?<!\b\d{3}~)"), " "),

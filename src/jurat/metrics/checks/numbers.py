@@ -36,17 +36,26 @@ _NOT_OF_THE_NUMBER = regex.compile(
     # A unit's exponent, an index or a footnote.
     r"(?<=\p{Latin}{2}|(?<!\p{Latin})[mgshKLMN]|[^\w\s)}]|[\p{Han}\p{Hangul}]|[łμΩ])(?<!\bpi|sin|cos|tan)"
     r"(?<!\[)\^(?:-?\d++|\(-?\d+\))|(?<=\b[a-zA-Z])_(?:\d\d?|\{\d+\})(?!\w)|<sup>[^<]{1,20}</sup>"
+    # The x of a multiple, as in "a speedup of 3x", and the uncertainty of a measurement, as in 5.2 ± 0.3.
+    r"|x\b(?! ?[-+^=\d])(?<=(?i:speed-?up|faster|slower|growth|grew|increase|improve|zoom)[^\n=]{0,40}\dx)"
+    r"|(?<=\d%?) ?± ?(?:\d++[.,]\d++|\d++(?= ?%))"
 )
 _SOURCE = r"(?i:sources?|docs?|document|passage|ref|see|pp?|s|str|źródło|来源|文档|출처|문서)"
+_ANNOUNCED = (
+    r"(?:=|(?i:answer|result|total|rating|score|odpowiedź|wynik|答案|结果|정답)(?: is| to|[:：是为은]))"
+)
+"""Brackets after this hold the answer, as in "Answer: [42]"."""
 _CITATION = regex.compile(
-    r"^[-* ]{0,4}\[\^?\d{1,3}\].*|(?<!\\)\[[^\[\]\n]{1,60}\]|【[^【】\n]{1,60}】|https?://[!-~]+"
+    r"^[-* ]{0,4}\[\^?\d{1,3}\].*|https?://[!-~]+"
+    rf"|(?=[\[【])(?<!\\|[:：] ?\[|{_ANNOUNCED}[:： *\[]{{0,5}})"
+    r"(?:\[[^\[\]\n]{1,60}\]|【[^【】\n]{1,60}】)"
     r"|^[#* ]{0,6}(?i:sources?|references|źródła|参考资料|参考文献|来源|출처)[*:： ]{0,6}\r?\n(?s:.*)"
     rf"|[(（](?:{_SOURCE}[.:：]? ?(?=\d)|{_SOURCE}[:：]|[^()\n]{{1,40}} et al\.)[^()（）\n]{{1,60}}[)）]"
     # The sum behind an amount, as in $199 ($100 + $99), is an aside too.
     r"|(?<=\d )\(\p{Sc}[\d., ]{1,20}[-+×*][\d\p{Sc}., +×*-]{1,60}\)",
     regex.MULTILINE,
 )
-_IN_A_NAME = regex.compile(r"(?<=[A-Za-z][-_]?)")
+_IN_A_NAME = regex.compile(r"(?<=[A-Za-z][-_]?)(?<!\b(?:USD|EUR|GBP|PLN|CNY|RMB|KRW|JPY|INR|RM|Rs))")
 _AFTER_HASHES = regex.compile(r"(?<!\S)####[ \t]*+([^\n#]{1,80}+)$(?=(\s*+\Z)?)", regex.MULTILINE)
 
 

@@ -39,7 +39,7 @@ NUMERAL = (
     r"[-–](?:[A-Z]{0,2}\p{Sc} ?|[A-Z]{3} ?)?"
     r"|(?<![\w)] ?|\bor )(?i:minus|negative) \p{Sc}?"
     r"|(?<=\b(?:is|equals|wynosi|to) )(?:minus|negative) \p{Sc}?"
-    r"|(?<![\d胜正])[负負]|零下 ?|(?:영하|마이너스) ?)?"
+    r"|(?<![\d胜正欺背担擔肩辜])[负負]|零下 ?|(?:영하|마이너스) ?)?"
     rf"(?:(?P<under>{_FIGURE}) ?(?:分之|分の|분의) ?(?P<over>{_FIGURE})"
     rf"|(?P<units>{_FIGURE}{_SIGN}+(?:[ 零]?{_FIGURE}{_SIGN}+){{0,8}}(?:{_REST})?"
     rf"|(?:{_SPACED}|{_FIGURE}){_WORD}(?: {_FIGURE}{_WORD}){{0,3}}"

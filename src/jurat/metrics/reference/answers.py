@@ -29,6 +29,7 @@ _SPELLINGS = [
         (r"(?<=\d) ?(?:--?|[~〜]) ?(?=\d)(?<! -)", "-"),
         (r"(?<=\d) ?([/⁄]) ?(?=\d)", "/"),
         (r"(?<=\d) (?=[%‰]|\p{Sc}(?! ?\d))|(?<=\p{Sc}) (?=-?\d)", ""),
+        (r"(?<![\w.,\p{Sc}])(\d[\d.,]*+)(?<=\d)(\p{Sc})(?!\d)", r"\2\1"),
         (r"(\p{Sc})-(?=\d)(?<!\d..)", r"-\1"),
         (r"(?<=\b(?:[a-f]|o|ab|rh)) (?=[-+]\W{0,3}$)", ""),
     ]
@@ -41,7 +42,7 @@ _MEANINGFUL = [
     r"(?<=\d)(?:[^\w\s,;、]|_){1,3}(?=\d)",
     r"(?<=\d),(?=\d)(?!\d{3}(?!\d)|\d\d,\d{3}(?!\d))|(?<=\d{4}|(?<!\d)0),(?=\d)",
     # A grade, a blood group or a charge: A-, AB-, Cl-.
-    r"(?<=(?<!\p{Latin})(?:[a-z]{1,2}|[abc]{3})|[型형]|\d)-(?![-\w])|(?<=\b(?:[abo]|ab))-(?=[型형])",
+    r"(?<=(?<!\p{Latin})(?:[a-z]{1,2}|[abc]{3})|[型형]|\d)-(?![-\p{L}\d])|(?<=\b(?:[abo]|ab))-(?=[型형])",
     r"(?<=^a)\*(?!\*)|(?<=\b[a-z])--(?!\w)|&&|\|\|",
     # A formula, or a range of options: x^2, a/b, A-C, !=.
     rf"(?<={_LETTER})(?<!-.)-(?={_LONE_LETTER}(?!-))|(?<=\w|\))\^(?=\S)|!(?==)",
@@ -80,7 +81,10 @@ def answer_words(text: str) -> list[str]:
 
 def same_answer(one: str, other: str) -> bool:
     """Whether two texts have the same `answer_words`. Options are the same as "A, C" and as "AC"."""
-    if _joined(answer_words(one)) != _joined(answer_words(other)):
+    words = [_joined(answer_words(text)) for text in (one, other)]
+    # Brackets tell (0, 1] from [0, 1], but a pair is the same with them and without.
+    bare = [[word.strip("()[]") or word for word in each] for each in words]
+    if words[0] != words[1] and words[0] != bare[1] and words[1] != bare[0]:
         return False
     # The capital in "Team A won" shows a letter, which the other text must have too, in either case.
     letters = max(len(_CAPITAL_A_IN_A_SENTENCE.findall(text)) for text in (one, other))
