@@ -20,7 +20,7 @@ from jurat.settings.gate import GateConfig
 SYSTEMS = ("old", "new")
 POWER, MOVED = "Power", "Traffic that moves"
 HARD_SLICE = 0.3
-"""Where traffic moves, the first slice's mean is this much lower than the others'."""
+"""Where traffic moves, a hard slice's mean is this much lower than the others'."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Periods:
     critical: bool = False
     """The first slice is critical, and the drop is in it alone."""
     moved: float = 0.0
-    """How much the share of the first slice grows. That slice is then harder than the others."""
+    """How much the share of the first `hard` slices grows. They are then harder than the others."""
+    hard: int = 1
     session: int = 1
     """The mean number of requests in a session. They go well or badly together, and long ones do worse."""
     merged: bool = False
@@ -97,6 +98,9 @@ def cells() -> dict[Periods, int]:
             found[Periods(MOVED, n, n, slices=slices, moved=moved)] = 1000
         for moved in (-0.05, -0.1):
             found[Periods(MOVED, n, n, 0.05, slices=slices, moved=moved)] = 1000
+    found[Periods(MOVED, 1000, 1000, slices=40, moved=0.2, hard=20)] = 500
+    found[Periods(MOVED, 1000, 1000, 0.05, slices=40, moved=-0.2, hard=20)] = 500
+    found[Periods("Metrics and slices", 5000, 5000, slices=200)] = 200
     for n in (100, 300, 1000, 2000):
         found[Periods(POWER, n, n)] = found[Periods(POWER, n, n, 0.1)] = 1000
     found[Periods(POWER, 1000, 1000, slices=5)] = found[Periods(POWER, 300, 300, 0.1, slices=5)] = 1000
@@ -133,7 +137,7 @@ def _table(cell: Periods, rng: np.random.Generator) -> ScoreTable:
     in_slice = np.concatenate(
         [_slices(cell, cell.before, 0, rng), _slices(cell, cell.after, cell.moved, rng)]
     )
-    means = cell.mean - HARD_SLICE * (in_slice == 0) * bool(cell.moved)
+    means = cell.mean - HARD_SLICE * (in_slice < cell.hard) * bool(cell.moved)
     groups = None
     if cell.session > 1:
         # A request's session has 2s - 1 requests on average, so the effect of length has a mean of about 0.
@@ -173,8 +177,8 @@ def _table(cell: Periods, rng: np.random.Generator) -> ScoreTable:
 def _slices(cell: Periods, size: int, moved: float, rng: np.random.Generator) -> np.ndarray:
     if not cell.slices:
         return np.zeros(size, np.int64)
-    first = 1 / cell.slices + moved
-    return rng.choice(cell.slices, size, p=[first, *[(1 - first) / (cell.slices - 1)] * (cell.slices - 1)])
+    hard, easy = cell.hard / cell.slices + moved, cell.slices - cell.hard
+    return rng.choice(cell.slices, size, p=[hard / cell.hard] * cell.hard + [(1 - hard) / easy] * easy)
 
 
 def _scores(cell: Periods, means: np.ndarray, luck: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,12 +1,15 @@
 """The gate on two samples of different requests, given as tables."""
 
 import csv
+import random
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 import jurat
 from jurat.errors import InputError
+from jurat.gate.results import SliceShare
 
 
 def sample(system, passed, n, **cells):
@@ -19,7 +22,7 @@ def compare(*parts, **how):
 
 
 def write(name, rows):
-    with open(name, "w", newline="") as file:
+    with Path(name).open("w", newline="") as file:
         writer = csv.DictWriter(file, [key for key in rows[0] if key != "system"], extrasaction="ignore")
         writer.writeheader()
         writer.writerows(rows)
@@ -34,7 +37,7 @@ def test_two_result_files_get_newcombes_interval(jurat):
     found = done.json["metrics"]["score"]
     assert (done.code, done.json["verdict"]) == (1, "block")
     assert list(found["difference"].values()) == pytest.approx([-0.2, -0.3339, -0.0524], abs=5e-5)
-    assert found["samples"] == {"baseline": 70, "candidate": 80, "at_baseline_mix": None}
+    assert found["samples"] == {"baseline": 70, "candidate": 80, "at_baseline_mix": None, "labels": 0}
     assert found["cases"] == {"total": 150, "scored": 150, "skipped": 0, "missing": 0, "new": 0, "removed": 0}
     assert done.json["systems"]["this"]["metrics"]["score"]["cases"]["total"] == 80
     assert "broken" not in ElementTree.tostring(ElementTree.parse("r.xml").getroot(), encoding="unicode")
@@ -103,11 +106,7 @@ def test_traffic_that_moves_to_a_hard_slice_does_not_block_an_unchanged_system()
     assert (found.verdict, score.difference.estimate) == ("inconclusive", pytest.approx(-0.16))
     assert score.samples.at_baseline_mix.estimate == pytest.approx(0)
     assert "hard went from 20% of the cases to 60%" in found.reasons[0]
-    assert [(share.slice, share.before, share.after) for share in found.unpaired.moved][0] == (
-        "hard",
-        0.2,
-        0.6,
-    )
+    assert found.unpaired.moved[0] == SliceShare("hard", 0.2, 0.6)
 
 
 def test_a_real_drop_blocks_though_the_traffic_moved_too():
@@ -123,6 +122,50 @@ def test_traffic_that_moves_to_an_easy_slice_does_not_hide_a_drop():
         pytest.approx(0.04),
     )
     assert "may hide a drop" in found.reasons[0] and "6 points worse" in found.reasons[0]
+
+
+def many_slices(system, easy, hard, drop=0.0):
+    rates = [(0.9, easy)] * 20 + [(0.5, hard)] * 20
+    return [
+        row
+        for i, (rate, n) in enumerate(rates)
+        for row in sample(system, round((rate - drop) * n), n, slice=f"s{i}")
+    ]
+
+
+def test_small_moves_of_many_slices_add_up():
+    unchanged = compare(many_slices("old", 30, 20), many_slices("new", 20, 30))
+    assert (unchanged.verdict, unchanged.unpaired.moved) == ("inconclusive", ())
+    assert "many slices moved a little" in unchanged.reasons[0]
+    hidden = compare(many_slices("old", 20, 30), many_slices("new", 30, 20, drop=0.07))
+    assert hidden.metrics["score"].difference.low > -0.05 and hidden.verdict == "inconclusive"
+
+
+def test_the_mix_is_found_where_few_cases_share_every_slice():
+    def rows(system, easy, hard):
+        draw = random.Random(system)
+        tags = ([f"customer {draw.randrange(40)}", f"topic {draw.randrange(20)}"] for _ in range(easy + hard))
+        return [
+            row | {"slice": [row["slice"], *own]}
+            for row, own in zip(mixed(system, easy, hard), tags, strict=True)
+        ]
+
+    found = compare(rows("old", 450, 50), rows("new", 250, 250))
+    change = found.metrics["score"].samples.at_baseline_mix
+    assert found.verdict == "inconclusive" and change.low < 0 < change.high
+
+
+@pytest.mark.parametrize(("others", "tagged"), [(550, 1000), (700, 300)])
+def test_a_new_slice_beside_cases_with_none_neither_hides_a_drop_nor_makes_one(others, tagged):
+    new = [*sample("new", others, 1000, slice=""), *sample("new", tagged, 1000, slice="greeting")]
+    found = compare(sample("old", 700, 1000, slice=""), new)
+    assert found.verdict == "inconclusive"
+    assert found.metrics["score"].samples.at_baseline_mix.estimate == pytest.approx(others / 1000 - 0.7)
+
+
+def test_dates_as_slices_change_nothing():
+    days = [sample("old" if day < 3 else "new", 320, 400, slice=f"day {day}") for day in range(6)]
+    assert compare(*days).verdict == "pass"
 
 
 def test_a_slice_that_names_the_period_changes_nothing():
@@ -161,6 +204,37 @@ def test_requests_of_one_session_count_as_one_and_the_mean_is_over_requests():
     assert any("tell only as much as" in warning for warning in found.warnings)
 
 
+def test_a_column_of_sessions_groups_the_rows():
+    def sessions(system, bad):
+        return [
+            row for i in range(20) for row in sample(system, 50 * (i >= bad), 50, **{"Session ID": f"s{i}"})
+        ]
+
+    assert compare(sessions("old", 2), sessions("new", 4)).verdict == "inconclusive"
+
+
+def test_a_question_that_many_people_ask_counts_every_time():
+    assert (
+        compare(sample("old", 930, 1000, input="hi"), sample("new", 800, 1000, input="hi")).verdict == "block"
+    )
+
+
+def test_a_table_may_weight_its_rows():
+    old = [*sample("old", 900, 900, weight=1), *sample("old", 0, 100, weight=1)]
+    new = [*sample("new", 900, 900, weight=1), *sample("new", 0, 400, weight=0.25)]
+    found = compare(old, new, score=())
+    assert (found.verdict, found.metrics["score"].difference.estimate) == ("pass", pytest.approx(0))
+    assert any("`weight`" in warning for warning in found.warnings)
+
+
+def test_a_failure_that_was_left_out_still_breaks_must_pass():
+    old, new = (sample(system, 200, 200, slice="random") for system in ("old", "new"))
+    assert compare(old, new, must_pass=["score"]).verdict == "pass"
+    found = compare(old, new, sample("new", 0, 1, slice="failure"), must_pass=["score"])
+    assert (found.verdict, [rule.verdict for rule in found.rules]) == ("block", ["block"])
+    assert "A hard rule is broken" in repr(found)
+
+
 def test_labels_that_find_what_the_judge_missed_withhold_a_pass():
     def labelled(system, rejected):
         rows = sample(system, 1000, 1000, person=None)
@@ -169,6 +243,8 @@ def test_labels_that_find_what_the_judge_missed_withhold_a_pass():
     assert compare(labelled("old", 0), labelled("new", 0), human="person").verdict == "pass"
     found = compare(labelled("old", 0), labelled("new", 20), human="person")
     assert found.verdict == "inconclusive" and "about 40 points lower" in found.reasons[0]
+    few = [row | {"person": False if i < 6 else None} for i, row in enumerate(sample("old", 1000, 1000))]
+    assert compare(few, labelled("new", 25), human="person").verdict == "inconclusive"
 
 
 def test_hard_rules_hold_for_the_candidates_sample_alone():

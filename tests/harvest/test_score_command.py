@@ -56,6 +56,7 @@ def test_this_week_against_last(jurat):
     done = jurat(*suggested[1:], "--json", "--html", "r.html")
     assert (done.code, done.json["metrics"]["helps"]["difference"]["estimate"]) == (1, pytest.approx(-0.3))
     assert (done.json["baseline"], done.json["unpaired"]["candidate"]["run"]) == ("2026-W10", 2)
+    assert 'When 2026-W10 and now were scored: "right" and "quick" cannot' in done.err
     assert "max_increase; must_pass for right; critical_slices for refunds" in done.err
     assert "Where is order 11-0?" in Path("r.html").read_text()
     assert "jurat show --run 2 --failed" in jurat("compare", "--unpaired", "2026-W10", "now").out
@@ -76,16 +77,63 @@ def test_a_frequent_question_counts_every_time(jurat):
     assert found["estimate"] == 0.75 and found["high"] - found["low"] < 0.13
 
 
-def test_requests_with_no_output_were_not_answered(jurat):
+@pytest.mark.parametrize("lost", [{"output": None, "error": "timeout"}, {"output": None}, {"error": "500"}])
+def test_requests_that_failed_or_have_no_output_were_not_answered(jurat, lost):
     write_log(week(10), name="a.jsonl")
-    write_log(week(11, 160), week(12, 40, output=None, error="timeout"), name="b.jsonl")
-    write_log(week(11, 160), week(12, 40, output=None), name="c.jsonl")
-    for name in "abc":
-        assert jurat("score", f"{name}.jsonl").code == (0 if name == "a" else 4)
-    failed = jurat("compare", "--unpaired", "a", "b", "--json").json
-    assert (failed["verdict"], failed["metrics"]["answered"]["candidate"]["estimate"]) == ("block", 0.8)
-    lost = jurat("compare", "--unpaired", "a", "c", "--json").json
-    assert (lost["verdict"], lost["metrics"]["helps"]["missing"]) == ("block", 40)
+    write_log(week(11, 40, **lost), week(12, 160), name="b.jsonl")
+    assert [jurat("score", f"{name}.jsonl").code for name in "ab"] == [0, 0]
+    found = jurat("compare", "--unpaired", "a", "b", "--json").json
+    assert (found["verdict"], found["metrics"]["answered"]["candidate"]["estimate"]) == ("block", 0.8)
+    assert (found["metrics"]["helps"]["cases"]["skipped"], found["metrics"]["helps"]["missing"]) == (40, 0)
+
+
+def test_a_steady_share_of_errors_can_pass(jurat):
+    for number in (10, 11):
+        write_log(
+            week(number, 450, lambda i: False),
+            week(number + 10, 50, error="timeout"),
+            name=f"w{number}.jsonl",
+        )
+        jurat("score", f"w{number}.jsonl")
+    assert jurat("compare", "--unpaired", "w10", "w11", "--strict").code == 0
+
+
+def test_a_metric_that_skips_more_requests_than_before_earns_no_pass(jurat):
+    Path("jurat.yaml").write_text("metrics: {cites: citations_in_context}")
+    cited = {"context": ["We open at nine.", "We close at five."], "output": "At five [2]."}
+    write_log(week(10, 200, **cited), week(11, 100, **cited), week(11, 100, id=None, output="At six [7]."))
+    for number in (10, 11):
+        jurat("score", "log.jsonl", "--period", f"2026-W{number}")
+    found = jurat("compare", "--unpaired", "2026-W10", "2026-W11", "--json").json
+    assert found["verdict"] == "inconclusive" and "and to 50.0% of those of 2026-W11" in found["reasons"][0]
+
+
+def test_the_earlier_period_is_the_baseline_whichever_was_scored_first(jurat):
+    write_log(week(10, 20), week(11, 20))
+    jurat("score", "log.jsonl", "--period", "2026-W11")
+    assert "--unpaired 2026-W10@2 2026-W11@1" in jurat("score", "log.jsonl", "--period", "2026-W10").out
+    assert "begins later than 2026-W10" in jurat("compare", "--unpaired", "2026-W11", "2026-W10").err
+
+
+def test_a_masked_sample_is_not_compared_with_a_plain_one(jurat):
+    write_log(week(10, 20), week(11, 20))
+    jurat("score", "log.jsonl", "--period", "2026-W10")
+    jurat("score", "log.jsonl", "--period", "2026-W11", "--mask")
+    done = jurat("compare", "--unpaired", "2026-W10", "2026-W11")
+    assert done.code == 4 and "scored with --mask" in done.out
+
+
+def test_a_check_of_links_is_left_out_where_the_log_has_no_sources(jurat):
+    Path("jurat.yaml").write_text("metrics: {links: urls_in_context, full: not_empty}")
+    write_log(week(10, 5))
+    done = jurat("score", "log.jsonl")
+    assert done.code == 0 and '"links" cannot score this log' in done.err
+
+
+@pytest.mark.parametrize(("file", "name"), [("app.2026-03-02.jsonl", "app.2026-03-02"), ("1.jsonl", "log-1")])
+def test_a_sample_is_named_after_its_log(jurat, file, name):
+    write_log(week(10, 5), name=file)
+    assert list(jurat("score", file, "--json").json["systems"]) == [name]
 
 
 def test_a_harvest_that_was_scored_as_recorded_outputs_counts_only_its_random_share(jurat):
@@ -94,7 +142,8 @@ def test_a_harvest_that_was_scored_as_recorded_outputs_counts_only_its_random_sh
         jurat("harvest", "log.jsonl", "--period", f"2026-W{number}", "--share", 0.1, "-o", f"{number}.jsonl")
         Path("logged.yaml").write_text(
             f"cases: {number}.jsonl\nmetrics: {{helps: {{type: not_contains, value: Sorry}}}}\n"
-            f"systems: {{logged: {{outputs: {{file: {number}.jsonl, columns: {{output: logged_output}}}}}}}}\n"
+            "systems: "
+            f"{{logged: {{outputs: {{file: {number}.jsonl, columns: {{output: logged_output}}}}}}}}\n"
         )
         run = jurat("run", "logged.yaml", "--json")
     whole = run.json["systems"]["logged"]["metrics"]["helps"]
@@ -129,7 +178,8 @@ def test_a_judge_is_asked_once_for_each_output_and_its_version_must_hold(jurat):
         "import pathlib, jurat\n"
         "def judge(prompt):\n"
         "    with open('calls', 'a') as calls: calls.write('.')\n"
-        "    return jurat.Reply('{\"verdict\": \"pass\"}', model_version=pathlib.Path('version').read_text())\n"
+        '    return jurat.Reply(\'{"verdict": "pass"}\', '
+        "model_version=pathlib.Path('version').read_text())\n"
     )
     Path("jurat.yaml").write_text(
         "metrics: {kind: {type: judge, python: 'judge:judge', version: '1', criterion: Kind.}}"

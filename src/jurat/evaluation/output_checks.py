@@ -31,7 +31,7 @@ def check_something_to_score(project: Project, store: Store, run: RunRecord) -> 
             continue
         replies = (output.reply for output in store.outputs(run))
         if project.metric_configs[info.name].SCORES_WITHOUT_CONTEXT:
-            unscored = all(reply and not _may_have_sources(reply) for reply in replies)
+            unscored = all(reply and not may_have_sources(reply) for reply in replies)
         else:
             unscored = not next(store.scores(run, metric=info.name), None) and all(replies)
         if unscored:
@@ -44,7 +44,7 @@ def check_something_to_score(project: Project, store: Store, run: RunRecord) -> 
             )
 
 
-def _may_have_sources(reply: Reply) -> bool:
+def may_have_sources(reply: Reply) -> bool:
     in_a_turn = ("context" in m.get(TURN_DETAILS, ()) or m["role"] == "tool" for m in reply.messages)
     return reply.context is not None or any(in_a_turn)
 

@@ -8,8 +8,6 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-import numpy as np
-
 from jurat import __version__
 from jurat.auditing.status import audit_status, stored_audits
 from jurat.documents import plain
@@ -24,6 +22,7 @@ from jurat.gate.decision import worst
 from jurat.gate.evaluate import evaluate
 from jurat.gate.explain.unwatched import unwatched
 from jurat.gate.explain.warnings import NO_VERDICT
+from jurat.gate.pairing import as_traffic
 from jurat.gate.results import Evaluation
 from jurat.labels.book import LabelBook
 from jurat.labels.calibration.status import judge_statuses
@@ -152,11 +151,16 @@ def _as_a_sample(store: Store, run: RunRecord, found: Evaluation, size: int) -> 
     which = f"all {count(size, 'request')}" if size == requests else f"{size:,} of the {requests:,} requests"
     sentence = f"These are the scores of {which} of {system}{', drawn at random' * (size < requests)}."
     earlier = store.runs(_RUNS_LOOKED_BACK, until=run.number - 1, origins=["log"])
-    others = [
-        f"{name}@{past.number}" for past in earlier if past.case_set != run.case_set for name in past.systems
-    ]
-    pair = (others[-1], f"{system}@{run.number}") if others else ()
-    return replace(found, reasons=(*found.reasons, sentence), _samples=pair)
+    both = [*[past for past in earlier if past.case_set != run.case_set][-1:], run]
+    both = both[::-1] if is_later(both[0], run) else both
+    names = tuple(f"{name}@{own.number}" for own in both for name in own.systems)
+    return replace(found, reasons=(*found.reasons, sentence), _samples=names if both[1:] else ())
+
+
+def is_later(first: RunRecord, second: RunRecord) -> bool:
+    """Whether both score a production log, and the requests of the first begin later."""
+    began, other = (run.signature.get("drawn_from", {}).get("first") for run in (first, second))
+    return bool(began and other and began > other)
 
 
 def _without_baseline(found: Evaluation, file: str) -> Evaluation:
@@ -191,7 +195,7 @@ def run_table(
     samples = label_samples(known.book, run, table, run.baseline, run.candidate)
     table = with_edits(replace(table, labels=samples, known_labels=known.by_metric(table)), store, run, cases)
     if run.origin == "log":
-        table = replace(table, weights=np.ones(len(table.case_ids)))
+        table = as_traffic(table)
     limited = run.gate.max_increase if run.gate and run.baseline else ()
     return replace(table, figures={name: figure_column(store, run.number, table, name) for name in limited})
 

@@ -23,12 +23,22 @@ def has_harvested_id(ids: Iterable[str]) -> bool:
     return any(map(_ID.match, ids))
 
 
-def drawn_weight(case: Case) -> float:
-    """Of a case among harvested ones, how many randomly drawn requests it stands for. It may be none."""
-    stated = word(case.columns.get(WEIGHT))
-    if stated in NO_VALUE or not (_ID.match(case.id) or {RANDOM, FAILURE} & {*case.slices}):
-        return float(RANDOM in case.slices)
+def is_harvested(case: Case) -> bool:
+    return bool(_ID.match(case.id) or {RANDOM, FAILURE} & {*case.slices})
+
+
+def stated_weight(case: Case) -> float | None:
+    if (stated := word(case.columns.get(WEIGHT))) in NO_VALUE:
+        return None
     numbers = readings(stated, (0.0, 1.0))
     if len(numbers) != 1 or min(numbers) < 0:
-        raise InputError(f"Case {case.id!r} has the {WEIGHT} {stated[:40]!r}. Write a count, such as 0 or 3.")
+        raise InputError(
+            f"Case {case.id!r} has the {WEIGHT} {stated[:40]!r}. Write a number, such as 0 or 3."
+        )
     return min(numbers)
+
+
+def drawn_weight(case: Case) -> float:
+    """Of a case among harvested ones, how many randomly drawn requests it stands for. It may be none."""
+    stated = stated_weight(case) if is_harvested(case) else None
+    return float(RANDOM in case.slices) if stated is None else stated

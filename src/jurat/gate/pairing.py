@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from jurat.errors import InputError
-from jurat.records import Estimate, MetricInfo, MissingCause
+from jurat.records import ANSWERED, Estimate, MetricInfo, MissingCause
 from jurat.scores import Flags, Floats, Ints, ScoreColumn, ScoreTable
 from jurat.stats.intervals import Tally
 from jurat.stats.two_samples import effective_tally
@@ -254,6 +254,27 @@ def _trials(column: ScoreColumn, info: MetricInfo) -> ScoreColumn:
     found = replace(column.take(first), repeat=(keys % width + 1) * info.k - 1, value=value)
     lacking = ~np.isin(found.case, found.case[whole]) & np.append(True, np.diff(found.case) > 0)[: keys.size]
     return found.made_missing(~(whole | decided), MissingCause.NOT_COMPARABLE).take(whole | lacking)
+
+
+def unanswered(table: ScoreTable) -> Flags:
+    """The cases on which some output fails `answered`."""
+    found = np.zeros(len(table.case_ids), dtype=np.bool_)
+    if column := table.scores.get(ANSWERED):
+        found[column.case[column.value == 0]] = True
+    return found
+
+
+def as_traffic(table: ScoreTable, weights: Floats | None = None) -> ScoreTable:
+    """The table as a sample of requests. One with no answer counts under `answered`, and nowhere else.
+
+    Production always has some. As missing scores they would leave every other metric undecided.
+    """
+    lost = unanswered(table)
+    scores = {
+        name: column.take(~lost[column.case]) if name != ANSWERED and lost.any() else column
+        for name, column in table.scores.items()
+    }
+    return replace(table, scores=scores, weights=np.ones(lost.size) if weights is None else weights)
 
 
 def pair(table: ScoreTable, metric: str, baseline: str, candidate: str) -> Pairs:

@@ -147,6 +147,8 @@ class TwoSamples:
     """How many scored cases each system has."""
     at_baseline_mix: Estimate | None
     """The difference with the candidate's slices in the baseline's proportions, where there are several."""
+    labels: int = 0
+    """How many of the two systems' outputs have a label."""
 
 
 @dataclass(frozen=True)
@@ -416,7 +418,7 @@ class Evaluation:
     _absent_baseline: bool = False
     """The gate's baseline file does not exist, and `jurat accept` would write it."""
     _samples: tuple[str, ...] = ()
-    """For the scores of a production log: the names of the sample before and of this one."""
+    """For the scores of a production log: the names of this sample and another, the earlier first."""
     _can_settle: bool = False
     """The verdict is inconclusive, and `--settle` might decide it."""
     _criteria: Mapping[str, str] = field(default_factory=dict)

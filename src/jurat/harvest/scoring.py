@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -11,9 +12,10 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from jurat.errors import InputError, unknown
+from jurat.evaluation.output_checks import may_have_sources
+from jurat.evaluation.system_refs import run_named
 from jurat.formats.harvested import has_harvested_id
 from jurat.formats.tables import write_rows
-from jurat.formats.traces.entries import DetailedExchange
 from jurat.formats.traces.periods import Period
 from jurat.formats.traces.reading import LogReader, log_files
 from jurat.harvest.candidates import CandidateCase, candidate_of, with_context
@@ -26,7 +28,7 @@ from jurat.running.tasks import run_blocking
 from jurat.text import listing
 
 _FOR_THE_SUITE = ("gate", "conversation", "repeats")
-_OUTPUT_COLUMNS = ("id", "output", "error", "finish_reason", "context", "messages")
+_OUTPUT_COLUMNS = ("id", "output", "finish_reason", "context", "messages")
 
 
 @dataclass(frozen=True)
@@ -43,18 +45,23 @@ class LogSample:
 
     @property
     def name(self) -> str:
-        return self.period.name if self.period else self.logs[0].resolve().name.partition(".")[0] or "log"
+        """It must not read as a run's number."""
+        stem = re.sub(r"(\.[A-Za-z]+)+$", "", self.logs[0].resolve().name) or "log"
+        name = self.period.name if self.period else stem
+        return f"log-{name}" if run_named(name) is not None else name
 
 
 class _Request(NamedTuple):
     case: Case
-    reply: Reply | None
-    """`None` where the log has neither an output nor an error."""
+    reply: Reply
+    """It is blank for a request that failed, and for one whose output the log lacks."""
 
 
 @contextmanager
 def project_of_log(config: Path, sample: LogSample, name: str, metrics: Sequence[str]) -> Iterator[Project]:
     """The project's metrics, or those named, with the drawn requests for its cases and its one system."""
+    if run_named(name) is not None:
+        raise InputError(f"--name {name}: that would read as the number of a run. Use a word in it.")
     settings = read_settings(config)
     entries = settings.get("metrics") if isinstance(settings.get("metrics"), dict) else {}
     for metric in metrics:
@@ -77,21 +84,20 @@ def project_of_log(config: Path, sample: LogSample, name: str, metrics: Sequence
         project = build_project(settings, config.parent, path=config)
         if unfit := [m for m in project.metrics if not run_blocking(_can_score(project, m, requests))]:
             if metrics or len(unfit) == len(project.metrics):
-                raise InputError(
-                    f"{config}: {_lacking(unfit)} Use a check or a judge that needs none of those."
-                )
+                raise InputError(f"{config}: {_lacking(unfit)} Use a check or a judge that needs no more.")
             for metric in unfit:
                 del entries[metric]
             project = build_project(settings, project.root, path=config)
             warnings.append(f"{_lacking(unfit)} The other metrics are scored.")
-        drawn_from = {"requests": total, "period": sample.period and sample.period.name}
+        first = min(filter(None, (request.case.columns["time"] for request in requests)), default=None)
+        drawn_from = {"requests": total, "first": first, "masked": sample.mask}
         yield replace(project, drawn_from=drawn_from, warnings=warnings)
 
 
 def _drawn(spool: Spool, sample: LogSample) -> list[_Request]:
     """Every request has the same chance, and one that repeats another is a case of its own."""
     spool.pick_at_random(min(sample.size / spool.requests, 1.0))
-    errors, seen, requests = spool.with_errors(), Counter[str](), []
+    seen, requests = Counter[str](), []
     for number, exchange, _ in spool.picks():
         _, logged = candidate_of(exchange, [], sample.mask)
         case_id = logged.log_id or f"request-{number + 1}"
@@ -104,34 +110,32 @@ def _drawn(spool: Spool, sample: LogSample) -> list[_Request]:
             group=logged.group or None,
             columns={"log_id": case_id, "time": logged.time, "customer": logged.customer},
         )
-        requests.append(
-            _Request(with_context(case, logged.context), _reply(exchange, logged, failed=number in errors))
-        )
+        reply = Reply("") if spool.has_failed(number) else _reply(logged, exchange.finish_reason)
+        requests.append(_Request(with_context(case, logged.context), reply))
     logs = listing(map(str, sample.logs))
     if has_harvested_id(seen):
         raise InputError(
             f"{logs}: these cases come from `jurat harvest`, which picks out the failures. Give `jurat "
             "score` the log itself."
         )
-    if not any(request.reply and request.reply.text for request in requests):
-        raise InputError(f"{logs}: no request has an output. Name its field with --column output=FIELD.")
+    if not any(request.reply.text or request.reply.messages for request in requests):
+        raise InputError(
+            f"{logs}: no request has an output and no error. Name the output's field with --column "
+            "output=FIELD."
+        )
     return requests
 
 
-def _reply(exchange: DetailedExchange, logged: CandidateCase, *, failed: bool) -> Reply | None:
-    """A request that failed gave its user nothing, which is a blank reply and not a missing one."""
-    if exchange.output is None and not (failed or exchange.trajectory):
-        return None
+def _reply(logged: CandidateCase, finish_reason: str | None) -> Reply:
     context = None if logged.logged_context is None else tuple(logged.logged_context)
     messages = tuple(logged.logged_messages or ())
-    return Reply(logged.logged_output, exchange.finish_reason, context=context, messages=messages)
+    return Reply(logged.logged_output, finish_reason, context=context, messages=messages)
 
 
 def _output_row(request: _Request) -> dict[str, Any]:
-    if (reply := request.reply) is None:
-        return {"id": request.case.id, "output": None, "error": "the log does not hold it"}
+    case, reply = request
     return {
-        "id": request.case.id,
+        "id": case.id,
         "output": reply.text,
         "finish_reason": reply.finish_reason,
         "context": reply.context,
@@ -141,10 +145,12 @@ def _output_row(request: _Request) -> dict[str, Any]:
 
 async def _can_score(project: Project, name: str, requests: Sequence[_Request]) -> bool:
     """A built-in check costs nothing to try, which shows whether the log reports what it reads."""
-    metric, is_free = project.metrics[name], is_built_in_check(project.metric_configs[name].type)
+    metric, config = project.metrics[name], project.metric_configs[name]
+    is_free = is_built_in_check(config.type)
     with suppress(InputError):
         for case, reply in () if metric.info.kind == "pairwise" else requests:
-            if reply and metric.scores(case, reply):
+            has_sources = metric.applies(case) or may_have_sources(reply)
+            if metric.scores(case, reply) and (has_sources or not config.SCORES_WITHOUT_CONTEXT):
                 tried = await metric.score(Subject(case, reply), no_model) if is_free else ()
                 if not any(score.missing is MissingCause.NOT_REPORTED for score in tried):
                     return True
@@ -154,6 +160,6 @@ async def _can_score(project: Project, name: str, requests: Sequence[_Request]) 
 def _lacking(metrics: Sequence[str]) -> str:
     names = listing(f'"{name}"' for name in metrics)
     return (
-        f"{names} cannot score this log, for want of a reference, a column, passages, a second system, or a "
-        "figure such as the latency."
+        f"{names} cannot score this log, from which a metric gets only the input, the output, and any "
+        "context, passages and steps."
     )

@@ -146,7 +146,8 @@ class Spool:
         ).fetchone()
         if not dated:
             raise InputError(
-                "--period: no request has a time that can be read. Name its field: --column time=FIELD."
+                "--period: no request has a time that can be read for sure. Write times with the year "
+                "first, as in 2026-03-02, or name their field with --column time=FIELD."
             )
         self._undated = self.requests - dated
         query = "DELETE FROM requests WHERE time IS NULL OR time < ? OR time >= ?"
@@ -167,9 +168,10 @@ class Spool:
                 f"passages and steps: {self.oversized:,}."
             )
 
-    def with_errors(self) -> set[int]:
-        """The numbers of the requests in which anything failed."""
-        return {number for (number,) in self._db.execute("SELECT request FROM signals WHERE kind = 'error'")}
+    def has_failed(self, number: int) -> bool:
+        """Whether the request itself has an error. One of its steps may have had one, and recovered."""
+        (body,) = self._db.execute("SELECT body FROM bodies WHERE number = ?", (number,)).fetchone()
+        return any(signal["kind"] == "error" for signal in orjson.loads(body)["signals"])
 
     def _add_operation(self, operation: Operation, body: bytes) -> None:
         self._operations.update(body)

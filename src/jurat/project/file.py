@@ -99,7 +99,8 @@ class Project:
     """The project file, where there is one."""
     _document: Any = None
     drawn_from: Mapping[str, Any] | None = None
-    """Where the cases are a random sample of a production log: its number of `requests`, and its `period`."""
+    """Where the cases are a random sample of a production log: its number of `requests`, the time of the
+    `first` that was drawn, and whether they are `masked`."""
     warnings: Sequence[str] = ()
     """From reading that log."""
 

@@ -56,7 +56,7 @@ def next_steps(
     steps += _judge_steps(own)
     if evaluation._samples:
         steps.insert(
-            0, _Step("Compare it with the sample before", ["compare", "--unpaired", *evaluation._samples])
+            0, _Step("Compare it with the other sample", ["compare", "--unpaired", *evaluation._samples])
         )
     if evaluation._absent_baseline:
         steps.insert(0, _Step("Make this run the baseline", ["accept"]))

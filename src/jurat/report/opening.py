@@ -11,9 +11,10 @@ from jurat.report import unpaired
 from jurat.report.deciding import decisive
 from jurat.text import listing
 
+_AS_FAR_AS = ", as far as these metrics can tell."
 _ADVICE = {
     "block": "Do not ship this change.",
-    "pass": "You can ship this change, as far as these metrics can tell.",
+    "pass": f"You can ship this change{_AS_FAR_AS}",
     "invalid": "Do not rely on this result: remove what spoilt it, and run it again.",
 }
 
@@ -55,7 +56,9 @@ def _reasons(evaluation: Evaluation) -> list[str]:
 def _advice(evaluation: Evaluation, strict: bool) -> str | None:
     """An inconclusive verdict exits 0, and so could be taken for a pass."""
     if evaluation.verdict != "inconclusive":
-        return (_ADVICE | unpaired.ADVICE if evaluation.unpaired else _ADVICE).get(evaluation.verdict or "")
+        if heading := unpaired.heading(evaluation):
+            return heading + (". Find out why." if evaluation.verdict == "block" else _AS_FAR_AS)
+        return _ADVICE.get(evaluation.verdict or "")
     build = "and under --strict it fails" if strict else "though it fails a build only under --strict"
     build = "and the gate is strict, so it fails" if evaluation.strict else build
     return (

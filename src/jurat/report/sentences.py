@@ -82,6 +82,8 @@ def _source_of_scores(evaluation: Evaluation, name: str) -> str:
             return f"labels on {pairs}, which show harm that the judge missed, but not its full size."
         if not comparison.corrected:
             return f"the judge's verdicts; labels on {pairs} cannot correct them, and do not overturn them."
+    if comparison and (given := _labels_on_samples(comparison)):
+        return f"the judge's verdicts. {count(given, 'label')} can withhold a pass, and cannot correct them."
     if comparison and comparison.corrected:
         return _correction(comparison, comparison.corrected)
     if alone := _corrected_summaries(evaluation, name):
@@ -93,6 +95,10 @@ def _source_of_scores(evaluation: Evaluation, name: str) -> str:
     if comparison.basis == "checks" if comparison else evaluation.run:
         return "checks in code, with no judge."
     return "the scores as they were given. If a judge gave them, nobody has checked that judge here."
+
+
+def _labels_on_samples(comparison: Comparison) -> int:
+    return comparison.samples.labels if comparison.samples else 0
 
 
 def _corrected_summaries(evaluation: Evaluation, name: str) -> list[Summary]:
@@ -115,7 +121,9 @@ def _correction(comparison: Comparison, corrected: Corrected) -> str:
 
 def _trust(evaluation: Evaluation, name: str) -> str:
     status, comparison = evaluation.judges[name], evaluation.metrics.get(name)
-    has_labels = comparison and (comparison.corrected or comparison.labelled)
+    has_labels = comparison and (
+        comparison.corrected or comparison.labelled or _labels_on_samples(comparison)
+    )
     if status.stale and status.trust == "untrusted":
         sentence = f"{_calibration(status)} That stands until it is calibrated again, though {status.stale}."
     elif status.stale:

@@ -7,10 +7,19 @@ from jurat.gate.unpaired.explain import moves
 from jurat.records import ANSWERED
 from jurat.text import Units, count, figure
 
-ADVICE = {
-    "block": "The scores have got worse. Find out why.",
-    "pass": "The scores have held, as far as these metrics can tell.",
-}
+
+def heading(evaluation: Evaluation) -> str | None:
+    """What the verdict means, where nothing is about to ship."""
+    if not evaluation.unpaired:
+        return None
+    if evaluation.verdict == "block":
+        is_worse = any(
+            own.outcome == "block" for m in evaluation.metrics.values() for own in (m, *m.slices.values())
+        )
+        return "The scores have got worse" if is_worse else "A hard rule is broken"
+    return {"pass": "The scores have held", "inconclusive": "Not yet shown to have held"}.get(
+        evaluation.verdict or ""
+    )
 
 
 def scope(evaluation: Evaluation) -> list[str]:

@@ -10,9 +10,9 @@ import numpy as np
 
 from jurat.errors import InputError
 from jurat.evaluation.system_refs import SystemRef
-from jurat.formats.harvested import FAILURE, RANDOM, drawn_weight, has_harvested_id
+from jurat.formats.harvested import FAILURE, RANDOM, WEIGHT, drawn_weight, has_harvested_id, stated_weight
 from jurat.formats.scores.file import ScoreFile
-from jurat.gate.pairing import chosen
+from jurat.gate.pairing import as_traffic, chosen
 from jurat.labels.known import KnownLabels
 from jurat.records import ANSWERED, Case, CaseRecords, MetricInfo, Score
 from jurat.running.answers import answered_afresh
@@ -32,7 +32,7 @@ class SystemSample:
     records: Callable[[Sequence[str]], Mapping[str, CaseRecords]]
     """Reads the texts of the cases with these ids."""
     weights: Floats | None = None
-    """For a harvest, how many requests each of the `cases` stands for."""
+    """For a harvest or a weighted table, how many requests each of the `cases` stands for."""
     left_out: int = 0
     run: int | None = None
 
@@ -62,38 +62,53 @@ def stored_sample(ref: SystemRef, store_path: Path) -> SystemSample:
     table = ScoreTable.of(cases, metrics, scores, systems=run.systems)
     table = replace(table, known_labels=KnownLabels(store, run, cases).by_metric(table))
     sample = SystemSample(ref.name, table, ref.system, np.arange(len(cases)), records, run=run.number)
-    return _random_share(sample, lambda ids: [ref.cases[name] for name in ids])
+    if not _is_a_harvest(sample):
+        return sample
+    return _weighted(sample, [drawn_weight(ref.cases[name]) for name in table.case_ids])
 
 
 def table_sample(file: ScoreFile, system: str) -> SystemSample:
+    """In a table, a `weight` says how many requests a row stands for."""
     table, own = file.table, np.zeros(len(file.table.case_ids), dtype=np.bool_)
     for column in table.scores.values():
         own[column.of_system(system).case] = True
     table = replace(table, known_labels=table.labels)
     sample = SystemSample(system, table, system, chosen(own), lambda ids: file.records(ids, [system]))
-    return _random_share(sample, lambda ids: [own.case for own in map(sample.records(ids).__getitem__, ids)])
-
-
-def _random_share(sample: SystemSample, read: Callable[[Sequence[str]], Sequence[Case]]) -> SystemSample:
-    """Of a harvest, only what it drew at random. Its failures would pull any mean down."""
-    table, ids = sample.table, [sample.table.case_ids[i] for i in sample.cases.tolist()]
-    marked = [case for name in (RANDOM, FAILURE) for case in table.slices.get(name, ())]
-    if not (has_harvested_id(ids) or (ids and np.isin(sample.cases, marked).all())):
+    harvest, has_weights = _is_a_harvest(sample), WEIGHT in file.source.header((WEIGHT,))
+    if not (harvest or (has_weights and WEIGHT not in table.metrics)):
         return sample
-    weights = np.array([drawn_weight(case) for case in read(ids)])
-    if not weights.any():
+    records = sample.records(ids := [table.case_ids[i] for i in sample.cases.tolist()])
+    cases = [records[name].case for name in ids]
+    weights = [
+        (drawn_weight(case) if harvest else 1.0) if (stated := stated_weight(case)) is None else stated
+        for case in cases
+    ]
+    return _weighted(sample, weights)
+
+
+def _is_a_harvest(sample: SystemSample) -> bool:
+    """Some case has the id that a harvest gives, or most are in its slices."""
+    table = sample.table
+    marked = [case for name in (RANDOM, FAILURE) for case in table.slices.get(name, ())]
+    most_are_marked = 2 * np.isin(sample.cases, marked).sum() > sample.cases.size
+    return most_are_marked or has_harvested_id(table.case_ids[i] for i in sample.cases.tolist())
+
+
+def _weighted(sample: SystemSample, weights: Sequence[float]) -> SystemSample:
+    """Only the cases that were drawn at random. A harvest's failures would pull any mean down."""
+    given = np.array(weights)
+    if not given.any():
         raise InputError(
-            f"The cases of {sample.name} come from `jurat harvest`, and none is marked as drawn at random, "
-            f"by the slice `{RANDOM}` or by a `weight`. Score a random sample of the log itself: `jurat "
-            "score LOG`."
+            f"Of the cases of {sample.name}, none is marked as drawn at random, by the slice `{RANDOM}` or "
+            f"by a `{WEIGHT}` above 0. Score a random sample of the log itself, with `jurat score LOG`."
         )
-    slices = {name: cases for name, cases in table.slices.items() if name not in (RANDOM, FAILURE)}
+    slices = {name: own for name, own in sample.table.slices.items() if name not in (RANDOM, FAILURE)}
     return replace(
         sample,
-        table=replace(table, slices=slices),
-        cases=sample.cases[weights > 0],
-        weights=weights[weights > 0],
-        left_out=int((weights == 0).sum()),
+        table=replace(sample.table, slices=slices),
+        cases=sample.cases[given > 0],
+        weights=given[given > 0],
+        left_out=int((given == 0).sum()),
     )
 
 
@@ -123,7 +138,7 @@ class JoinedSamples:
                     slices.setdefault(name, []).append(kept)
         by_model = any(own.by_model for sample, _ in sides for own in sample.table.known_labels.values())
         labels = joined(lambda table: {name: own.settled for name, own in table.known_labels.items()})
-        return ScoreTable(
+        whole = ScoreTable(
             case_ids=[f"{i} {sample.name}" for sample, _ in sides for i in sample.cases.tolist()],
             systems=systems,
             metrics=metrics,
@@ -133,10 +148,9 @@ class JoinedSamples:
             known_labels={name: Labels(own, by_model=by_model) for name, own in labels.items() if own},
             off_scale=joined(lambda table: table.off_scale),
             samples={sample.name: np.isin(np.arange(size), position) for sample, position in sides},
-            weights=np.concatenate(
-                [np.ones(s.cases.size) if s.weights is None else s.weights for s, _ in sides]
-            ),
         )
+        weights = [np.ones(own.cases.size) if own.weights is None else own.weights for own, _ in sides]
+        return as_traffic(whole, np.concatenate(weights))
 
     def origins(self) -> Iterator[tuple[SystemSample, str]]:
         """For each case of the joined table, its sample and its id there."""

@@ -11,16 +11,17 @@ from typing import Any
 from jurat import __version__
 from jurat.errors import InputError
 from jurat.evaluation.comparing.lost_rows import without_passing_blanks
-from jurat.evaluation.comparing.samples import JoinedSamples, stored_sample, table_sample
+from jurat.evaluation.comparing.samples import JoinedSamples, SystemSample, stored_sample, table_sample
 from jurat.evaluation.comparing.table import CASES_PER_READ
 from jurat.evaluation.full_result import CaseDetail, FullResult, detail_of
-from jurat.evaluation.stored import judges_of, with_standards
+from jurat.evaluation.stored import is_later, judges_of, with_standards
 from jurat.evaluation.system_refs import SystemRef, find_system, named_apart
 from jurat.evaluation.usage import RunCalls
 from jurat.formats.scores.battles import is_battle_table
 from jurat.formats.scores.reading import read_table
 from jurat.formats.source import Source
 from jurat.formats.table_options import TableOptions
+from jurat.formats.traces.plain import FIELDS
 from jurat.gate.case_changes import case_changes
 from jurat.gate.evaluate import evaluate
 from jurat.gate.results import Evaluation
@@ -49,7 +50,7 @@ def compare_unpaired(
 def _of_a_table(
     options: TableOptions, baseline: str, candidate: str, config: Path | None, settings: Mapping[str, Any]
 ) -> FullResult:
-    source = Source(options)
+    source = _with_sessions(Source(options))
     if is_battle_table(source):
         raise InputError(f"{source.name}: each battle is a pair already. Leave out --unpaired.")
     file = read_table(source)
@@ -61,9 +62,21 @@ def _of_a_table(
     table = both.table(file.table.metrics)
     gate, unused = _gate(named_standards(config).gate, settings, table)
     signature = _signature(gate, scores=file.digest, model_labels=options.model_labels)
-    return _result(
-        both, table, evaluate(table, gate, signature=signature, own_checks=False), [*file.warnings, *unused]
+    found = evaluate(table, gate, signature=signature, own_checks=False)
+    weighted = any(
+        own.weights is not None and (own.weights != 1).any() for own in (both.baseline, both.candidate)
     )
+    note = "Each row counts for as many requests as its `weight` says. If it means something else, rename it."
+    return _result(both, table, gate, found, [*file.warnings, *unused, *[note] * weighted])
+
+
+def _with_sessions(source: Source) -> Source:
+    """A column that a log would be read for its sessions groups the rows, as they are not independent."""
+    header = source.header(("group", *FIELDS["session"]))
+    named = [name for name in FIELDS["session"] if name in header and name not in source.mapping.values()]
+    if "group" in header or not named:
+        return source
+    return Source(replace(source.options, columns={**source.mapping, "group": named[0]}))
 
 
 def _of_the_store(baseline: str, candidate: str, config: Path, settings: Mapping[str, Any]) -> FullResult:
@@ -89,8 +102,8 @@ def _of_the_store(baseline: str, candidate: str, config: Path, settings: Mapping
             judges=judges_of(store, old.run) | judges_of(store, new.run),
             invalid=dict(_unlike(old, new, list(table.metrics.values()))),
         )
-        warnings = [*old.outdated(baseline), *new.outdated(candidate), *unused, *_overlap(old, new)]
-        return _result(both, table, found, warnings)
+        warnings = [*old.outdated(baseline), *new.outdated(candidate), *unused, *_doubts(old, new)]
+        return _result(both, table, gate, found, warnings)
 
 
 def _gate(
@@ -134,7 +147,13 @@ def _unlike(old: SystemRef, new: SystemRef, metrics: Sequence[MetricInfo]) -> It
     calls = [RunCalls(ref.store, ref.run) for ref in (old, new)]
     for name, info in ((info.name, info) for info in metrics if not info.parent and info.name != ANSWERED):
         if lacking := [ref.name for ref, own in zip((old, new), infos, strict=True) if name not in own]:
-            yield name, f'{lacking[0]} was not scored on "{name}". {_remedy(old)}'
+            yield (
+                name,
+                f'{lacking[0]} was not scored on "{name}". {_remedy(old)} Or name the others in '
+                "gate.metrics.",
+            )
+        elif len({ref.run.signature.get("drawn_from", {}).get("masked", False) for ref in (old, new)}) > 1:
+            yield name, f"Only one of {old.name} and {new.name} was scored with --mask. Score both alike."
         elif len({(own[name].signature, own[name].reduce, own[name].k) for own in infos}) > 1:
             rater = "judge" if info.judged else "check"
             yield name, f'"{name}" had one {rater} for {old.name} and another for {new.name}. {_remedy(old)}'
@@ -152,16 +171,48 @@ def _unlike(old: SystemRef, new: SystemRef, metrics: Sequence[MetricInfo]) -> It
                 )
 
 
-def _overlap(old: SystemRef, new: SystemRef) -> Iterator[str]:
+def _doubts(old: SystemRef, new: SystemRef) -> Iterator[str]:
+    logs = [ref for ref in (old, new) if ref.run.origin == "log"]
+    for warning in dict.fromkeys(warning for ref in logs for warning in ref.run.warnings):
+        names = [ref.name for ref in logs if warning in ref.run.warnings]
+        yield f"When {listing(names)} {'were' if names[1:] else 'was'} scored: {warning}"
+    if is_later(old.run, new.run):
+        yield f"The baseline {old.name} begins later than {new.name}. Name the earlier one first."
     before, after = ({case.digest for case in ref.cases.values()} for ref in (old, new))
-    if len(before & after) > min(len(before), len(after)) / 2:
+    if not logs and len(before & after) > min(len(before), len(after)) / 2:
         yield (
             f"{old.name} and {new.name} share most of their cases. Without --unpaired they are compared case "
             "by case, which needs far fewer of them."
         )
 
 
-def _result(both: JoinedSamples, table: ScoreTable, found: Evaluation, warnings: Sequence[str]) -> FullResult:
+def _with_known_failures(found: Evaluation, sample: SystemSample, gate: GateConfig) -> Evaluation:
+    """`must_pass` needs no random sample, so a failure breaks it also among the cases that were left out."""
+    named = [name for name in gate.must_pass if name in sample.table.scores]
+    if not (sample.left_out and named):
+        return found
+    whole = evaluate(
+        sample.table, GateConfig(candidate=sample.system, must_pass=named), signature=found.signature
+    )
+    broken = {
+        rule.metric: rule for rule in whole.rules if (rule.rule, rule.verdict) == ("must_pass", "block")
+    }
+    if not broken:
+        return found
+    replaced = [rule for rule in found.rules if rule.rule == "must_pass" and rule.metric in broken]
+    others = [own for own in found.reasons if own not in [rule.message for rule in replaced]]
+    return replace(
+        found,
+        verdict="block",
+        reasons=(*(rule.message for rule in broken.values()), *(others if found.verdict != "pass" else ())),
+        rules=(*(rule for rule in found.rules if rule not in replaced), *broken.values()),
+    )
+
+
+def _result(
+    both: JoinedSamples, table: ScoreTable, gate: GateConfig, found: Evaluation, warnings: Sequence[str]
+) -> FullResult:
+    found = _with_known_failures(found, both.candidate, gate)
     assert found.unpaired
     old, new = both.baseline, both.candidate
     unpaired = replace(

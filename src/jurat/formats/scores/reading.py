@@ -89,7 +89,8 @@ def read_scores(source: Source) -> ScoreFile:
         outputs=_outputs(columns, keys),
         labels=labels,
     )
-    table, about_copies = with_copies(table, columns, keys.case, others)
+    # In a sample of traffic, a question that many people ask is no copy.
+    table, about_copies = (table, []) if options.unpaired else with_copies(table, columns, keys.case, others)
     content = replace(keys, groups=table.groups).digest(values, table.outputs.values())
     records = partial(
         case_records,

@@ -14,7 +14,7 @@ from jurat.gate.evidence.corrections import CorrectedContrast
 from jurat.gate.evidence.weak_labels import label_shift, labels_by_case
 from jurat.gate.findings import Finding, Role
 from jurat.gate.non_inferiority import LOG_E_TO_SETTLE
-from jurat.gate.pairing import CaseScores, NormalisedScale, chosen, tally, tally_in
+from jurat.gate.pairing import CaseScores, NormalisedScale, chosen, tally, tally_in, unanswered
 from jurat.gate.results import Increase
 from jurat.labels.correction import Corrector
 from jurat.records import ANSWERED, HARD_FAIL, MetricInfo
@@ -122,13 +122,15 @@ class SystemRules:
     """By metric, what is known about its judge."""
 
     def checks(self) -> list[RuleCheck]:
+        if self.compared.table.weights is not None and not self.compared.baseline:
+            return []  # One sample of traffic is only scored.
         return [*self._answered(), *self._hard_fails(), *self._must_pass(), *self._minimums()]
 
     def _answered(self) -> Iterator[RuleCheck]:
         """Block on crashes. Without this rule, the scores that they lose would only make the run invalid."""
         compared, baseline = self.compared, self.compared.baseline
-        # Samples of traffic differ by chance, so only the test on `answered` can tell a rise in crashes.
-        if ANSWERED not in compared.metrics or compared.table.weights is not None:
+        # Two samples differ by chance, so there only the test on `answered` can tell a rise in crashes.
+        if ANSWERED not in compared.metrics or compared.table.samples:
             return
         own = compared.scores(self.system, ANSWERED)
         difference, cases = own.normalised - 1, own.scored
@@ -259,7 +261,8 @@ class SystemRules:
     def _no_failure(self, rule: str, metric: str, cases: Ints) -> Iterator[RuleCheck]:
         """One failure among these cases blocks, whether a score or a label shows it."""
         table, ran = self.compared.table, self.compared.coverage.ran
-        cases = chosen(table.samples[self.system], cases) if table.samples else cases
+        if table.samples:
+            cases = chosen(table.samples[self.system] & ~unanswered(table), cases)
         scores, due = self.compared.scores(self.system, metric), self._due(metric)
         # Repeats that do not fill a last trial of pass^k can still fail.
         scores = scores.tries if scores.info.reduce == "all" else scores

@@ -35,17 +35,23 @@ def labels_by_case(table: ScoreTable, metric: str, system: str) -> Floats:
     return NormalisedScale.of(table.metrics[metric]).normalised(given)
 
 
-def label_shift(compared: Compared, system: str, scores: CaseScores, cases: Ints) -> float:
+def label_shift(
+    compared: Compared, system: str, scores: CaseScores, cases: Ints, *, least: bool = False
+) -> float:
     """How far labels move one system's normalised mean on these cases from where its judge has it.
 
-    Only a judge that is significantly kinder than the labels is taken to be as kind elsewhere.
+    Only a judge that is significantly kinder than the labels is taken to be as kind elsewhere. With
+    `least`, it is taken to be only as kind as the labels show for sure.
     """
     labels = labels_by_case(compared.table, scores.info.name, system)
     gaps, labelled = np.nan_to_num(labels - scores.worst), chosen(~np.isnan(labels), cases)
     gap = NonInferiorityTest(
         tally(gaps, labelled, compared.table.groups), 0, exact=scores.info.kind == "graded"
     )
-    return gap.mean if gap.direction < 0 else float(gaps[cases].mean())
+    known = float(gaps[cases].mean())
+    if gap.direction >= 0 or gap.interval is None:
+        return known
+    return min(gap.interval.high, known) if least else gap.mean
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,7 @@ def why_invalid(evidence: Evidence, question: Question) -> Iterator[str]:
         return
     info = evidence.compared.table.metrics[metric]
     judge, can_correct = evidence.judges.status(info), gate.baseline and info.k == 1 and not info.parent
+    can_correct = can_correct and not evidence.compared.table.samples
     if given := evidence.judges.why_incomparable(info):
         yield given
     if judge and Finding.UNTRUSTED in findings:

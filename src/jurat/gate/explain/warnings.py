@@ -166,9 +166,16 @@ def _effective_sizes(compared: Compared) -> Iterator[str]:
         cases = chosen(compared.had(system))
         found = tally_in(compared.table, np.zeros(len(compared.table.case_ids)), cases)
         if found and found.n < _EFFECTIVE_SHARE * cases.size:
+            groups = compared.table.groups
+            largest = 1 if groups is None else np.unique(groups[cases], return_counts=True)[1].max()
+            placeholder = (
+                f" One session or group holds {largest:,} of them. If it is a placeholder, such as `anon`, "
+                "empty it in the file, or map another column with --column."
+            )
             yield (
-                f"The {count(cases.size, 'case')} of {system} tell only as much as {found.n:,.0f} "
-                "independent ones, as some share a session or repeat a request. The intervals allow for that."
+                f"The {count(cases.size, 'case')} of {system} tell only as much as "
+                f"{count(round(found.n), 'independent one')}, because of their sessions or weights. The "
+                f"intervals allow for that.{placeholder * bool(largest > cases.size / 10)}"
             )
 
 

@@ -193,7 +193,12 @@ def _notes(answer: Answer) -> Iterator[str]:
     units = contrast.scored.differences.n if contrast.scored.differences else 0
     if units < contrast.paired.size and not isinstance(contrast, UnpairedContrast):
         yield count(units, contrast.compared.unit)
-    if contrast.slice is not None and contrast.size < SMALL_SLICE and contrast.scope == "traffic":
+    if (
+        contrast.slice is not None
+        and (contrast.size or not contrast.paired.size)
+        and contrast.size < SMALL_SLICE
+        and contrast.scope == "traffic"
+    ):
         yield f"under {SMALL_SLICE} cases"
     if answer.question.corrected:
         yield from answer.question.corrected.correction.notes

@@ -46,7 +46,12 @@ class TwoSampleTest(NonInferiorityTest):
         """The size of the smaller sample, so that a block takes as many cases as in a paired test."""
         if not self.samples or len({*self.samples[0].values, *self.samples[1].values}) == 1:
             return 0.0
-        return min(sample.n for sample in self.samples)
+        return self.smaller
+
+    @property
+    def smaller(self) -> float:
+        """The effective size of the smaller sample."""
+        return min(sample.n for sample in self.samples) if self.samples else 0.0
 
     @cached_property
     def p_values(self) -> tuple[float, float]:

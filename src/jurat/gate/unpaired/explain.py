@@ -27,6 +27,8 @@ def means(contrast: UnpairedContrast) -> str:
 
 def moves(moved: Sequence[SliceShare]) -> str:
     """`ko went from 10% of the cases to 40%`"""
+    if not moved:
+        return "many slices moved a little"
     first, *others = ((own.slice, percent(own.before, 0), percent(own.after, 0)) for own in moved)
     rest = ("{} from {} to {}".format(*own) for own in others)
     return listing(["{} went from {} of the cases to {}".format(*first), *rest], _LISTED_MOVES)
@@ -41,7 +43,14 @@ def why_undecided(question: UnpairedQuestion, cause: Finding | None) -> str | No
         return (
             f"The labels withhold a pass on {contrast.name}: they put {compared.candidate} about "
             f"{amount(contrast.info, question.label_shift)} lower, beside {compared.baseline}, than the "
-            "judge does. Label both alike, and read where the judge goes wrong with `jurat calibrate`."
+            "judge does. Read the labelled cases with `jurat show`, and mend the judge where it misses them."
+        )
+    if cause is Finding.LOSSES_COULD_FAIL and question.coverage:
+        before, after = (percent(share, 1) for share in question.coverage)
+        return (
+            f"{contrast.name} applies to {before} of the cases of {compared.baseline} and to {after} of "
+            f"those of {compared.candidate}, which could hide a drop. Read the others with `jurat show "
+            "--skipped`."
         )
     if contrast.scored.samples:
         return None
@@ -56,8 +65,8 @@ def _by_the_mix(question: UnpairedQuestion) -> str:
     contrast, compared = question.contrast, question.contrast.compared
     change = question.at_baseline_mix and question.at_baseline_mix.interval
     assert change
-    size = amount(contrast.info, change.estimate)
-    at_mix = f"At the mix of {compared.baseline}, it is {size} {'worse' if change.estimate < 0 else 'better'}"
+    way = f"{amount(contrast.info, change.estimate)} {'worse' if change.estimate < 0 else 'better'}"
+    at_mix = f"At the mix of {compared.baseline}, it is {way if round(change.estimate, 6) else 'unchanged'}"
     if Finding.SCORES_FAIL in question.findings:
         return (
             f"{compared.candidate} is worse than {compared.baseline} on {contrast.name}, by "

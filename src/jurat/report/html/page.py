@@ -171,7 +171,7 @@ def _environment() -> jinja2.Environment:
         "legend": legend,
         "Opening": Opening,
         "Grid": Grid,
-        "mix_of_slices": unpaired.mix,
+        "unpaired": unpaired,
         "max_circles": MAX_CIRCLES,
     }
     templates.globals |= {"asset": _asset, "asset_hash": _asset_hash, "version": __version__}

@@ -53,7 +53,7 @@ def _write(screen: Screen, evaluation: Evaluation, strict: bool, config: Path | 
     for label, lines in notes.items():
         screen.field(label, *(lines if label == "Basis" else sentences.few(lines, MAX_LINES)), width=width)
     steps = next_steps(evaluation, config)
-    if evaluation.run is None:
+    if evaluation.run is None and not (evaluation.unpaired and evaluation.unpaired.candidate.run):
         screen.field("Next", *(f"{step.purpose}: {step.command}" for step in steps), width=width)
     else:
         screen.next_steps(*(step.command for step in steps), width=width)
