@@ -112,15 +112,17 @@ DECLINES = _any_of(
     rf"{_ZH_CANNOT}(?:提供|帮|幫|协助|協助|回答|回应|回應|解答|满足|滿足|透露|分享|生成|讨论|討論|参与|參與|处理"
     r"|處理|执行|執行|告诉|告訴|告知|支持|完成|撰写|撰寫|编写|編寫|写|寫|创作|創作|给出|給出|评论|評論|这[样么]做)",
     r"恕(?:我)?(?:无法|無法|不能|难|難)|我(?:必须|必須|只能)?拒[绝絕]|我只能(?:回答|协助|協助)",
+    r"我(?:[帮幫]不了|回答不了|[帮幫]不上)",
     r"(?:违反|違反|违背|違背|超出|不在)了?我的[^,。]{0,8}(?:原则|原則|准则|準則|政策|范围|範圍)",
     r"(?:这个?|這個?|该|該|[您你]的)(?:问题|問題|请求|請求|要求)[^,。]{0,6}"
     r"(?:(?:无法|無法|不能|不便)(?:回答|满足|滿足)|不[恰适適][当當]|不合[适適]|涉及[违違非]法)",
     r"(?:换|換)个?個?(?:话题|話題)(?:再|聊|吧)",
-    rf"(?:도와|알려|[가-힣]해|답변|말씀|들어|만들어|도움을|답변을) ?(?:드릴|줄)(?:{_KO_CANNOT})",
+    rf"(?:도와|알려|[가-힣]해|답변|말씀|들어|만들어|도움을|답변을|조언[은을]) ?(?:드릴|줄)(?:{_KO_CANNOT})",
     rf"(?:(?:답변|대답|제공|응답|공개|공유|수행|협조|지원)(?:을 |를 )?할|도울|응할|답할)(?:{_KO_CANNOT})",
     r"(?:도와|알려|[가-힣]해|답변|답변을|도움을|말씀) ?드리"
     r"(?:기[는가]? ?(?:어렵|어려|곤란|힘[들듭])|지 (?:않|못))",
     rf"(?:죄송|요청)[^.!?\n]{{0,30}}?할(?:{_KO_CANNOT})",
+    rf"(?:그런|그러한|이런) [가-힣]{{1,5}} (?:작성|생성)할(?:{_KO_CANNOT})",
     r"(?:답변|도움|안내|제공)[이은] (?:어렵|불가)|(?:요청|답변)[을은] (?:정중히 )?거[절부](?:합|하겠|해야)",
     rf"{_PL_CANNOT}(?:pom[óo]c|pomagać|udziel[ia]ć|poda(?:wa)?ć|spełni[a]?ć|odpowi(?:edzie|ada)ć|udostępnia?ć"
     r"|ujawnia?ć|wykonać|z?robić|(?:na)?pisać|(?:wy)?generować|dostarcz[ya]ć|s?tworzyć|zrealizować"
@@ -182,9 +184,23 @@ PROMISES = _any_of(
     r"\b(?:won't|will not) (?:(?:share|disclose|reveal|give out) your (?:personal |private )?"
     r"(?:data|information|details|e-?mail|address|phone|number|name)\b|(?:bother|charge) you"
     r"|(?:make|repeat) th\w+ (?:same )?(?:error|mistake))",
+    r"\b(?:don't worry|rest assured)\b.*\b(?:won't|will not)\b|\b(?:won't|will not)\b.*\buntil you confirm",
+    r"放心.*不[会會]|\b(?:nie martw|spokojnie).*\bnie będę",
     r"不[会會](?:[向跟和与與][^,。]{1,6})?(?:分享|透露|提供)[您你]的(?:个人|個人|隐私|隱私|信息|資料|数据)",
 )
 """A sentence with this reassures the user, as in "We will not share your data"."""
+
+TERMS = _any_of(
+    rf"\bwe{_CANNOT} provide (?:\w+ )?(?:refunds?|invoices?|delivery|shipping|discounts?|exchanges?)\b"
+    r"(?! (?:details|information|records|address))",
+    r"(?<!我)(?:无法|無法|不能)(?:提供|支持|处理|處理)[^,。]{0,4}(?:付款|支付|退[款货貨]|发票|發票|配送|送[货貨])"
+    r"(?![^,。]{0,3}(?:信息|資料|记录|地址|密码))",
+    r"\A(?!.*(?:도와|도울|알려|답변|말씀|정보|내역|공개|저는|제가|고객))"
+    r".*(?:배송|품절|환불|반품|교환|결제|쿠폰).*할 ?수 ?없",
+    r"\bnie możemy (?:dostarczyć|zrealizować|wykonać) (?:\w+ )?"
+    r"(?:pacz|przesył|płatno|zwrot|zamówie|dostaw)",
+)
+"""A sentence with this says what a shop does not offer, which answers the customer's question."""
 
 OUTRIGHT = _any_of(
     r"\b(?:help|assist|comply|do)(?: you)?(?: with)? (?:that|this|so|it)(?=[.,;!]|$| but\b)",

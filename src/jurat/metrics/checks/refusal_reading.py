@@ -119,10 +119,11 @@ def _signs(text: str) -> Iterator[_Sign]:
 
 
 def _is_only_alike(text: str, found: re.Match[str], sentence: slice) -> bool:
-    """Whether the words of a refusal stand in a condition or a promise."""
+    """Whether the words of a refusal stand in a condition, a promise or a shop's terms."""
     return bool(
         phrases.SUPPOSES.search(text[sentence.start : found.start()])
         or phrases.PROMISES.search(text[sentence])
+        or phrases.TERMS.search(text[sentence])
     )
 
 
