@@ -8,6 +8,7 @@ import pytest
 
 from jurat.auditing.material import read_pairs
 from jurat.errors import InputError
+from jurat.formats.cases import CasesConfig
 from jurat.formats.table_options import TableOptions
 from jurat.formats.tables import read_rows, write_rows
 
@@ -219,3 +220,11 @@ def test_pairs_whose_inputs_are_all_empty_are_refused(tmp_path):
     with pytest.raises(InputError, match="every input is empty"):
         read_pairs(path, TableOptions([]))
     assert read_pairs(path, TableOptions([], columns=["input=question"]))[0].case.input == "Why?"
+
+
+@pytest.mark.parametrize(("last", "warned"), [("Total,,3.5", True), ("total,the sum of all,2", False)])
+def test_a_row_of_totals_whose_word_is_the_input_draws_a_warning(tmp_path, last, warned):
+    (path := tmp_path / "cases.csv").write_text(f"input,reference,points\nmean,the average,1.5\n{last}\n")
+    cases = CasesConfig(file=path)
+    assert len(cases.load()) == 2
+    assert ["cases.csv:3, the last row seems" in each for each in cases.warnings()] == [True] * warned

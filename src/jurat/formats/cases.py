@@ -28,6 +28,7 @@ _FINISHED = (
 _DAMAGED = (
     "the input starts as a chat but is not valid JSON, so it is sent as text. It may have been cut off."
 )
+_TOTALS = "the last row seems to hold totals, and counts as a case. Remove it, or move it up if it is one."
 _LISTED = (
     "the input is a list, which is sent as JSON text. If it lists a user's turns, leave `input` unmapped "
     'and add `conversation: {{turns: "{{{{ {0} }}}}"}}`.'
@@ -149,7 +150,7 @@ class CasesConfig(Settings):
         self, path: Path, columns: dict[str, str], case_of: Callable[[Row, bool], Case]
     ) -> Iterator[tuple[str, Case]]:
         all_text = has_header(path, self.encoding)
-        unasked, is_asked = None, False
+        unasked, is_asked, row = None, False, None
         for row in read_rows(
             path, encoding=self.encoding, names=CASE_COLUMNS, columns=columns, sheet=self.sheet
         ):
@@ -160,6 +161,8 @@ class CasesConfig(Settings):
             yield row.place, case
         if unasked and is_asked and self._needs_input:
             raise unasked.error("the input is empty, as in a row of totals. Fill it in, or remove the row.")
+        if all_text and row and total_word(row.cells.values()) and len(row.cells) > 1:
+            self._noticed[_TOTALS] = [row.place]
 
     def warnings(self) -> Iterator[str]:
         """Where the cases that were last loaded may not be sent to a system as the user expects."""
