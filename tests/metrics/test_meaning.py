@@ -106,6 +106,16 @@ def test_similarity_sees_meaning_across_languages(output):
     assert near > 0.6 > 0.3 > far
 
 
+def test_similar_to_holds_the_nearest_text_to_a_threshold():
+    entry = {"type": "similar_to", "value": ["I like cats.", "Refunds take five days."]}
+    output = "A refund takes five days."
+    assert scored(entry, output).value == 1
+    assert scored(entry | {"threshold": 0.999}, output).value == 0
+    assert scored(entry | {"expect": False}, output).value == 0
+    assert scored(entry | {"value": "I like cats."}, output).value == 0
+    assert not configured(entry | {"value": "{{ absent }}"}).applies(Case("a", ""))
+
+
 def test_a_model_that_cannot_read_the_script_gives_a_missing_score():
     english = {"type": "similarity", "model": "sentence-transformers/all-MiniLM-L6-v2"}
     score = scored(english, "今晚吃饺", references="我喜欢喝绿茶")

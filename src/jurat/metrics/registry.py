@@ -46,6 +46,7 @@ TYPES = {
     "chrf": "reference.translation:Chrf",
     "bertscore": "reference.meaning:BertScore",
     "similarity": "reference.meaning:Similarity",
+    "similar_to": "reference.similar_to:SimilarTo",
     "judge": "judges.pass_fail:JudgeConfig",
     "rubric": "judges.rubric:RubricConfig",
     "pairwise": "judges.pairwise:PairwiseConfig",
