@@ -200,7 +200,8 @@ def why_inconclusive(evidence: Evidence, answer: Answer) -> str:
         both = "Both systems have" if not contrast.scored.mean else f"{evidence.gate.candidate} has"
         return (
             f"{both} the worst score on every case of {contrast.name}, so it cannot show that the change is "
-            "safe. Check that the metric measures what you mean."
+            "safe. Check that the metric measures what you mean. If those cases are known to fail, add one "
+            "that passes, or name only the other metrics under the gate's `metrics`."
         )
     if cause is Finding.FLIPS and (flipped := flips(evidence.compared, contrast.info, contrast.paired)):
         where = f" in the slice {contrast.slice}" if contrast.slice else ""
