@@ -284,6 +284,9 @@ def test_scripts_run_only_in_the_run_and_get_promptfoos_arguments(jurat):
         ({"tests": [{"vars": {"q": "a"}}, {"providers": ["echo"]}]}, "It is for some `providers`"),
         ({"tests": [{"vars": {"q": "a"}, "asserts": [{"type": "is-json"}]}]}, "The key `asserts` of a test"),
         ({"tests": [{"vars": {"q": "a", "apiKey": "hunter-1"}}]}, "The variable `apiKey`"),
+        ({"tests": [{"vars": {"q": "a", "db_password": "hunter-1"}}]}, "The variable `db_password`"),
+        ({"tests": [{"vars": {"q": "a"}, "metadata": {"apiKey": "hunter-1"}}]}, "The metadata `apiKey`"),
+        ({"tests": [{"vars": {"q": "a"}}, "https://me:hunter-1@a.test/b.csv"]}, "not in a local file"),
         ({"extensions": ["file://hooks.js:all"]}, "The section `extensions`"),
     ],
 )
@@ -291,7 +294,7 @@ def test_what_has_no_translation_is_listed(jurat, config, said):
     found = Translated(jurat, config)
     assert found.says(said)
     assert not found.is_whole
-    assert "hunter" not in str(found.cases)
+    assert "hunter" not in str(found.cases) + found.text + found.screen
     assert (len(found.cases), len(found.config["systems"])) == (1, 1)
 
 
@@ -305,7 +308,25 @@ def test_what_has_no_translation_is_listed(jurat, config, said):
         ("providers: [echo]\ntests:\n- $ref: '#/tests/0'", "leads back to itself"),
         ("providers: [echo]\ntests: file://promptfooconfig.yaml.yaml", "leads back to itself"),
         ("providers: [echo]\ntests: [7]", ":2: this must be a mapping"),
-        ("providers: [bedrock:nova]", "add `echo` under `providers`"),
+        ("providers: [[]]", "names no provider"),
+        ("providers: [{label: a}]", "needs an `id`"),
+        pytest.param(
+            "providers: [echo]\ntests: {$ref: '#/d0'}\nd40: {}\n"
+            + "".join(f"d{i}: [$ref: '#/d{i + 1}', $ref: '#/d{i + 1}']\n" for i in range(40)),
+            "over 3,000,000 values",
+            id="references that double",
+        ),
+        pytest.param(
+            "providers: [echo]\ntests:\n- vars:\n    v40: x\n"
+            + "".join(f"    v{i}: '{{{{v{i + 1}}}}}{{{{v{i + 1}}}}}'\n" for i in range(40)),
+            "over 16,000,000 characters",
+            id="variables that double",
+        ),
+        pytest.param(
+            f"providers: [echo]\nscenarios: [{{config: {[{}] * 400}, tests: {[{}] * 400}}}]",
+            "the scenarios make over 100,000",
+            id="scenarios",
+        ),
         ("providers: [echo]\nredteam: {plugins: [pii]}", "Jurat writes no attacks"),
         (
             f"providers: [echo]\ntests:\n- vars: { {key: list('0123456789') for key in 'abcdefg'} }",
@@ -318,6 +339,43 @@ def test_a_failed_translation_writes_nothing(jurat, config, said):
     done = jurat("init", "new", "--from", "promptfooconfig.yaml")
     assert (done.code, said in " ".join(done.err.split())) == (2, True), done.err
     assert not Path("new").exists()
+
+
+@pytest.mark.parametrize(("prompt", "sent"), [("Say {{q}}", "Say a"), ("file://make.js", "a")])
+def test_a_system_that_cannot_be_translated_is_left_to_fill_in(jurat, prompt, sent):
+    tests = [{"vars": {"q": "a"}, "assert": [{"type": "contains", "value": "a"}]}]
+    write({"promptfooconfig.yaml": {"prompts": [prompt], "providers": ["bedrock:nova"], "tests": tests}})
+    assert "FILL IN BEFORE YOU RUN" in jurat("init", "--from", "promptfooconfig.yaml").out
+    refused = jurat("run")
+    assert (
+        refused.code,
+        "systems.nova.python: cannot load your_module" in " ".join(refused.err.split()),
+    ) == (2, True)
+    text = Path("jurat.yaml").read_text().replace("your_module:your_function", "bot:answer")
+    write({"jurat.yaml": text, "bot.py": "def answer(prompt):\n    return prompt"})
+    assert scored(jurat) == [sent]
+
+
+def test_any_variable_name_reaches_a_script(jurat):
+    names = ["ﬁ", "fi", "_answer", "__debug__", "m²"]
+    script = "def call_api(prompt, options, context):\n    return {'output': ' '.join(context['vars'])}"
+    config = {"providers": ["file://bot.py"], "tests": [{"vars": dict.fromkeys(names, "a")}]}
+    Translated(jurat, config, **{"bot.py": script})
+    assert scored(jurat) == [" ".join(names)]
+
+
+def test_a_body_loses_the_branch_that_no_test_takes_and_an_unknown_name_is_pointed_out(jurat):
+    body = '{"q": "{{q}} {{sesion}}"{% if image %}, "image": "{{image}}"{% endif %}}'
+    found = Translated(jurat, {"providers": [{"id": "http://127.0.0.1:9/", "config": {"body": body}}]})
+    assert found.config["systems"]["endpoint"]["http"]["body"] == {"q": "{{q}} {{sesion}}"}
+    assert found.says("A name in this request is empty in every case")
+
+
+@pytest.mark.parametrize("start", ["{{ ", "{% ", "{# ", "{% raw %}"])
+def test_a_value_full_of_open_tags_is_kept_and_read_quickly(jurat, start):
+    text = "{{" + start * 60_000 + "}%#"
+    found = Translated(jurat, {"tests": [{"vars": {"q": "file://q.txt"}}]}, **{"q.txt": text})
+    assert found.cases[0]["q"] == text
 
 
 def test_no_file_is_overwritten(jurat):

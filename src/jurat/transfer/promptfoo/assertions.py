@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,43 +12,35 @@ from ruamel.yaml.error import YAMLError
 
 from jurat.formats.tables import json_value
 from jurat.metrics.checks.promptfoo import KINDS, prepared
-from jurat.transfer.promptfoo import nunjucks
+from jurat.transfer.promptfoo import judges, nunjucks
+from jurat.transfer.promptfoo.columns import Columns
 from jurat.transfer.promptfoo.csv_tests import comma_separated
 from jurat.transfer.promptfoo.environment import Environment
-from jurat.transfer.promptfoo.models import model_keys
+from jurat.transfer.promptfoo.javascript import plain_checks
 from jurat.transfer.promptfoo.nodes import Node, names_a_file, names_code, read_text
 from jurat.transfer.promptfoo.notes import Notes, Untranslatable
-from jurat.transfer.promptfoo.providers import read_providers
+from jurat.transfer.promptfoo.python_assertions import PythonAssertions
 from jurat.transfer.promptfoo.tests import Test
 
-DEFAULT_JUDGE = "openai/gpt-5-mini"
 _KEYS = ("type", "value", "threshold", "weight", "metric", "provider", "description")
-_FACTUAL = "The output does not contradict this answer. It may say more or less: {}"
-_CRITERIA = {
-    "llm-rubric": "{}",
-    "model-graded-closedqa": "{}",
-    "factuality": _FACTUAL,
-    "model-graded-factuality": _FACTUAL,
-}
+_SIMILAR = ("similar", "similar:cosine")
+_SCORED = ("python", "g-eval", "answer-relevance", "context-faithfulness", *_SIMILAR)
+"""They give a score between pass and fail, which is what the threshold of a test or a set looks at."""
+_ON_THE_HUB = re.compile(r"(?:huggingface|hf):(?:sentence-similarity|feature-extraction):([\w.-]+/[\w.-]+)")
 _OWN_FUNCTION = "Write it as a Python function, and add a metric of `type: python`."
 _REMEDIES = {
-    ("javascript", "ruby"): f"Jurat runs no such code. {_OWN_FUNCTION}",
-    (
-        "python",
-    ): "Jurat calls a function with other arguments. Add a metric of `type: python` that calls this code.",
-    ("similar",): "Its threshold holds for one embedding model. Add a `similarity` metric, or a `judge`.",
+    ("javascript", "ruby"): "Jurat runs no such code. Write it as a `python` assertion, and translate again.",
+    ("similar",): "Jurat compares embeddings by their cosine. Write it as `similar`, and translate again.",
     ("bleu", "gleu", "meteor", "rouge-n", "rouge-l", "rouge-s"): (
         "Jurat gates on the mean of such a score, with no threshold for each case. Put the value in a "
         "`reference` column, and add `bleu`, `chrf`, `rouge_1` or `rouge_l`."
     ),
-    ("answer-relevance",): "It is a score from embeddings. Add a `judge` with `criterion: relevance`.",
-    ("context-faithfulness",): "It is a share of claims. Add a `judge` with `criterion: groundedness`.",
     ("context-recall", "context-relevance"): "It scores the passages. Add a `retrieval` metric.",
     (
         "select-best",
         "max-score",
     ): "It compares the systems. Add a `pairwise` judge, which `jurat rank` uses too.",
-    ("g-eval", "pi", "moderation", "classifier", "guardrails", "search-rubric", "conversation-relevance"): (
+    ("pi", "moderation", "classifier", "guardrails", "search-rubric", "conversation-relevance"): (
         "It needs a grader that Jurat does not have. Add a `judge` or a `rubric` that asks the same."
     ),
     (
@@ -66,22 +59,29 @@ class Assertion:
     """As promptfoo names it, with any `not-`."""
     metric: str
     gates: bool
-    judge: Mapping[str, Any] | None
-    """The judge's model, where one decides."""
+    keys: Mapping[str, Any]
+    """The metric's `type`, and its other keys that cannot differ by case."""
     value: Any
     threshold: Any
     written: str
     """The value before it was filled."""
 
 
-def read_assertions(test: Test, env: Environment, notes: Notes) -> Iterator[Assertion]:
+def read_assertions(
+    test: Test, columns: Columns, code: PythonAssertions, notes: Notes
+) -> Iterator[Assertion]:
     """Those that are not yielded are listed in `notes`."""
     for node, outer in _flattened(test):
         if not isinstance(node["type"].value, str):
             raise node.error("an assertion needs a `type`, as in `- type: contains`.")
         with notes.or_left_out(node, f"The assertion `{node['type'].text}`", test.number):
             _check_standing(node, outer, test)
-            yield _assertion(node, outer, test, env, notes)
+            metric = next((own["metric"].text for own in (node, *outer) if own["metric"]), "")
+            metric = nunjucks.rendered(metric, test.vars, columns.env)
+            gates = all(own["weight"].value != 0 for own in (node, *outer))
+            parts = _translated(node, test, columns, code, notes)
+            for keys, value, threshold in parts:
+                yield Assertion(node["type"].text, metric, gates, keys, value, threshold, node["value"].text)
 
 
 def _flattened(test: Test) -> Iterator[tuple[Node, tuple[Node, ...]]]:
@@ -117,6 +117,11 @@ def _check_standing(node: Node, outer: tuple[Node, ...], test: Test) -> None:
         limit = threshold.value
         is_alone = len(members) == 1 and not members[0]["assert"]
         all_must_hold = limit == 1 or (is_alone and isinstance(limit, float) and 0 < limit < 1)
+        if limit is not None and node["type"].text.removeprefix("not-") in _SCORED:
+            raise Untranslatable(
+                f"Its {what} has a `threshold` for its score. Move that to the assertion, and translate "
+                "again."
+            )
         if limit is not None and not all_must_hold:
             raise Untranslatable(
                 f"Its {what} has a `threshold`, so it need not hold by itself. Remove the threshold and "
@@ -124,28 +129,61 @@ def _check_standing(node: Node, outer: tuple[Node, ...], test: Test) -> None:
             )
 
 
-def _assertion(node: Node, outer: tuple[Node, ...], test: Test, env: Environment, notes: Notes) -> Assertion:
-    named = node["type"].text
+def _translated(
+    node: Node, test: Test, columns: Columns, code: PythonAssertions, notes: Notes
+) -> list[tuple[dict[str, Any], Any, Any]]:
+    """The keys, the value and the threshold of a metric. JavaScript with `&&` makes several."""
+    named, env = node["type"].text, columns.env
     kind, negated = named.removeprefix("not-"), named.startswith("not-")
-    if kind not in (*KINDS, *_CRITERIA, "is-refusal"):
+    if named == "javascript" and not node["threshold"] and not names_a_file(node["value"].value):
+        checks = plain_checks(nunjucks.rendered(node["value"].text, test.vars, env))
+        if checks:
+            return [_checked(own, value, None) for own, value in checks]
+    if kind not in (*KINDS, *judges.CRITERIA, *_SIMILAR, "python", "is-refusal"):
         remedies = (remedy for kinds, remedy in _REMEDIES.items() if kind.partition(":")[0] in kinds)
         raise Untranslatable(next(remedies, f"Jurat has no such check. {_OWN_FUNCTION}"))
     for key, own in node.items():
-        if key not in _KEYS and own and own.value is not False:
+        if key not in _KEYS and own and own.value is not False and (kind, key) != ("python", "config"):
             raise Untranslatable(f"Jurat cannot follow its `{key}`. Remove that, and translate again.")
-    value, threshold, judge = _value(node["value"], test, env), None, None
-    if kind in _CRITERIA:
-        value, judge = _criterion(node, value, test), _judge(node, test, env, notes)
-    elif kind == "is-refusal":
-        value = not negated
+    threshold = node["threshold"].plain()
+    if kind in _SCORED and type(threshold) not in (int, float, type(None)):
+        raise Untranslatable("Its `threshold` is not a number. Correct it, and translate again.")
+    if kind == "python":
+        call = code.call(node, test, env)
+        text = (
+            "A `python` assertion gets the output as text, also where promptfoo would first parse it as JSON."
+        )
+        notes.differences.add(node, text, test.number)
+        return [({"type": "python"}, call, None)]
+    value = _value(node["value"], test, env)
+    if kind in judges.CRITERIA:
+        criterion = judges.criterion(node, value, test, columns, notes)
+        return [(judges.judge_keys(node, test, env, notes), criterion, None)]
+    if kind in _SIMILAR:
+        keys = _similar_keys(node, value, test, notes) | ({"expect": False} if negated else {})
+        return [(keys, value, 0.75 if threshold is None else threshold)]
+    if kind == "is-refusal":
         notes.differences.add(node, "`is-refusal` became `refusal`, which knows other phrases.", test.number)
-    else:
-        value, threshold = _checked(node, value)
-        _note_json(node, value, test, notes)
-    metric = next((own["metric"].text for own in (node, *outer) if own["metric"]), "")
-    gates = all(own["weight"].value != 0 for own in (node, *outer))
-    name = nunjucks.rendered(metric, test.vars, env)
-    return Assertion(named, name, gates, judge, value, threshold, node["value"].text)
+        return [({"type": "refusal"}, not negated, None)]
+    found = _checked(named, value, threshold)
+    _note_json(node, found[1], test, notes)
+    return [found]
+
+
+def _similar_keys(node: Node, value: Any, test: Test, notes: Notes) -> dict[str, Any]:
+    texts = value if isinstance(value, list) else [value]
+    if not (texts and all(isinstance(text, str) and text.strip() for text in texts)):
+        raise Untranslatable("It needs a text, or a list of texts. Correct it, and translate again.")
+    named = judges.grader(node, test, "embedding")
+    model = _ON_THE_HUB.fullmatch((named["id"] or named).text)
+    text = "`similar` runs its embedding model on this machine. That needs the [local] extra and a download."
+    if not model:
+        text += (
+            " It is another model than promptfoo's, so the same threshold is stricter or looser. Read the "
+            "cosines in `jurat show`, and set it again."
+        )
+    notes.differences.add(node, text, test.number)
+    return {"type": "similar_to"} | ({"model": model[1]} if model else {})
 
 
 def _value(node: Node, test: Test, env: Environment) -> Any:
@@ -163,9 +201,8 @@ def _value(node: Node, test: Test, env: Environment) -> Any:
     return read_text(node.paths()[0]).strip() if opened is node else opened.plain()
 
 
-def _checked(node: Node, value: Any) -> tuple[Any, Any]:
-    """The `value` and `threshold` of a metric of `type: promptfoo`."""
-    named, threshold = node["type"].text, node["threshold"].plain()
+def _checked(named: str, value: Any, threshold: Any) -> tuple[dict[str, Any], Any, Any]:
+    """The keys, the value and the threshold of a metric of `type: promptfoo`."""
     try:
         if named.endswith(("latency", "cost")):
             value = threshold
@@ -176,14 +213,14 @@ def _checked(node: Node, value: Any) -> tuple[Any, Any]:
                 json_value(YAML(typ="safe", pure=True).load(value) if isinstance(value, str) else value)
                 or True
             )
-        threshold = threshold if named.endswith("levenshtein") else None
+        threshold = (5 if threshold is None else threshold) if named.endswith("levenshtein") else None
         if value is None:
             raise ValueError(f"it has no `{'threshold' if named.endswith(('latency', 'cost')) else 'value'}`")
-        prepared(named, value, 5 if threshold is None else threshold)
+        prepared(named, value, threshold)
     except (ValueError, YAMLError) as error:
         cause = "its schema is not valid YAML or JSON" if isinstance(error, YAMLError) else error
         raise Untranslatable(f"It cannot be checked: {cause}. Correct it, and translate again.") from None
-    return value, 5 if threshold is None and named.endswith("levenshtein") else threshold
+    return {"type": "promptfoo", "assert": named}, value, threshold
 
 
 def _note_json(node: Node, schema: Any, test: Test, notes: Notes) -> None:
@@ -195,40 +232,3 @@ def _note_json(node: Node, schema: Any, test: Test, notes: Notes) -> None:
         notes.differences.add(node, text, test.number)
     if node["type"].text.endswith("-json") and '"format":"' in nunjucks.dumped(schema):
         notes.differences.add(node, "A schema's `format` is not checked. Use a `pattern`.", test.number)
-
-
-def _criterion(node: Node, value: Any, test: Test) -> str:
-    named, threshold = node["type"].text, node["threshold"].value
-    if test.option("rubricPrompt") or (test.option("factuality") and named.endswith("factuality")):
-        raise Untranslatable("It has its own way of grading. Add a `judge` with your own `prompt`.")
-    text = value.strip() if isinstance(value, str) else nunjucks.dumped(value)
-    if value is None or not text:
-        raise Untranslatable("It has no value. Give it one, and translate again.")
-    criterion = _CRITERIA[named.removeprefix("not-")].format(text)
-    if threshold and named.endswith("llm-rubric"):
-        criterion += f"\n\nOn a scale from 0 to 1, the output must deserve at least {threshold} for this."
-    return f"The output does NOT meet this criterion: {criterion}" if named.startswith("not-") else criterion
-
-
-def _judge(node: Node, test: Test, env: Environment, notes: Notes) -> dict[str, Any]:
-    notes.differences.add(
-        node,
-        "A judge asks with Jurat's own prompt, which shows the input too, and answers pass or fail with no "
-        "score. Check it with `jurat label` and `jurat calibrate`.",
-        test.number,
-    )
-    named = (node["provider"] or test.option("provider")).opened()
-    if named["text"] or named["embedding"]:
-        named = named["text"]
-    if not named or (isinstance(named.value, dict) and named.value.keys() == {"config"}):
-        text = f"No grader is named, so the judge is {DEFAULT_JUDGE}. To use another, change its `model`."
-        notes.differences.add(node, text, test.number)
-        return {"model": DEFAULT_JUDGE}
-    provider = next(read_providers(named, env))
-    try:
-        return model_keys(provider, notes, judge=True)
-    except Untranslatable:
-        raise Untranslatable(
-            f"Its grader, {provider.shown}, is no model that Jurat can ask. Name another, and translate "
-            "again."
-        ) from None

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import keyword
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from jurat.errors import InputError
+from jurat.errors import InputError, unknown
 from jurat.formats.case_rows import CASE_COLUMNS
 from jurat.formats.files.json_file import decoded
 from jurat.formats.rows import cell_text, fold
@@ -18,6 +19,7 @@ from jurat.templates import render
 from jurat.text import excerpt
 from jurat.transfer.promptfoo import nunjucks
 from jurat.transfer.promptfoo.environment import Environment
+from jurat.transfer.promptfoo.nodes import Node
 from jurat.transfer.promptfoo.tests import Test
 
 _RESERVED = (*CASE_COLUMNS, "metadata", "repeat", "params", "provider")
@@ -40,14 +42,14 @@ class Names:
 
 
 def identifier(text: str) -> str:
-    return re.sub(r"\W+", "_", text).strip("_")
+    return re.sub(r"\W+", "_", unicodedata.normalize("NFKC", text)).strip("_")
 
 
 class Columns:
     def __init__(self, tests: Sequence[Test], env: Environment, own_code: bool) -> None:
         """A script or an endpoint gets the filled prompt as `input`, so with `own_code` no variable can."""
         self.tests, self.env = tests, env
-        self._names, self._own_code = Names(_RESERVED), own_code
+        self._names, self.own_code = Names(_RESERVED), own_code
         self._sent: set[str] = set()
         self._added: dict[str, str] = {}
         self.of_variable: dict[str, str] = {}
@@ -62,12 +64,12 @@ class Columns:
     def _column(self, name: str) -> str:
         """A variable keeps its name, unless Jurat would read a column of that name as something else."""
         if name not in self.of_variable:
-            values = [test.vars.get(name) for test in self.tests]
+            values = [test.vars.get(name) for test in self.tests if name != "context" or name in test.vars]
             is_text = all(isinstance(value, str) and not isinstance(decoded(value), list) for value in values)
             reserved = fold(name) in _RESERVED or re.fullmatch(r"reference\d+", fold(name))
-            if is_text and (name == "context" or (name == "input" and not self._own_code)):
+            if is_text and (name == "context" or (name == "input" and not self.own_code)):
                 self.of_variable[name] = name
-            elif reserved or keyword.iskeyword(name) or not name.isidentifier():
+            elif reserved or keyword.iskeyword(name) or not name.isidentifier() or name != identifier(name):
                 self.of_variable[name] = self._names.new(f"var_{identifier(name)}")
             else:
                 self.of_variable[name] = self._names.new(name)
@@ -106,6 +108,15 @@ class Columns:
             column = self._column(name)
             for row in self.rows:
                 row.setdefault(column, None)
+
+    def note_unknown(self, source: str, node: Node, where: str) -> None:
+        """Point out a name that no test has, which is often misspelt."""
+        known = self._in_tests()
+        for name in sorted(nunjucks.names_in(source, self.env) - known):
+            text = (
+                f"A name in this {where} is empty in every case. {unknown('variable', name, sorted(known))}"
+            )
+            self.env.notes.differences.add(node, text)
 
     def template(self, source: str, texts: Sequence[str] | None = None) -> tuple[str, bool]:
         """A Jinja template that gives each case promptfoo's text, and whether that took new columns.
@@ -186,6 +197,9 @@ class Columns:
     def _input(self, test: Test) -> str:
         """What judges and raters see as the question: the variables that a prompt or a request uses."""
         shown = {n: cell_text(value) for n, value in test.vars.items() if n in self._sent}
+        if self.own_code and not shown:
+            # The user's own code may read any of them.
+            shown = {name: cell_text(value) for name, value in test.vars.items()}
         if self.of_variable.get("context") == "context" and len(shown) > 1:
             shown.pop("context", None)
         if len(shown) == 1 and not isinstance(decoded(*shown.values()), list):

@@ -23,8 +23,11 @@ _TYPES = "|".join(sorted([*KINDS, *_OTHER_TYPES.split()], key=len, reverse=True)
 _TYPED = re.compile(rf"((?:not-)?(?:{_TYPES}))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
 _SHORT_FORMS = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
 _FIELD = re.compile(r'[\s,]*+(?:"((?:\\["\\]|""|[^"])*+)"\s*(?=,|\Z)|([^,]+))')
-_DEFAULT_THRESHOLD = 0.75
-"""promptfoo gives it to a cell with no threshold of its own, even where the type's default is another."""
+_DEFAULT_THRESHOLDS = {
+    **dict.fromkeys(("cost", "latency", "levenshtein", "answer-relevance", "context-faithfulness"), 0.75),
+    "similar": 0.8,
+}
+"""promptfoo gives these to a cell with no threshold of its own, even where the type's default is another."""
 
 
 def comma_separated(text: str) -> list[str]:
@@ -45,8 +48,8 @@ def assertion_of(cell: str) -> dict[str, Any]:
     if not (typed := _TYPED.fullmatch(cell)):
         return {"type": "equals", "value": cell}
     found: dict[str, Any] = {"type": typed[1], "value": typed[3] and typed[3].strip()}
-    if typed[2] or typed[1].endswith(("cost", "latency", "levenshtein")):
-        found["threshold"] = float(typed[2] or _DEFAULT_THRESHOLD)
+    if threshold := typed[2] or _DEFAULT_THRESHOLDS.get(typed[1].removeprefix("not-")):
+        found["threshold"] = float(threshold)
     return found
 
 

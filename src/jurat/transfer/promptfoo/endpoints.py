@@ -26,6 +26,7 @@ _KEYS = (
 _PATH = re.compile(r"""(?:json|data)((?:\??\.\w+|\[\d+\]|\[["'][^"']+["']\])*);?""")
 _PROMPT = re.compile(r"\{\{\s*prompt\s*\}\}")
 _QUOTED = re.compile(r"\{\{\s*([\w.]+)\s*\|\s*dump\s*\}\}")
+_BRANCH = re.compile(r"\{%\s*if\s+(\w+)\s*%\}(?:(?!\{%).)*+\{%\s*endif\s*%\}", re.DOTALL)
 _BY_HAND = "Write the system's `http` section yourself, or make the request in a `python` system."
 
 
@@ -42,7 +43,7 @@ def endpoint_keys(provider: Provider, columns: Columns, is_chat: bool) -> dict[s
     body = loaded(written)
     if isinstance(body, str):
         with suppress(ValueError):
-            body = json.loads(_QUOTED.sub(r'"{{ \1 }}"', body))
+            body = json.loads(_QUOTED.sub(r'"{{ \1 }}"', _without_dead_branches(body, columns)))
     if not isinstance(body, dict):
         raise Untranslatable(f"Its {'query' if method == 'GET' else 'body'} is not a JSON object. {_BY_HAND}")
 
@@ -55,6 +56,8 @@ def endpoint_keys(provider: Provider, columns: Columns, is_chat: bool) -> dict[s
             "prompt" in nunjucks.names_in(part, provider.env) for part in parts
         ):
             raise Untranslatable(f"Its request changes the prompt on the way. {_BY_HAND}")
+        for part in parts:
+            columns.note_unknown(part, written, "request")
         return "{{ input }}".join(_as_text(columns.template(part)[0], columns) for part in parts)
 
     env = provider.env
@@ -72,6 +75,16 @@ def endpoint_keys(provider: Provider, columns: Columns, is_chat: bool) -> dict[s
         if path and path[1]:
             http["output"] = path[1].replace("?.", ".").removeprefix(".")
     return {"http": http} | ({"retries": config["maxRetries"].plain()} if config["maxRetries"] else {})
+
+
+def _without_dead_branches(body: str, columns: Columns) -> str:
+    """Less each `{% if name %}` part whose variable no test sets, such as an optional image."""
+
+    def kept(branch: re.Match[str]) -> str:
+        is_set = any(branch[1] in test.vars for test in columns.tests)
+        return branch[0] if is_set or branch[1] == "prompt" else ""
+
+    return _BRANCH.sub(kept, body)
 
 
 def _as_text(template: str, columns: Columns) -> str:

@@ -14,6 +14,10 @@ from jurat.transfer.promptfoo.notes import Notes, Untranslatable
 
 ENV = r"""env(?:\.(?P<dotted>\w+)|\[["'](?P<quoted>\w+)["']\])"""
 _TAG = re.compile(rf"""\{{\{{\s*{ENV}\s*(?:\|\s*default\(\s*["'](?P<default>[^"']*)["'][^)]*\)\s*)?\}}\}}""")
+CREDENTIAL = re.compile(
+    r"(?:(?:api|secret|access)[_-]?key|(?:api|auth|access|bearer)[_-]?token|password)\Z", re.IGNORECASE
+)
+"""Narrower than `is_secret`, for names among the test data, where `key` or `token` is often no secret."""
 _IN_AN_ADDRESS = re.compile(r"(?<=://)(?P<login>[^/\s@]+)(?=@)|(?<=[?&])(?P<name>[\w-]+)=(?P<value>[^&#\s]+)")
 
 

@@ -7,7 +7,13 @@ from collections.abc import Iterator
 from jurat.console.printing import Screen
 from jurat.text import count, listing
 from jurat.transfer.promptfoo.notes import NoteList
-from jurat.transfer.promptfoo.project import Translation
+from jurat.transfer.promptfoo.project import TO_FILL_IN, Translation
+
+FILL_IN = (
+    f"FILL IN BEFORE YOU RUN. No system could be translated, so jurat.yaml has `python: {TO_FILL_IN}` under "
+    "`systems`. Name a function there that returns the output. Its first parameter gets the prompt, and "
+    "any others are filled from the case by name. Or replace that line with a `model`, `http` or `command`."
+)
 
 
 def note_lists(found: Translation) -> Iterator[tuple[str, NoteList]]:
@@ -52,3 +58,6 @@ def print_translation(screen: Screen, found: Translation) -> None:
         )
     else:
         screen.line("Nothing was left out.", indent=0)
+    if found.is_unfinished:
+        screen.line()
+        screen.line((FILL_IN, "bold"), indent=0)

@@ -16,6 +16,7 @@ from jurat.settings.gate import GateConfig
 from jurat.transfer.promptfoo.assertions import Assertion, read_assertions
 from jurat.transfer.promptfoo.columns import Columns, Names, identifier
 from jurat.transfer.promptfoo.notes import Notes
+from jurat.transfer.promptfoo.python_assertions import PythonAssertions
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class TranslatedMetric:
         return margin if self.gates and margin > GateConfig().margin else None
 
 
-def gather_metrics(columns: Columns, notes: Notes) -> list[TranslatedMetric]:
+def gather_metrics(columns: Columns, code: PythonAssertions, notes: Notes) -> list[TranslatedMetric]:
     """Assertions of one type and `metric` name share a metric, and a test's second such goes to a second.
 
     So the failures of an assertion that few cases have are not diluted by one that every case has.
@@ -44,30 +45,30 @@ def gather_metrics(columns: Columns, notes: Notes) -> list[TranslatedMetric]:
     groups: dict[tuple[str, int], dict[int, Assertion]] = {}
     for row, test in enumerate(columns.tests):
         seen: Counter[str] = Counter()
-        for found in read_assertions(test, columns.env, notes):
-            kind = json.dumps([found.type, found.metric, found.gates, found.judge])
+        for found in read_assertions(test, columns, code, notes):
+            kind = json.dumps([found.type, found.metric, found.gates, found.keys])
             seen[kind] += 1
             groups.setdefault((kind, seen[kind]), {})[row] = found
     names, metrics = Names([ANSWERED]), []
     for by_row in groups.values():
         first = next(iter(by_row.values()))
         name = names.new(identifier(first.metric) or identifier(first.type))
-        metrics.append(TranslatedMetric(name, _keys(name, by_row, columns), len(by_row), first.gates))
+        metrics.append(TranslatedMetric(name, _keys(name, by_row, columns, code), len(by_row), first.gates))
     return metrics
 
 
-def _keys(name: str, by_row: Mapping[int, Assertion], columns: Columns) -> dict[str, Any]:
-    first = next(iter(by_row.values()))
-    value = _setting(
-        f"assert_{name}", {row: own.value for row, own in by_row.items()}, first.written, columns
-    )
-    if first.judge:
-        return {"type": "judge", **first.judge, "criterion": value}
-    if first.type.endswith("is-refusal"):
-        return {"type": "refusal", "expect": value}
+def _keys(
+    name: str, by_row: Mapping[int, Assertion], columns: Columns, code: PythonAssertions
+) -> dict[str, Any]:
+    first, values = next(iter(by_row.values())), {row: own.value for row, own in by_row.items()}
+    keys = dict(first.keys)
+    if keys["type"] == "python":
+        column = columns.add(f"assert_{name}", values).strip("{ }")
+        return keys | {"function": code.metric(column, negated=first.type.startswith("not-"))}
+    value = _setting(f"assert_{name}", values, first.written, columns)
     if first.type == "is-json" and value is True:
         return {"type": "valid_json"}
-    keys = {"type": "promptfoo", "assert": first.type, "value": value}
+    keys[{"judge": "criterion", "refusal": "expect"}.get(keys["type"], "value")] = value
     if first.threshold is not None:
         thresholds = {row: own.threshold for row, own in by_row.items()}
         alike = len(set(thresholds.values())) == 1

@@ -12,7 +12,7 @@ from jurat.models.secrets import VARIABLE
 from jurat.transfer.promptfoo.environment import variable_name
 from jurat.transfer.promptfoo.nodes import Node
 from jurat.transfer.promptfoo.notes import Notes, Untranslatable
-from jurat.transfer.promptfoo.providers import Provider, loaded
+from jurat.transfer.promptfoo.providers import MODEL_ID, Provider, loaded
 
 _SAME = {name: name for name in ("openai", "anthropic", "azure", "deepseek", "openrouter", "ollama")}
 _KNOWN = _SAME | {"azureopenai": "azure", "google": "gemini"}
@@ -26,7 +26,6 @@ _LIKE_OPENAI = {
     "togetherai": ("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
     "xai": ("https://api.x.ai/v1", "XAI_API_KEY"),
 }
-_ID = re.compile(r"(?P<maker>[\w-]+):(?:(?P<api>chat|messages|responses|completion)(?::|\Z))?(?P<model>.*)")
 _NOT_CHAT = re.compile(
     r"(?:embeddings?|image|video|voice|audio|assistant|realtime|moderation|transcription|agents?|live|chatkit"
     r"|codex|codex-sdk|claude-agent-sdk|claude-code|foundry-agent)(?::|\Z)"
@@ -59,7 +58,7 @@ def model_keys(
     provider: Provider, notes: Notes, more: Node | None = None, judge: bool = False
 ) -> dict[str, Any]:
     """The keys of a system or a `judge`. `more` is a prompt's own config."""
-    named, settings = _ID.fullmatch(provider.id), provider.settings(more)
+    named, settings = MODEL_ID.fullmatch(provider.id), provider.settings(more)
     maker = named["maker"] if named else ""
     if not named or maker not in (*_KNOWN, *_LIKE_OPENAI):
         raise Untranslatable(

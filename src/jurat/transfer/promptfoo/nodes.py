@@ -6,6 +6,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,11 @@ def names_code(reference: str) -> bool:
     return bool(_CODE.search(reference))
 
 
+def relative(path: Path, folder: Path) -> str:
+    """As a file in `folder` would name it."""
+    return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+
+
 def read_text(path: Path) -> str:
     with text_lines(path) as lines:
         return joined(path, lines, limits.YAML_BYTES, "Keep large data in JSON Lines.")
@@ -48,7 +54,7 @@ class Source:
 
     @property
     def name(self) -> str:
-        return Path(os.path.relpath(self.path, self.config.parent)).as_posix()
+        return relative(self.path, self.config.parent)
 
     def root(self) -> Node:
         if self.path not in self.documents:
@@ -170,6 +176,25 @@ class Node:
         if pointer.startswith("/properties/"):
             return self
         raise self.error(f"`$ref: {reference}` points at nothing. Correct it.")
+
+    def size(self, known: dict[int, tuple[int, Any]]) -> int:
+        """How many values it stands for, with each `$ref` and YAML file written out.
+
+        `known` has the sizes found so far by `id`, each with its value, so that the id is not used again.
+        """
+        is_file = names_a_file(self.value) and self.value.lower().endswith(DATA_TYPES[:2])
+        if not (is_file or isinstance(self.value, dict | list)):
+            return 1
+        if id(self.value) not in known:
+            known[id(self.value)] = 1, self.value
+            # A fault is reported where the value is read, if it ever is.
+            with suppress(InputError):
+                if is_file:
+                    children = [self.document(path) for path in self.paths()]
+                else:
+                    children = self.each() if isinstance(self.value, list) else [*dict(self.items()).values()]
+                known[id(self.value)] = 1 + sum(child.size(known) for child in children), self.value
+        return known[id(self.value)][0]
 
     def _in_config(self, pointer: str) -> bool:
         return bool(pointer.strip("/") and self.at(self.source.config).source.root()._pointed_at(pointer))

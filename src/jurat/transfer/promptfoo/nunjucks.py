@@ -6,6 +6,7 @@ unknown name, and takes an empty list for true.
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from collections.abc import Mapping
@@ -16,16 +17,20 @@ import jinja2
 from jinja2 import meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from jurat.errors import InputError
 from jurat.formats.rows import cell_text
+from jurat.text import excerpt
 from jurat.transfer.promptfoo.environment import ENV, Environment
 from jurat.transfer.promptfoo.notes import Untranslatable
 
+# A tag that is never closed reaches to the end, so that the text is searched only once.
 TAG = re.compile(
-    r"\{%-?\s*(?:raw|verbatim)\s*-?%\}(?P<raw>.*?)\{%-?\s*end(?:raw|verbatim)\s*-?%\}|\{#.*?#\}"
-    r"|(?P<printed>\{\{.*?\}\})|(?P<statement>\{%.*?%\})",
+    r"\{%-?\s*(?:raw|verbatim)\s*-?%\}(?P<raw>.*?)(?:\{%-?\s*end(?:raw|verbatim)\s*-?%\}|\Z)"
+    r"|\{#.*?(?:#\}|\Z)|(?P<printed>\{\{.*?(?:\}\}|\Z))|(?P<statement>\{%.*?(?:%\}|\Z))",
     re.DOTALL,
 )
-_UNCLOSED = re.compile(r"\{%[^%\n]*$|\{\{[^}\n]*$|\{#[^#\n]*$", re.MULTILINE)
+_UNCLOSED = re.compile(r"\{%[^%\n]*$|\{\{(?:(?!\{\{)[^}\n])*+$|\{#[^#\n]*$", re.MULTILINE)
+_LONGEST_TEXT = 16_000_000
 _TOKEN = re.compile(
     rf"""\"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|{ENV}|[=!]==|\.length\b|\|\s*\w+|\.\w+|(?P<name>\w+)"""
 )
@@ -151,10 +156,18 @@ def rendered(source: str, variables: Mapping[str, Any], env: Environment) -> str
     if not re.search(r"\{[{%#]", source):
         return source
     template = as_jinja(source, env)
+    text = io.StringIO()
     try:
-        return _compiled(template).render(_as_in_javascript(dict(variables)))
+        for part in _compiled(template).generate(_as_in_javascript(dict(variables))):
+            if text.write(part) and text.tell() > _LONGEST_TEXT:
+                break
     except Exception as error:
         raise Untranslatable(
             "Its template uses something that Jurat cannot read as Nunjucks does "
             f"({str(error).rstrip('.')}). Put the finished text in a variable, and translate again."
         ) from None
+    if text.tell() > _LONGEST_TEXT:
+        raise InputError(
+            f"The template {excerpt(source, 60)!r} fills to over {_LONGEST_TEXT:,} characters. Shorten it."
+        )
+    return text.getvalue()

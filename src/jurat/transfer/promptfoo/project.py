@@ -12,7 +12,7 @@ from jurat.errors import InputError
 from jurat.formats.files.text_files import existing
 from jurat.models.systems.config import SystemConfig
 from jurat.project.errors import checked
-from jurat.transfer.promptfoo import providers
+from jurat.transfer.promptfoo import providers, scripts
 from jurat.transfer.promptfoo.columns import Columns, Names
 from jurat.transfer.promptfoo.endpoints import endpoint_keys
 from jurat.transfer.promptfoo.environment import Environment
@@ -22,10 +22,13 @@ from jurat.transfer.promptfoo.nodes import Node, Source, names_code
 from jurat.transfer.promptfoo.notes import Notes, Untranslatable
 from jurat.transfer.promptfoo.prompts import Prompt, prompt_keys, read_prompts, with_affixes
 from jurat.transfer.promptfoo.providers import Provider, read_providers
-from jurat.transfer.promptfoo.scripts import adapter, script_keys
+from jurat.transfer.promptfoo.python_assertions import PythonAssertions
 from jurat.transfer.promptfoo.tests import read_tests, without_credentials
 
+TO_FILL_IN = "your_module:your_function"
+"""Stands where no system could be translated. It cannot be loaded, so a run stops before any call."""
 _TRANSLATED = ("description", "prompts", "providers", "targets", "tests", "defaultTest", "scenarios", "env")
+_MOST_VALUES = 3_000_000
 _RUN_OPTIONS = {"maxConcurrency": "concurrency", "repeat": "repeats"}
 _WITHOUT_EFFECT = (
     *("$schema", "assertionTemplates", "definitions", "tags", "metadata"),
@@ -52,9 +55,13 @@ class Translation:
     metrics: Sequence[TranslatedMetric]
     gate: Mapping[str, Any]
     settings: Mapping[str, Any]
-    adapter: str | None
-    """The module that calls promptfoo's scripts, if any system is one."""
+    modules: Mapping[str, str]
+    """By file name, the Python that calls promptfoo's scripts and assertions."""
     notes: Notes
+
+    @property
+    def is_unfinished(self) -> bool:
+        return any(keys.get("python") == TO_FILL_IN for keys in self.systems.values())
 
 
 def translate(path: Path, folder: Path) -> Translation:
@@ -63,25 +70,29 @@ def translate(path: Path, folder: Path) -> Translation:
     env = Environment({}, notes).with_section(config["env"])
     settings = _settings(config, notes)
     listed = list(read_providers(config["providers"] or config["targets"], env))
+    if not listed:
+        raise config["providers"].error("`providers` names no provider. Add one, such as `echo`.")
     prompts = read_prompts(config["prompts"], notes)
     in_prompts = {word for prompt in prompts for word in re.findall(r"\w+", prompt.raw)}
     tests = [without_credentials(test, in_prompts, notes) for test in read_tests(config, env, notes)]
     if not tests:
-        raise _nothing(config, "test", notes, "")
+        raise InputError(
+            f"{path}: no test could be translated, so nothing was written."
+            + "".join(f"\n{note.sentence(5)}" for note in notes.left_out)
+        )
     columns = Columns(tests, env, own_code=any(own.is_script or own.is_endpoint for own in listed))
     systems = _systems(listed, prompts, columns, folder, notes)
-    metrics = gather_metrics(columns, notes)
-    if not systems:
-        stand_in = "`echo` under `providers`" if prompts else "a plain template under `prompts`"
-        way_on = f" To get the cases and metrics all the same, add {stand_in}, and then replace that system."
-        raise _nothing(config, "pair of a prompt and a provider", notes, way_on)
+    code = PythonAssertions(folder)
+    metrics = gather_metrics(columns, code, notes)
     if not any(metric.gates for metric in metrics):
         metrics.append(TranslatedMetric("said_something", {"type": "not_empty"}, len(tests)))
         text = (
             "No assertion gates, so the gate only checks that outputs are not empty. Add metrics of your own."
         )
         notes.differences.add(config["tests"], text)
-    has_scripts = any("python" in keys for keys in systems.values())
+    modules = dict(code.files(columns))
+    if any(keys.get("python", "").startswith(scripts.MODULE) for keys in systems.values()):
+        modules[f"{scripts.MODULE}.py"] = scripts.providers_module(columns.of_variable)
     return Translation(
         path.name,
         config["description"].text,
@@ -90,7 +101,7 @@ def translate(path: Path, folder: Path) -> Translation:
         metrics,
         gate_of(list(systems), metrics),
         settings,
-        adapter(columns.of_variable) if has_scripts else None,
+        modules,
         notes,
     )
 
@@ -105,6 +116,10 @@ def _config(path: Path) -> Node:
                 f"{path}: these are promptfoo's results, which `jurat import` reads. Name its config."
             )
         raise config.error("a promptfoo config needs `providers`, and this file has none.")
+    if config.size({}) > _MOST_VALUES:
+        raise config.error(
+            f"with each `$ref` and file written out, it has over {_MOST_VALUES:,} values. Split it."
+        )
     return config
 
 
@@ -135,6 +150,7 @@ def _systems(
             keys = prompt_keys(with_affixes(prompt, columns), columns, notes, alone=len(prompts) == 1)
             ready.append((prompt, prompt.name or f"prompt-{number}", keys))
     names, systems = Names(), {}
+    pairs: list[tuple[list[str], dict[str, Any]]] = []
     for provider in listed:
         wanted = [own.text for own in provider.node["prompts"].each()]
         chosen = [own for own in ready if not wanted or own[0].is_one_of(wanted)]
@@ -145,6 +161,8 @@ def _systems(
             )
             notes.left_out.add(provider.node, text)
         for prompt, prompt_name, keys in chosen:
+            words = [provider.name] * (len(listed) > 1 or len(ready) == 1) + [prompt_name] * (len(ready) > 1)
+            pairs.append((words, keys))
             with notes.or_left_out(provider.node, f"The provider {provider.shown}"):
                 source = _source(provider, prompt, columns, folder, notes, is_chat="prompt" not in keys)
                 if "model" in source and columns.is_constant(keys):
@@ -153,10 +171,12 @@ def _systems(
                     )
                     notes.left_out.add(prompt.node, text)
                     continue
-                name = provider.name or source["model"].rpartition("/")[2]
-                words = [name] * (len(listed) > 1 or len(ready) == 1) + [prompt_name] * (len(ready) > 1)
                 systems[names.new(_name(words), "-")] = source | keys
-    return systems
+    if systems:
+        return systems
+    columns.own_code = True
+    pairs = pairs or [([provider.name], {}) for provider in listed]
+    return {names.new(_name(words), "-"): {"python": TO_FILL_IN, **keys} for words, keys in pairs}
 
 
 def _source(
@@ -173,7 +193,7 @@ def _source(
     delay = node["delay"].value
     pace = {"requests_per_minute": round(60_000 / delay, 3)} if isinstance(delay, int) and delay > 0 else {}
     if provider.is_script:
-        return script_keys(provider, more, folder, is_chat) | pace
+        return scripts.script_keys(provider, more, folder, is_chat) | pace
     keys = (
         endpoint_keys(provider, columns, is_chat)
         if provider.is_endpoint
@@ -193,11 +213,4 @@ def _name(words: Sequence[str]) -> str:
     name = re.sub(r"[^\w.]+", "-", "-".join(word[:40] for word in words)).strip("-.")
     return re.sub(
         r"\.(?=jsonl?\Z)", "-", name if name and not name.isdecimal() else f"system-{name}".strip("-")
-    )
-
-
-def _nothing(config: Node, what: str, notes: Notes, way_on: str) -> InputError:
-    causes = "".join(f"\n{note.sentence(5)}" for note in notes.left_out)
-    return InputError(
-        f"{config.source.path}: no {what} could be translated, so nothing was written.{way_on}{causes}"
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
@@ -15,9 +16,8 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarStri
 from jurat.formats.shapes import map_texts
 from jurat.formats.tables import json_lines
 from jurat.text import count, safe
-from jurat.transfer.promptfoo.explain import about_the_gate, note_lists
+from jurat.transfer.promptfoo.explain import FILL_IN, about_the_gate, note_lists
 from jurat.transfer.promptfoo.project import Translation
-from jurat.transfer.promptfoo.scripts import MODULE
 
 _GATE_COMMENTS = {
     "settle": (
@@ -35,7 +35,7 @@ _GATE_COMMENTS = {
 def project_files(found: Translation, folder: Path) -> dict[Path, bytes]:
     cases = b"".join(line for case in found.cases for line in json_lines(list(case), [case]))
     files = {folder / "jurat.yaml": "".join(_lines(found)).encode(), folder / "cases.jsonl": cases}
-    return files | ({folder / f"{MODULE}.py": found.adapter.encode()} if found.adapter else {})
+    return files | {folder / name: text.encode() for name, text in found.modules.items()}
 
 
 def _lines(found: Translation) -> Iterator[str]:
@@ -54,7 +54,8 @@ def _lines(found: Translation) -> Iterator[str]:
         yield _comment("To report and gate by a key of the tests' metadata too, write this in its place:")
         yield f"# cases: {{file: cases.jsonl, slice_by: [{safe(f'metadata.{keys[0]}')}]}}\n"
 
-    yield "\n" + _comment("One for each prompt and provider.") + _yaml({"systems": found.systems})
+    yield "\n" + _comment(FILL_IN if found.is_unfinished else "One for each prompt and provider.")
+    yield _yaml({"systems": found.systems})
 
     yield "\n" + _comment(
         "`type: promptfoo` checks an assertion as promptfoo does. Where a value is a {{ column }}, a case "
@@ -72,6 +73,13 @@ def _lines(found: Translation) -> Iterator[str]:
     yield "\n" + _comment(about_the_gate(found)) + "gate:\n"
     for key, value in found.gate.items():
         yield (_comment(_GATE_COMMENTS[key], 2) if key in _GATE_COMMENTS else "") + _yaml({key: value}, 2)
+    if "metrics" not in found.gate and len(found.metrics) > 1:
+        yield _comment(
+            "A metric that fails on all its cases keeps the verdict inconclusive. Until those cases pass, "
+            "stop it from gating: uncomment the next line, and remove that metric from it.",
+            2,
+        )
+        yield f"  # metrics: {json.dumps([metric.name for metric in found.metrics], ensure_ascii=False)}\n"
     yield _comment("promptfoo fails whenever an assertion does, and this gate only when things get worse.", 2)
     yield _comment(f"must_pass: [{found.metrics[0].name}]    # no case may fail these", 2)
     yield _comment("strict: true    # an inconclusive verdict fails the build too", 2)

@@ -16,7 +16,6 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from jurat.errors import unknown
 from jurat.formats.shapes import map_texts
 from jurat.transfer.promptfoo import nunjucks
 from jurat.transfer.promptfoo.columns import Columns
@@ -157,13 +156,7 @@ def prompt_keys(prompt: Prompt, columns: Columns, notes: Notes, alone: bool) -> 
             "It reads earlier replies (`_conversation`). Write the turns as a `conversation`."
         )
     texts = columns.texts(source) if structure is None else _filled_json(structure, columns)
-    known = dict.fromkeys(name for test in columns.tests for name in test.vars)
-    for name in sorted(nunjucks.names_in(source, columns.env) - known.keys()):
-        text = (
-            "A name in this prompt is empty in every case, as in promptfoo. "
-            f"{unknown('variable', name, known)}"
-        )
-        notes.differences.add(prompt.node, text)
+    columns.note_unknown(source, prompt.node, "prompt")
     chats = [chat for text in texts if (chat := _chat(text))]
 
     def template(source: str, texts: Sequence[str]) -> str:

@@ -12,6 +12,9 @@ from jurat.transfer.promptfoo.environment import Environment
 from jurat.transfer.promptfoo.nodes import DATA_TYPES, Node, names_a_file, names_code, read_text
 from jurat.transfer.promptfoo.notes import Untranslatable
 
+MODEL_ID = re.compile(
+    r"(?P<maker>[\w-]+):(?:(?P<api>chat|messages|responses|completion)(?::|\Z))?(?P<model>.*)"
+)
 KEYS = ("id", "label", "config", "prompts", "env", "transform", "delay")
 
 
@@ -42,9 +45,12 @@ class Provider:
         """What its systems are named after."""
         if self.node["label"]:
             return self.node["label"].text
-        if self.is_endpoint:
+        if self.is_endpoint or ("://" in self.id and not self.is_script):
             return "endpoint"
-        return re.sub(r"^file://|^python:|^.*/|\.py\b", "", self.shown) if self.is_script else ""
+        if self.is_script:
+            return re.sub(r"^file://|^python:|^.*/|\.py\b", "", self.shown)
+        named = MODEL_ID.fullmatch(self.shown)
+        return ((named and named["model"]) or self.config["model"].text or self.shown).rpartition("/")[2]
 
     def settings(self, more: Node | None = None) -> dict[str, Node]:
         """Its `config`, with that of a prompt laid over it."""
@@ -54,13 +60,15 @@ class Provider:
 def read_providers(section: Node, env: Environment) -> Iterator[Provider]:
     for node in section.listed():
         named = node["id"] if isinstance(node.value, dict) else node
-        if not named and len(node.items()) == 1 and not node["config"]:
+        if not named and len(node.items()) == 1 and node.items()[0][0] not in KEYS:
             # The id is the key, as in `- openai:gpt-5: {config: ...}`.
             ((key, node),) = node.items()
             named = node.holding(key)
         if names_a_file(named.value) and named.value.lower().endswith(DATA_TYPES):
             yield from read_providers(named, env)
             continue
+        if not (named and isinstance(named.value, str)):
+            raise node.error("a provider needs an `id`, as in `- id: openai:gpt-5-mini`.")
         own = env.with_section(node["env"])
         yield Provider(node, own.expanded(node, named.text.strip()), node["config"].opened(), own)
 

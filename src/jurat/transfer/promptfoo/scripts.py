@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -10,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from jurat.models.secrets import is_secret
-from jurat.transfer.promptfoo.nodes import FILE, Node
+from jurat.transfer.promptfoo.nodes import FILE, Node, relative
 from jurat.transfer.promptfoo.notes import Untranslatable
 from jurat.transfer.promptfoo.providers import Provider, loaded
 
 MODULE = "promptfoo_providers"
-_PYTHON = re.compile(rf"(?:python:)?(?:{FILE})?(?P<file>.+\.py)(?::(?P<function>\w+))?")
+PYTHON_SCRIPT = re.compile(rf"(?:python:)?(?:{FILE})?(?P<file>.+\.py)(?::(?P<function>\w+))?")
 
 
 def script_keys(provider: Provider, more: Node, folder: Path, is_chat: bool) -> dict[str, Any]:
@@ -30,7 +29,7 @@ def script_keys(provider: Provider, more: Node, folder: Path, is_chat: bool) -> 
         }
     if provider.id.startswith("exec:"):
         own |= {"id": "exec", "command": _command(provider)}
-    elif script := _PYTHON.fullmatch(provider.id):
+    elif script := PYTHON_SCRIPT.fullmatch(provider.id):
         node.paths(script["file"])
         own |= {"id": "python", "file": script["file"], "function": script["function"] or "call_api"}
     else:
@@ -38,7 +37,7 @@ def script_keys(provider: Provider, more: Node, folder: Path, is_chat: bool) -> 
             "It is a script in a language other than Python. Have it read the prompt from standard input and "
             "print the output, and name it as a system's `command`."
         )
-    own["folder"] = Path(os.path.relpath(node.source.config.parent.resolve(), folder.resolve())).as_posix()
+    own["folder"] = relative(node.source.config.parent, folder)
     if config := {key: loaded(value) for key, value in provider.settings(more).items()}:
         own["config"] = env.without_secrets(provider.config, config, provider.name)
     return {"python": f"{MODULE}:answer", "params": {"provider": own}}
@@ -57,9 +56,13 @@ def _command(provider: Provider) -> list[str]:
     return command
 
 
-def adapter(columns: Mapping[str, str]) -> str:
+def template(name: str) -> str:
+    """The fixed part of a module that is written beside the project."""
+    return (Path(__file__).parent / f"{name}.py.txt").read_text(encoding="utf-8")
+
+
+def providers_module(columns: Mapping[str, str]) -> str:
     """The module that those systems name. `columns` has the column of each of promptfoo's variables."""
-    text = (Path(__file__).parent / "adapter.py.txt").read_text(encoding="utf-8")
     parameters = "".join(f", {column}=None" for column in columns.values())
     variables = ", ".join(f"{name!r}: {column}" for name, column in columns.items())
-    return text.replace("<parameters>", parameters).replace("<variables>", variables)
+    return template("providers").replace("<parameters>", parameters).replace("<variables>", variables)

@@ -7,14 +7,15 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import count, product
+from itertools import product
 from typing import Any
 
 from jurat.formats.files.json_file import json_rows
 from jurat.formats.files.text_files import file_type
 from jurat.formats.tables import read_rows
+from jurat.models.secrets import public_url
 from jurat.transfer.promptfoo import csv_tests, nunjucks
-from jurat.transfer.promptfoo.environment import Environment
+from jurat.transfer.promptfoo.environment import CREDENTIAL, Environment
 from jurat.transfer.promptfoo.nodes import DATA_TYPES, FILE, Node, names_a_file, names_code, read_text
 from jurat.transfer.promptfoo.notes import Notes, Untranslatable
 
@@ -44,7 +45,6 @@ _NOT_A_CASE = {
     ),
     "storeOutputAs": "Later tests read its output (`storeOutputAs`). Write these turns as a `conversation`.",
 }
-_CREDENTIAL = re.compile(r"(?:(?:api|secret|access)_?key|(?:api|auth|access|bearer)_?token)\Z", re.IGNORECASE)
 _MEDIA = re.compile(
     r"\.(pdf|png|jpe?g|gif|bmp|webp|svg|tiff?|avif|heic|wav|mp[34]|m4a|ogg|flac|aac|webm|mov|avi)\Z"
 )
@@ -88,16 +88,19 @@ def read_tests(config: Node, env: Environment, notes: Notes) -> list[Test]:
     for scenario in config["scenarios"].listed():
         notes.other_keys(scenario, ("description", "config", "tests"), "a scenario")
         tests = list(_tests(scenario["tests"], notes)) or [_test(scenario.holding(None), notes)]
-        written += [test.over(data) for data in _tests(scenario["config"], notes) for test in tests]
+        sets = list(_tests(scenario["config"], notes))
+        if len(written) + len(sets) * len(tests) > MOST_CASES:
+            raise scenario.error(f"the scenarios make over {MOST_CASES:,} cases. Shorten them.")
+        written += [test.over(data) for data in sets for test in tests]
     if not (config["tests"] or config["scenarios"] or config["redteam"]):
         written = [_test(config.holding(None), notes)]
     found: list[Test] = []
-    numbers = count()
+    number = 0
     for own in written:
         has_defaults = own.over(default).option("disableDefaultAsserts").value is not True
         test = own.over(default if has_defaults else replace(default, assertions=()))
-        for values in _combinations(test, MOST_CASES - len(found)):
-            number = next(numbers)
+        for values in _combinations(test, MOST_CASES - number):
+            number += 1
             with notes.or_left_out(test.node, "A test, with its assertions", number):
                 for key, why in _NOT_A_CASE.items():
                     if test.option(key) if key in _SCRIPTED else test[key]:
@@ -110,21 +113,24 @@ def without_credentials(test: Test, in_prompts: Collection[str], notes: Notes) -
     """Less a variable that only carries a key to a provider. One that a prompt shows is part of the test."""
     kept = dict(test.vars)
     for name, value in test.vars.items():
-        if _CREDENTIAL.search(name) and isinstance(value, str) and value and name not in in_prompts:
+        if CREDENTIAL.search(name) and isinstance(value, str) and value and name not in in_prompts:
             del kept[name]
             text = (
                 f"The variable `{name}`. It looks like a secret, so have the system read it from the "
                 "environment."
             )
             notes.left_out.add(test.written_vars[name], text, test.number)
-    return replace(test, vars=kept)
+    metadata = {key: value for key, value in test.metadata.items() if not CREDENTIAL.search(key)}
+    for key in test.metadata.keys() - metadata.keys():
+        notes.left_out.add(test["metadata"], f"The metadata `{key}`. It looks like a secret.", test.number)
+    return replace(test, vars=kept, metadata=metadata)
 
 
 def _tests(section: Node, notes: Notes) -> Iterator[Test]:
     for item in section.each():
         named = item["path"] or item
         if isinstance(named.value, str):
-            with notes.or_left_out(item, f"The tests of {named.text.partition('?')[0]}"):
+            with notes.or_left_out(item, f"The tests of {public_url(named.text.partition('?')[0])}"):
                 yield from _in_files(named, notes)
         elif isinstance(item.value, list):
             yield from _tests(item, notes)
