@@ -228,3 +228,9 @@ def test_a_row_of_totals_whose_word_is_the_input_draws_a_warning(tmp_path, last,
     cases = CasesConfig(file=path)
     assert len(cases.load()) == 2
     assert ["cases.csv:3, the last row seems" in each for each in cases.warnings()] == [True] * warned
+
+
+def test_pairs_name_every_unknown_winner_at_once(tmp_path):
+    (path := tmp_path / "pairs.csv").write_text("input,output_a,output_b,best\nq,a,b,1\nr,a,b,2\ns,a,b,tie\n")
+    with pytest.raises(InputError, match=r"--values 1=\.\.\.,2=\.\.\. with"):
+        read_pairs(path, TableOptions([], human=["best"]))

@@ -129,16 +129,20 @@ def read_pairs(path: Path, options: TableOptions) -> list[AuditSubject]:
     sheet = None if options else options.sheet
     columns = {} if options else dict(name_value_pairs(options.columns, "--column", "input=question"))
     taken = {*_COLUMNS, *required, *map(fold, columns.values())}
-    for row in read_rows(
-        path, encoding=options.encoding, names=_COLUMNS, required=required, columns=columns, sheet=sheet
-    ):
+    rows = list(
+        read_rows(
+            path, encoding=options.encoding, names=_COLUMNS, required=required, columns=columns, sheet=sheet
+        )
+    )
+    verdicts = [word(meanings.of(row.text(human))) if human else "" for row in rows]
+    unreadable = [verdict for verdict in verdicts if fold(verdict) not in WINNERS and verdict not in NO_VALUE]
+    for row, verdict in zip(rows, verdicts, strict=True):
         probe = word(row.text("probe"))
         if probe and probe not in _PAIR_PROBES:
             raise row.error(unknown("probe for pairs", probe, _PAIR_PROBES))
-        verdict = word(meanings.of(row.text(human))) if human else ""
         label = WINNERS.get(fold(verdict))
         if label is None and verdict not in NO_VALUE:
-            remedy = "Write a, b or tie." + values_hint([verdict], OF_WINNERS)
+            remedy = "Write a, b or tie." + values_hint(unreadable, OF_WINNERS)
             raise row.error(f"{verdict[:60]!r} in the column {human!r} is no winner. {remedy}")
         case = case_from_row(row, taken, all_text, columns)
         a, b = (_output(row, name) for name in ("output_a", "output_b"))
