@@ -234,3 +234,18 @@ def test_pairs_name_every_unknown_winner_at_once(tmp_path):
     (path := tmp_path / "pairs.csv").write_text("input,output_a,output_b,best\nq,a,b,1\nr,a,b,2\ns,a,b,tie\n")
     with pytest.raises(InputError, match=r"--values 1=\.\.\.,2=\.\.\. with"):
         read_pairs(path, TableOptions([], human=["best"]))
+
+
+def test_passes_and_fails_beside_two_models_names_are_no_battles(jurat):
+    Path("t.csv").write_text("model_1,model_2,judge,person\n" + "x,y,1,1\nx,y,0,0\n" * 20)
+    done = jurat("calibrate", "--from", "t.csv", "--score", "judge", "--human", "person", "--json")
+    assert (done.json["metrics"]["judge"]["kind"], done.json["metrics"]["judge"]["n"]) == ("pass_fail", 40)
+
+
+def test_an_instruction_beside_the_input_is_not_dropped_in_silence(jurat):
+    Path("log.jsonl").write_text('{"instruction": "Translate.", "input": "Dzień dobry", "output": "Hello"}\n')
+    assert "--column input=instruction" in jurat("harvest", "log.jsonl", "--share", 1).err
+    flags = ["--column", "input=instruction", "--column", "context=input"]
+    assert not jurat("harvest", "log.jsonl", "--share", 1, "-o", "b.jsonl", *flags).err
+    case = json.loads(Path("b.jsonl").read_text())
+    assert (case["input"], case["context"]) == ("Translate.", "Dzień dobry")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -9,6 +10,9 @@ from typing import Any, ClassVar
 from jurat.formats.cells import Scale, readings, word
 from jurat.formats.rows import Row, fold
 from jurat.formats.tools.layout import Layout
+
+_OF_WINNERS = re.compile("win|prefer|choice|vote|better")
+"""In the name of a column, these say that it holds winners."""
 
 
 class MtBenchGrades(Layout):
@@ -39,8 +43,8 @@ class MtBenchPairs(Layout):
     OTHERS = ("g1_winner", "g2_winner", "question_id", "turn")
 
     def fits(self) -> bool:
-        # Beside one another, `model_1` and `model_2` may also be two systems' scores.
-        says_winner = self._own("g1_winner", "winner") or self._named - {"model1", "model2"}
+        # Beside one another, `model_1` and `model_2` may also be two systems' scores, or describe a case.
+        says_winner = self._own("g1_winner", "winner") or any(map(_OF_WINNERS.search, self._named))
         return self._has("model_1", "model_2") and bool(says_winner) and not self._has("system")
 
     def rows(self, row: Row) -> Iterator[Row]:

@@ -125,6 +125,12 @@ class LogReader:
                 f"is {self.plain.first_malformed}. Log passages as texts or as objects with an `id` and a "
                 "`text`, messages with a `role`, and tool calls with a `name`."
             )
+        if "instruction" in self.plain.header and self.plain.found.get("input") == "input":
+            yield (
+                "The log has an `instruction` beside its `input`, and only the input is taken for the "
+                "request. If the instruction is what was asked, add --column input=instruction --column "
+                "context=input."
+            )
         if self.plain.unreadable_times:
             yield (
                 f"The column {self.plain.found['time']!r} holds times that cannot be read for sure "
