@@ -115,8 +115,8 @@ def _drawn(spool: Spool, sample: LogSample) -> list[_Request]:
     logs = listing(map(str, sample.logs))
     if has_harvested_id(seen):
         raise InputError(
-            f"{logs}: these cases come from `jurat harvest`, which picks out the failures. Give `jurat "
-            "score` the log itself."
+            f"{logs}: these cases come from `jurat harvest`, which picks out the failures. Give "
+            "`jurat score` the log itself."
         )
     if not any(request.reply.text or request.reply.messages for request in requests):
         raise InputError(

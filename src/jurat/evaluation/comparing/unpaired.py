@@ -11,12 +11,12 @@ from typing import Any
 from jurat import __version__
 from jurat.errors import InputError
 from jurat.evaluation.comparing.lost_rows import without_passing_blanks
+from jurat.evaluation.comparing.sample_checks import sample_warnings, scoring_remedy, unlike_metrics
 from jurat.evaluation.comparing.samples import JoinedSamples, SystemSample, stored_sample, table_sample
 from jurat.evaluation.comparing.table import CASES_PER_READ
 from jurat.evaluation.full_result import CaseDetail, FullResult, detail_of
-from jurat.evaluation.stored import is_later, judges_of, with_standards
-from jurat.evaluation.system_refs import SystemRef, find_system, named_apart
-from jurat.evaluation.usage import RunCalls
+from jurat.evaluation.stored import judges_of, with_standards
+from jurat.evaluation.system_refs import find_system, named_apart
 from jurat.formats.scores.battles import is_battle_table
 from jurat.formats.scores.reading import read_table
 from jurat.formats.source import Source
@@ -26,7 +26,7 @@ from jurat.gate.case_changes import case_changes
 from jurat.gate.evaluate import evaluate
 from jurat.gate.results import Evaluation
 from jurat.project.file import Standards, gate_with, named_standards, read_standards
-from jurat.records import ANSWERED, MetricInfo, Signature
+from jurat.records import ANSWERED, Signature
 from jurat.scores import ScoreTable
 from jurat.settings.gate import GateConfig
 from jurat.store.database import Store, store_beside
@@ -88,7 +88,7 @@ def _of_the_store(baseline: str, candidate: str, config: Path, settings: Mapping
         both = JoinedSamples(stored_sample(old, path), stored_sample(new, path))
         before, metrics = both.baseline.table.metrics, dict(both.candidate.table.metrics)
         if not before.keys() & metrics.keys() - {ANSWERED}:
-            raise InputError(f"{old.name} and {new.name} share no metric. {_remedy(old)}")
+            raise InputError(f"{old.name} and {new.name} share no metric. {scoring_remedy(old)}")
         if ANSWERED in before:
             metrics[ANSWERED] = before[ANSWERED]
         # A metric that only the baseline has stays in the table, where it withholds a pass if it gates.
@@ -100,9 +100,9 @@ def _of_the_store(baseline: str, candidate: str, config: Path, settings: Mapping
             gate,
             signature=signature,
             judges=judges_of(store, old.run) | judges_of(store, new.run),
-            invalid=dict(_unlike(old, new, list(table.metrics.values()))),
+            invalid=dict(unlike_metrics(old, new)),
         )
-        warnings = [*old.outdated(baseline), *new.outdated(candidate), *unused, *_doubts(old, new)]
+        warnings = [*old.outdated(baseline), *new.outdated(candidate), *unused, *sample_warnings(old, new)]
         return _result(both, table, gate, found, warnings)
 
 
@@ -126,64 +126,13 @@ def _gate(
         kept["metrics"] = None
     old, new = table.systems
     gate = gate_with(stated.model_copy(update=kept), {**settings, "baseline": old, "candidate": new})
-    return gate, [f"These parts of the gate cannot be checked on these samples: {'; '.join(unused)}."] * bool(
-        unused
-    )
+    warning = f"These parts of the gate cannot be checked on these samples: {'; '.join(unused)}."
+    return gate, [warning] if unused else []
 
 
 def _signature(gate: GateConfig, **parts: Any) -> Signature:
     stated = gate.model_dump(mode="json", exclude_defaults=True)
     return Signature.of(**parts, gate=stated, unpaired=True, method=f"jurat {__version__}")
-
-
-def _remedy(ref: SystemRef) -> str:
-    again = "`jurat score`" if ref.run.origin == "log" else "`jurat run`"
-    return f"Score both with the same metrics, by {again}. Replies that are cached cost nothing."
-
-
-def _unlike(old: SystemRef, new: SystemRef, metrics: Sequence[MetricInfo]) -> Iterator[tuple[str, str]]:
-    """Each metric on which the two were not scored alike, with a sentence that says why."""
-    infos = [{info.name: info for info in ref.run.metrics} for ref in (old, new)]
-    calls = [RunCalls(ref.store, ref.run) for ref in (old, new)]
-    for name, info in ((info.name, info) for info in metrics if not info.parent and info.name != ANSWERED):
-        if lacking := [ref.name for ref, own in zip((old, new), infos, strict=True) if name not in own]:
-            yield (
-                name,
-                f'{lacking[0]} was not scored on "{name}". {_remedy(old)} Or name the others in '
-                "gate.metrics.",
-            )
-        elif len({ref.run.signature.get("drawn_from", {}).get("masked", False) for ref in (old, new)}) > 1:
-            yield name, f"Only one of {old.name} and {new.name} was scored with --mask. Score both alike."
-        elif len({(own[name].signature, own[name].reduce, own[name].k) for own in infos}) > 1:
-            rater = "judge" if info.judged else "check"
-            yield name, f'"{name}" had one {rater} for {old.name} and another for {new.name}. {_remedy(old)}'
-        elif info.judged:
-            then, now = calls[0].judge_versions(name, old.system), calls[1].judge_versions(name, new.system)
-            if then and now and then != now:
-                yield (
-                    name,
-                    (
-                        f'The judge of "{name}" answered as {listing(then)} for {old.name} and as '
-                        f"{listing(now)} "
-                        f"for {new.name}, so their scores cannot be compared. Score both again with "
-                        "--no-cache."
-                    ),
-                )
-
-
-def _doubts(old: SystemRef, new: SystemRef) -> Iterator[str]:
-    logs = [ref for ref in (old, new) if ref.run.origin == "log"]
-    for warning in dict.fromkeys(warning for ref in logs for warning in ref.run.warnings):
-        names = [ref.name for ref in logs if warning in ref.run.warnings]
-        yield f"When {listing(names)} {'were' if names[1:] else 'was'} scored: {warning}"
-    if is_later(old.run, new.run):
-        yield f"The baseline {old.name} begins later than {new.name}. Name the earlier one first."
-    before, after = ({case.digest for case in ref.cases.values()} for ref in (old, new))
-    if not logs and len(before & after) > min(len(before), len(after)) / 2:
-        yield (
-            f"{old.name} and {new.name} share most of their cases. Without --unpaired they are compared case "
-            "by case, which needs far fewer of them."
-        )
 
 
 def _with_known_failures(found: Evaluation, sample: SystemSample, gate: GateConfig) -> Evaluation:
@@ -222,10 +171,8 @@ def _result(
     )
 
     def details() -> Iterator[CaseDetail]:
-        origins, changes = (
-            dict(zip(table.case_ids, both.origins(), strict=True)),
-            case_changes(table, None, None),
-        )
+        origins = dict(zip(table.case_ids, both.origins(), strict=True))
+        changes = case_changes(table, None, None)
         while some := list(islice(changes, CASES_PER_READ)):
             for _, run in groupby(some, lambda changed: origins[changed.id][0].name):
                 own = list(run)
