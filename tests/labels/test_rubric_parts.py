@@ -62,7 +62,7 @@ def test_one_dimension_has_parts_only_with_a_condition():
 @pytest.mark.parametrize("rubric", [RUBRIC, *SHIPPED_RUBRICS])
 def test_a_rater_who_answers_as_the_judge_does_gets_its_total_and_its_dimensions(rubric):
     judge = config(rubric)
-    info, asked = judge.describe("q"), judge._calls[0].prompt_about("")
+    info, asked = judge.describe("q"), judge._calls[0].prompt_about("", "")
     parts = question.parts(info)
     for values in itertools.product(*(part.scale for part in parts)):
         own = {part.name: value for part, value in zip(parts, values, strict=True)}
