@@ -12,7 +12,7 @@ demo: .venv/local
 	$(BIN)/jurat demo --live
 
 test: .venv/dev
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .
