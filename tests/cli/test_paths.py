@@ -9,6 +9,7 @@ import pytest
 from support.calibrated import APP, label, write_project
 
 import jurat as library
+from jurat.models.systems import recorded
 
 MOVES = {
     "on import": "import os\nos.chdir({there!r})\n" + APP,
@@ -59,6 +60,19 @@ def test_the_store_the_frozen_file_and_the_reports_stay_where_they_were_named(wa
     shutil.rmtree(".jurat")
     done = wandering("run", "--json")
     assert (done.code, done.json["judges"]["right"]["trust"]) == (4, "untrusted")
+
+
+def test_recorded_outputs_are_found_when_another_thread_moves_just_before_they_are_read(jurat, monkeypatch):
+    Path("data").mkdir()
+    Path("old.csv").write_text("id,output\nq1,Yes\n")
+    config, read_rows = recorded.OutputsConfig(file="old.csv"), recorded.read_rows
+
+    def after_a_move(*arguments, **how):
+        monkeypatch.chdir("data")
+        return read_rows(*arguments, **how)
+
+    monkeypatch.setattr(recorded, "read_rows", after_a_move)
+    assert [(key, reply.text) for key, _, reply in config.replies()] == [("q1", "Yes")]
 
 
 def test_a_harvest_reads_and_writes_where_it_was_told_to(wandering):

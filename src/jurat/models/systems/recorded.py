@@ -72,8 +72,8 @@ class OutputsConfig(Settings):
 
     @property
     def _path(self) -> Path:
-        """The file, also after the user's code has changed the working directory."""
-        return self.file if Path.cwd() == self._start else self._start / self.file
+        """The file's whole path. The user's code may change the working directory at any time in a run."""
+        return self._start / self.file
 
     def with_steps_needed(self) -> Self:
         """For a project that reads passages or steps. Every `context` and `messages` must then hold them."""
@@ -85,24 +85,25 @@ class OutputsConfig(Settings):
         parts = files_digest([self._path]), self.columns, self.where, self.encoding, self.sheet
         return digest(*parts, "steps") if self._steps_needed else digest(*parts)
 
-    def replies(self) -> Iterator[tuple[str, int | None, Reply | str]]:
+    def replies(self, path: Path | None = None) -> Iterator[tuple[str, int | None, Reply | str]]:
         """Each row's key, its repeat if the table has any, and its reply or the reason for none.
 
         The key is the case's id or, in a row with no `id` column, a hash of what was asked.
         """
+        path = path or self._path
         try:
-            yield from self._replies()
+            yield from self._replies(path)
         except InputError as error:
             from jurat.formats.tools.detect import with_import_advice
 
-            raise with_import_advice(error, self._path, self.encoding) from None
+            raise with_import_advice(error, path, self.encoding) from None
 
-    def _replies(self) -> Iterator[tuple[str, int | None, Reply | str]]:
+    def _replies(self, path: Path) -> Iterator[tuple[str, int | None, Reply | str]]:
         seen: dict[tuple[str, int | None], int] = {}
         marks: dict[str, str] = {}
         bare, has_output = None, False
         for row in read_rows(
-            self._path,
+            path,
             encoding=self.encoding,
             names=(*_NAMES, *self.where),
             required=tuple(self.where),
@@ -185,7 +186,8 @@ class OutputsConfig(Settings):
     def check(self, cases: Sequence[Case]) -> None:
         """Read every row, and refuse a table that has none of these cases, or no output in any row."""
         ids, blank = set(), True
-        for case_id, _, reply in self.replies():
+        # No system has been called yet, so an error can give the path as the user wrote it.
+        for case_id, _, reply in self.replies(self.file if Path.cwd() == self._start else None):
             ids.add(case_id)
             blank = blank and isinstance(reply, Reply) and not reply.text.strip() and not reply.steps
         # As a baseline, such a table would make any candidate look better.
