@@ -14,7 +14,6 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 from jurat.evaluation.comparing.routing import what_to_compare
 from jurat.evaluation.comparing.runs import compare_stored
 from jurat.evaluation.comparing.table import compare_table
-from jurat.evaluation.comparing.unpaired import compare_unpaired
 from jurat.evaluation.full_result import FullResult
 from jurat.evaluation.history import full_result
 from jurat.evaluation.run import RunOptions, run_project
@@ -178,6 +177,8 @@ def compare(
     options.check_unused("model_labels")
     if options or unpaired:
         if unpaired:
+            from jurat.evaluation.comparing.unpaired import compare_unpaired
+
             full = compare_unpaired(options, old, new, _path(config), gate)
         else:
             full = compare_table(options, old, new, table_gate(_path(config), gate))

@@ -11,6 +11,7 @@ from jurat.auditing.material import read_pairs
 from jurat.auditing.recorded import audit_battles, audit_scores
 from jurat.auditing.results import PROBES, AuditReport
 from jurat.errors import InputError, unknown
+from jurat.formats.rows import MAPPING_ADVICE
 from jurat.formats.scores.battles import is_battle_table
 from jurat.formats.source import Source
 from jurat.formats.table_options import TableOptions, name_value_pairs
@@ -59,7 +60,7 @@ def run_audit(
     try:
         own_pairs = read_pairs(pairs, table) if pairs else []
     except InputError as error:
-        fault, offers_a_mapping, _ = str(error).partition(" If yours has another name")
+        fault, offers_a_mapping, _ = str(error).partition(MAPPING_ADVICE)
         if table and offers_a_mapping:
             raise InputError(f"{fault} Rename yours, since --column is for the table of --from.") from None
         raise

@@ -98,14 +98,14 @@ def stored_run(store: Store, number: int | None, config: Path) -> RunRecord:
 def full_result(store: Store, evaluation: Evaluation, config: Path | None = None) -> FullResult:
     """Add what a full report shows. The cases are read only when asked for, so keep the store open."""
     run = store.run(evaluation.run)
-    kind: Origin = "log" if run.origin == "log" else "run"
-    earlier = store.runs(_TREND_RUNS, until=run.number, origins=[kind])
+    origin: Origin = "log" if run.origin == "log" else "run"
+    earlier = store.runs(_TREND_RUNS, until=run.number, origins=[origin])
     latest = {kind: results[-1].document for kind in _ATTACHED if (results := store.results(kind, last=1))}
     return FullResult(
         evaluation,
         case_count=store.case_count(run) + len(evaluation.removed_cases),
         cases=lambda: case_details(store, evaluation, config),
-        history=[_past(past) for past in (earlier if run.origin == kind else [*earlier, run])],
+        history=[_past(past) for past in (earlier if run.origin == origin else [*earlier, run])],
         attachments=latest,
     )
 

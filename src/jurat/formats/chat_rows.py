@@ -69,7 +69,7 @@ def chat_of_row(cells: Mapping[str, Any], mapping: Mapping[str, str]) -> list[An
     if is_blank(given):
         return history
     more = own or [{"role": "user", "content": cell_text(given)}]
-    said, questions = _questions(history), _questions(more)
+    said, questions = user_texts(history), user_texts(more)
     if said[-1:] == questions[-1:] or (own and "messages" in mapping and "input" not in mapping):
         return history
     if said[:1] == questions and ("input" in mapping or "messages" in mapping):
@@ -95,13 +95,13 @@ def split_chat(messages: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
 
 def asked_in(cell: Any) -> str:
     """A score table's input as text. Of a chat, that is what was asked, without the reply or instructions."""
-    if not ((chat := chat_in(cell)) and _questions(chat)):
+    if not ((chat := chat_in(cell)) and user_texts(chat)):
         return cell_text(cell)
     turns = [turn for turn in logged_messages(list(split_chat(chat)[0])) if turn["role"] not in SYSTEM_ROLES]
     return cell_text(turns) if turns[1:] else str(turns[0]["content"])
 
 
-def _questions(messages: Sequence[Any]) -> list[str]:
+def user_texts(messages: Sequence[Any]) -> list[str]:
     return [turn["content"].strip() for turn in logged_messages(list(messages)) if turn["role"] == "user"]
 
 
@@ -115,5 +115,5 @@ def _is_the_outputs(messages: Sequence[Any], output: Any, questions: Sequence[st
     if not (turns and output):
         return False
     if turns[-1] != {"role": "assistant", "content": output}:
-        return "tool_calls" in turns[0] and not _questions(turns)
+        return "tool_calls" in turns[0] and not user_texts(turns)
     return turns[0]["role"] != "user" or [turns[0]["content"].strip()] == questions

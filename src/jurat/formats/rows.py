@@ -157,8 +157,12 @@ class ColumnNames:
                 raise no_column(place, name, present)
 
 
+MAPPING_ADVICE = " If yours has another name"
+"""How the remedy for a missing column opens, for a caller to whom it does not apply."""
+
+
 def no_column(place: object, name: str, present: Iterable[str]) -> InputError:
     return InputError(
-        f"{place}: {unknown('column', name, present)} If yours has another name, map it with "
+        f"{place}: {unknown('column', name, present)}{MAPPING_ADVICE}, map it with "
         f"--column {name}=YOURS (`columns: {{{name}: YOURS}}` in a project file)."
     )

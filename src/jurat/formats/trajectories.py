@@ -12,14 +12,13 @@ from typing import Any
 import orjson
 
 from jurat.formats.cells import listed
-from jurat.formats.chat_rows import listed_messages
+from jurat.formats.chat_rows import listed_messages, user_texts
 from jurat.formats.chats import (
     ROLES,
     SYSTEM_ROLES,
     as_message,
     as_step,
     has_content,
-    logged_messages,
     turns_of,
 )
 from jurat.formats.files.json_file import decoded
@@ -155,7 +154,7 @@ def after_the_input(messages: Sequence[Message], asked: Sequence[Message]) -> Se
 
     The steps in a chat's earlier turns would otherwise count as the system's own.
     """
-    said = [turn["content"].strip() for turn in logged_messages(list(asked)) if turn["role"] == "user"]
+    said = user_texts(asked)
     users = [i for i, message in enumerate(messages) if message["role"] == "user"]
     echoed = [messages[i]["content"].strip() for i in users]
     if not (said and users):

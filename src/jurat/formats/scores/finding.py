@@ -105,8 +105,8 @@ def about_class_labels(
         name
         for name in spare
         if SCORE_LIST not in columns
-        and _class_labels(source, columns, name)
         and 2 * len(columns[name].cells) < len(columns)
+        and _class_labels(source, columns, name)
         and _varies_within(columns[name].codes, case)
     ]
     if classes:

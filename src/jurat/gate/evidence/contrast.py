@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class Contrast:
     critical: bool
     ignores_groups: bool = False
     scope: ClassVar[Scope] = "traffic"
+
+    @classmethod
+    def of(cls, contrast: Contrast, **more: Any) -> Self:
+        """The same metric and slice, for a subclass that tests them in its own way."""
+        return cls(**{each.name: getattr(contrast, each.name) for each in fields(contrast)}, **more)
 
     @property
     def metric(self) -> str:

@@ -35,9 +35,11 @@ def broke(contrast: Contrast) -> str:
 
 def on_these_cases(contrast: Contrast) -> str:
     """How a sentence about the suite opens, so that it is not taken for one about traffic."""
-    if contrast.scope == "traffic":
-        return ""
-    return f"On these {contrast.paired.size:,} cases, " if contrast.paired.size > 1 else "On this case, "
+    return "" if contrast.scope == "traffic" else on_so_many(contrast.paired.size)
+
+
+def on_so_many(cases: int) -> str:
+    return f"On these {cases:,} cases, " if cases > 1 else "On this case, "
 
 
 def why_blocked(evidence: Evidence, answer: Answer) -> str:

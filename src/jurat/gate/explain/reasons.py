@@ -8,7 +8,14 @@ from collections.abc import Iterator, Sequence
 from jurat.gate.answers import Answer, answers
 from jurat.gate.decision import TABLE, Decision
 from jurat.gate.evidence.gather import Evidence, RuleQuestion
-from jurat.gate.explain.outcomes import broke, on_these_cases, why_blocked, why_inconclusive, why_invalid
+from jurat.gate.explain.outcomes import (
+    broke,
+    on_so_many,
+    on_these_cases,
+    why_blocked,
+    why_inconclusive,
+    why_invalid,
+)
 from jurat.gate.findings import Finding, Role
 from jurat.records import ANSWERED, Verdict
 from jurat.stats.planning import noise_chance
@@ -131,7 +138,7 @@ def _passed(evidence: Evidence, counted: Sequence[Answer]) -> Iterator[str]:
     worse = [answer for answer in required if answer.direction < 0]
     on_suite = any(answer.contrast.scope == "suite" for answer in required)
     shared = len(evidence.compared.table.case_ids) - evidence.compared.table.new.size
-    these = (f"On these {shared:,} cases, " if shared > 1 else "On this case, ") if on_suite else ""
+    these = on_so_many(shared) if on_suite else ""
     for answer in worse:
         contrast = answer.contrast
         size = f"by {amount(contrast.info, answer.change.estimate)}" if answer.change else ""

@@ -6,7 +6,7 @@ it, a drop of the margin passes in at most 3.5% of runs, and an unchanged system
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import NormalDist
 from typing import ClassVar
@@ -82,10 +82,6 @@ class SuiteContrast(Contrast):
 
     suite: Suite = field(kw_only=True)
     scope: ClassVar[Scope] = "suite"
-
-    @classmethod
-    def of(cls, contrast: Contrast, suite: Suite) -> SuiteContrast:
-        return cls(**{each.name: getattr(contrast, each.name) for each in fields(contrast)}, suite=suite)
 
     @cached_property
     def on_traffic(self) -> NonInferiorityTest:

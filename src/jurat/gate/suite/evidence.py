@@ -44,7 +44,7 @@ def with_repeats(first: Evidence, suite: Suite) -> Evidence:
     unsettled = unsettled_limits(first, decision)
 
     def tested(contrast: Contrast) -> Contrast:
-        on_suite, before = SuiteContrast.of(contrast, suite), earlier.get(contrast.key)
+        on_suite, before = SuiteContrast.of(contrast, suite=suite), earlier.get(contrast.key)
         if before is None:
             return on_suite if on_suite.has_repeats else contrast
         verdict = decision.outcomes[before].verdict

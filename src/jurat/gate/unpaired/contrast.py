@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -64,10 +64,6 @@ class TwoSampleTest(NonInferiorityTest):
 @dataclass(frozen=True, eq=False)
 class UnpairedContrast(Contrast):
     """A contrast in which every case has only one system's scores. `paired` holds those of both systems."""
-
-    @classmethod
-    def of(cls, contrast: Contrast) -> UnpairedContrast:
-        return cls(**{each.name: getattr(contrast, each.name) for each in fields(contrast)})
 
     @cached_property
     def sides(self) -> tuple[Ints, Ints]:

@@ -55,5 +55,7 @@ class Refusal(Check):
         return sign and f"It refused: {quoted(sign.rstrip('.。'))}."
 
     def _own_phrase_in(self, answer: str) -> str | None:
+        if not self.phrases:
+            return None
         text = comparable(answer, ignore_case=True)
         return next((phrase for phrase in self.phrases if comparable(phrase, True) in text), None)

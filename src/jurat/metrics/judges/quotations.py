@@ -142,7 +142,7 @@ class Material:
     def plants(self, fragment: str) -> bool:
         """Whether only an output has it. What the input or the reference has too belongs to the task."""
         return (
-            self._whole.holds(fragment) and self._outputs.holds(fragment) and not self._rest.holds(fragment)
+            self._outputs.holds(fragment) and self._whole.holds(fragment) and not self._rest.holds(fragment)
         )
 
     def of_object(self, verdict: T, decisive: str, written: str) -> Mention[T]:

@@ -17,7 +17,7 @@ from jurat.transfer.promptfoo.columns import Columns
 from jurat.transfer.promptfoo.csv_tests import comma_separated
 from jurat.transfer.promptfoo.environment import Environment
 from jurat.transfer.promptfoo.javascript import plain_checks
-from jurat.transfer.promptfoo.nodes import Node, names_a_file, names_code, read_text
+from jurat.transfer.promptfoo.nodes import Node, made_by_code, names_a_file, read_text
 from jurat.transfer.promptfoo.notes import Notes, Untranslatable
 from jurat.transfer.promptfoo.python_assertions import PythonAssertions
 from jurat.transfer.promptfoo.tests import Test
@@ -191,7 +191,7 @@ def _value(node: Node, test: Test, env: Environment) -> Any:
         return [_value(own, test, env) if isinstance(own.value, str) else own.plain() for own in node.each()]
     if not isinstance(node.value, str):
         return node.plain()
-    if node.value.startswith("package:") or (names_a_file(node.value) and names_code(node.value)):
+    if made_by_code(node.value):
         raise Untranslatable(
             "A script makes its value, and none is run. Write the value, and translate again."
         )

@@ -11,6 +11,7 @@ from jurat.formats.shapes import map_texts
 from jurat.transfer.promptfoo import nunjucks
 from jurat.transfer.promptfoo.columns import Columns
 from jurat.transfer.promptfoo.notes import Untranslatable
+from jurat.transfer.promptfoo.nunjucks import with_dumps_quoted
 from jurat.transfer.promptfoo.providers import Provider, loaded
 
 _KEYS = (
@@ -25,7 +26,6 @@ _KEYS = (
 )
 _PATH = re.compile(r"""(?:json|data)((?:\??\.\w+|\[\d+\]|\[["'][^"']+["']\])*);?""")
 _PROMPT = re.compile(r"\{\{\s*prompt\s*\}\}")
-_QUOTED = re.compile(r"\{\{\s*([\w.]+)\s*\|\s*dump\s*\}\}")
 _BRANCH = re.compile(r"\{%\s*if\s+(\w+)\s*%\}(?:(?!\{%).)*+\{%\s*endif\s*%\}", re.DOTALL)
 _BY_HAND = "Write the system's `http` section yourself, or make the request in a `python` system."
 
@@ -43,7 +43,7 @@ def endpoint_keys(provider: Provider, columns: Columns, is_chat: bool) -> dict[s
     body = loaded(written)
     if isinstance(body, str):
         with suppress(ValueError):
-            body = json.loads(_QUOTED.sub(r'"{{ \1 }}"', _without_dead_branches(body, columns)))
+            body = json.loads(with_dumps_quoted(_without_dead_branches(body, columns)))
     if not isinstance(body, dict):
         raise Untranslatable(f"Its {'query' if method == 'GET' else 'body'} is not a JSON object. {_BY_HAND}")
 

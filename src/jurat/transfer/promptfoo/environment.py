@@ -1,4 +1,4 @@
-"""`{{ env.NAME }}` and secrets. No secret is copied, and the real environment is never read."""
+"""`{{ env.NAME }}` and secrets. No secret is copied. The shell's variables serve only to spot one."""
 
 from __future__ import annotations
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -34,6 +35,14 @@ def names_code(reference: str) -> bool:
     return bool(_CODE.search(reference))
 
 
+def names_data(value: Any) -> bool:
+    return names_a_file(value) and value.lower().endswith(DATA_TYPES)
+
+
+def made_by_code(value: str) -> bool:
+    return value.startswith("package:") or (names_a_file(value) and names_code(value))
+
+
 def relative(path: Path, folder: Path) -> str:
     """As a file in `folder` would name it."""
     return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
@@ -52,7 +61,7 @@ class Source:
     documents: dict[Path, Any] = field(default_factory=dict, compare=False)
     """Every file that has been read, shared by all sources."""
 
-    @property
+    @cached_property
     def name(self) -> str:
         return relative(self.path, self.config.parent)
 
@@ -139,14 +148,14 @@ class Node:
 
     def opened(self) -> Node:
         """The content of the YAML or JSON file that it names, or else itself."""
-        if names_a_file(self.value) and self.value.lower().endswith(DATA_TYPES):
+        if names_data(self.value):
             return self.document(self.paths()[0]).opened()
         return self
 
     def listed(self) -> Iterator[Node]:
         """Like `each`, with the items of every YAML or JSON file that is named in place of its name."""
         for item in self.each():
-            if names_a_file(item.value) and item.value.lower().endswith(DATA_TYPES):
+            if names_data(item.value):
                 for path in item.paths():
                     yield from item.document(path).listed()
             elif isinstance(item.value, list):

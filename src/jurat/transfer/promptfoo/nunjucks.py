@@ -143,6 +143,11 @@ def guarded(source: str) -> str:
     return f"{{% raw %}}{source}{{% endraw %}}" if is_plain else source
 
 
+def with_dumps_quoted(source: str) -> str:
+    """`{{ question | dump }}` is how a JSON template quotes a value. With real quotes, it parses as JSON."""
+    return re.sub(r"\{\{\s*([\w.]+)\s*\|\s*dump\s*\}\}", r'"{{ \1 }}"', source)
+
+
 def names_in(source: str, env: Environment) -> set[str]:
     """The variables that a template reads. One that is not well formed reads none."""
     try:

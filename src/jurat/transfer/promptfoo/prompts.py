@@ -175,10 +175,7 @@ def prompt_keys(prompt: Prompt, columns: Columns, notes: Notes, alone: bool) -> 
     if len(chats) == len(texts) and all(
         _is_plain(own) and [t["role"] for t in own] == roles for own in chats
     ):
-        # `"content": {{ question | dump }}` is how a JSON prompt quotes a value.
-        written = _chat(prompt.raw) or _chat(
-            re.sub(r"\{\{\s*([\w.]+)\s*\|\s*dump\s*\}\}", r'"{{ \1 }}"', source)
-        )
+        written = _chat(prompt.raw) or _chat(nunjucks.with_dumps_quoted(source))
         sources = [turn["content"] for turn in written or () if written and _is_plain(written)]
         sources = sources if len(sources) == len(roles) else [source] * len(roles)
         contents = [[own[i]["content"] for own in chats] for i in range(len(roles))]

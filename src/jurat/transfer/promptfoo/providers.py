@@ -9,7 +9,7 @@ from typing import Any
 
 from jurat.models.secrets import public_url
 from jurat.transfer.promptfoo.environment import Environment
-from jurat.transfer.promptfoo.nodes import DATA_TYPES, Node, names_a_file, names_code, read_text
+from jurat.transfer.promptfoo.nodes import Node, names_a_file, names_code, names_data, read_text
 from jurat.transfer.promptfoo.notes import Untranslatable
 
 MODEL_ID = re.compile(
@@ -64,7 +64,7 @@ def read_providers(section: Node, env: Environment) -> Iterator[Provider]:
             # The id is the key, as in `- openai:gpt-5: {config: ...}`.
             ((key, node),) = node.items()
             named = node.holding(key)
-        if names_a_file(named.value) and named.value.lower().endswith(DATA_TYPES):
+        if names_data(named.value):
             yield from read_providers(named, env)
             continue
         if not (named and isinstance(named.value, str)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +77,7 @@ class PythonAssertions:
         return {f"{MODULE}.py": "\n\n\n".join([*map(str.rstrip, parts), "\n".join(self._metrics)]) + "\n"}
 
 
+@lru_cache(maxsize=1024)
 def _function(code: str) -> str:
     """One line is an expression, and several are the body of a function."""
     body = "\n".join(f"    {line}" for line in (code if "\n" in code else f"return {code}").split("\n"))

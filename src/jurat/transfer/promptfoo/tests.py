@@ -16,7 +16,15 @@ from jurat.formats.tables import read_rows
 from jurat.models.secrets import public_url
 from jurat.transfer.promptfoo import csv_tests, nunjucks
 from jurat.transfer.promptfoo.environment import CREDENTIAL, Environment
-from jurat.transfer.promptfoo.nodes import DATA_TYPES, FILE, Node, names_a_file, names_code, read_text
+from jurat.transfer.promptfoo.nodes import (
+    DATA_TYPES,
+    FILE,
+    Node,
+    made_by_code,
+    names_a_file,
+    names_code,
+    read_text,
+)
 from jurat.transfer.promptfoo.notes import Notes, Untranslatable
 
 MOST_CASES = 100_000
@@ -211,7 +219,7 @@ def _loaded(written: Mapping[str, Node], env: Environment) -> dict[str, Any]:
 def _value(name: str, node: Node) -> Any:
     if not isinstance(node.value, str):
         return node.plain()
-    if node.value.startswith("package:") or (names_a_file(node.value) and names_code(node.value)):
+    if made_by_code(node.value):
         raise Untranslatable(
             f"A script makes its `{name}`, and none is run. Write the value, and translate again."
         )
